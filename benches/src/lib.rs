@@ -1,0 +1,1 @@
+//! Benchmarks of the reference's event log.

@@ -1,0 +1,1 @@
+//! A black-box conformance harness for deployments of the Naive agents API.
