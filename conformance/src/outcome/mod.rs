@@ -1,0 +1,14 @@
+//! The one result model. Every report renders a [`Run`], and the JSON report is its serialisation.
+//!
+//! Nothing in it holds a key, a secret or a signed URL. Its text is otherwise what the deployment sent, so each
+//! report escapes it for its own format.
+
+mod check;
+mod exchange;
+mod matrix;
+mod run;
+
+pub use check::{CheckResult, Figure, Mismatch, Verdict};
+pub use exchange::{Exchange, Header, RecordedRequest, RecordedResponse};
+pub use matrix::{WINDOWS, WindowCell, WindowMatrix};
+pub use run::{ExitStatus, Options, Run, SCHEMA_VERSION, Target};
