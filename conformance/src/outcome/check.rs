@@ -43,6 +43,8 @@ pub struct CheckResult {
     pub title: String,
     pub clauses: Vec<String>,
     pub tags: Vec<String>,
+    /// The documented defects that the check looks for, whether or not it found them.
+    pub looks_for: Vec<String>,
     pub verdict: Verdict,
     /// Why the check was skipped, could not tell or broke off. A failure has one if it also broke off.
     pub reason: Option<String>,

@@ -3,11 +3,13 @@
 //! Nothing in it holds a key, a secret or a signed URL. Its text is otherwise what the deployment sent, so each
 //! report escapes it for its own format.
 
+mod baseline;
 mod check;
 mod exchange;
 mod matrix;
 mod run;
 
+pub use baseline::{Accepted, BaselineReview, Difference, DifferenceKind};
 pub use check::{CheckResult, Figure, Mismatch, Verdict};
 pub use exchange::{Exchange, Header, RecordedRequest, RecordedResponse};
 pub use matrix::{WINDOWS, WindowCell, WindowMatrix};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{CheckResult, Verdict, WindowMatrix};
+use super::{BaselineReview, CheckResult, Verdict, WindowMatrix};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -31,6 +31,8 @@ pub struct Run {
     /// What the run made and did not delete, such as "agent 7c9e…: 503".
     pub leftovers: Vec<String>,
     pub exit_status: ExitStatus,
+    /// None without `--baseline`. With it, `exit_status` follows from this.
+    pub baseline: Option<BaselineReview>,
     /// None when no cell was measured.
     pub window_matrix: Option<WindowMatrix>,
     /// The selected checks, in the catalogue's order.
