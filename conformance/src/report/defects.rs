@@ -1,0 +1,67 @@
+//! What a run says about each documented defect, to be set beside the vendor's measurement.
+
+use agents_fixtures::Defect;
+
+use crate::outcome::{CheckResult, Run, Verdict};
+
+pub struct Sighting<'a> {
+    pub defect: &'static Defect,
+    pub presence: Presence,
+    /// The checks that named it.
+    pub checks: Vec<&'a CheckResult>,
+    /// What this run measured where the vendor did.
+    pub figures: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Presence {
+    Found,
+    /// No check that looks for it passed.
+    Unknown,
+    Absent,
+}
+
+/// The defects that the run found or looked for: those that it found first.
+pub fn sightings(run: &Run) -> Vec<Sighting<'_>> {
+    let mut sightings: Vec<_> =
+        agents_fixtures::defects().iter().filter_map(|defect| sighting(run, defect)).collect();
+    sightings.sort_by_key(|sighting| sighting.presence);
+    sightings
+}
+
+pub fn found(run: &Run) -> Vec<Sighting<'_>> {
+    sightings(run).into_iter().filter(|sighting| sighting.presence == Presence::Found).collect()
+}
+
+fn sighting<'a>(run: &'a Run, defect: &'static Defect) -> Option<Sighting<'a>> {
+    let checks: Vec<_> =
+        run.checks.iter().filter(|check| check.defects.contains(&defect.id)).collect();
+    let looked: Vec<_> =
+        run.checks.iter().filter(|check| check.looks_for.contains(&defect.id)).collect();
+    let presence = if !checks.is_empty() {
+        Presence::Found
+    } else if looked.is_empty() {
+        return None;
+    } else if looked.iter().any(|check| check.verdict == Verdict::Pass) {
+        Presence::Absent
+    } else {
+        Presence::Unknown
+    };
+    let is_about = |named: &Option<String>| named.as_ref() == Some(&defect.id);
+    let measured = run
+        .checks
+        .iter()
+        .flat_map(|check| &check.figures)
+        .filter(|figure| is_about(&figure.defect));
+    let mut figures: Vec<_> =
+        measured.map(|figure| format!("{}: {}", figure.label, figure.value)).collect();
+    if figures.is_empty() {
+        let first = checks
+            .iter()
+            .flat_map(|check| &check.mismatches)
+            .find(|mismatch| is_about(&mismatch.defect));
+        figures.extend(first.map(|mismatch| format!("{}: {}", mismatch.subject, mismatch.actual)));
+    }
+    Some(Sighting { defect, presence, checks, figures })
+}

@@ -1,0 +1,38 @@
+//! A summary for a job's page. It shows a bounded number of everything, since GitHub drops a summary over 1 MiB.
+
+use std::fmt;
+
+use askama::Template;
+
+use super::compliance::{self, Standing};
+use super::text::clip;
+use super::{View, defects, evidence};
+use crate::outcome::WINDOWS;
+
+const ROWS_SHOWN: usize = 50;
+
+#[derive(Template)]
+#[template(path = "report.md")]
+struct Summary<'a> {
+    view: &'a View,
+}
+
+pub fn render(view: &View) -> askama::Result<String> {
+    Ok(Summary { view }.render()? + "\n")
+}
+
+/// Keeps text from being read as Markdown, HTML, a table's edge, a link, an emoji or a mention.
+#[derive(Clone, Copy)]
+pub struct Escaper;
+
+impl askama::filters::Escaper for Escaper {
+    fn write_escaped_str<W: fmt::Write>(&self, mut out: W, text: &str) -> fmt::Result {
+        for character in text.chars() {
+            if r"\`*_~[]<>|&#!$:@".contains(character) {
+                out.write_char('\\')?;
+            }
+            out.write_char(character)?;
+        }
+        Ok(())
+    }
+}

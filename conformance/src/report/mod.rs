@@ -1,0 +1,43 @@
+//! A run, written out for people and for pipelines.
+//!
+//! Every format but JSON renders a `View`, in which control characters have already been made visible. What is left
+//! for a format to escape is its own syntax.
+
+mod compliance;
+mod defects;
+mod evidence;
+mod html;
+mod junit;
+pub(crate) mod markdown;
+mod progress;
+pub(crate) mod style;
+mod terminal;
+pub(crate) mod text;
+mod view;
+
+pub use progress::Progress;
+
+use crate::outcome::Run;
+use view::View;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+pub enum Format {
+    /// Has ANSI styles. Print it through `anstream`, which drops them where they are not wanted.
+    Terminal,
+    Json,
+    Junit,
+    Markdown,
+    Html,
+}
+
+impl Format {
+    pub fn render(self, run: &Run) -> anyhow::Result<String> {
+        Ok(match self {
+            Self::Terminal => terminal::render(&View::of(run)?),
+            Self::Json => serde_json::to_string_pretty(run)? + "\n",
+            Self::Junit => junit::render(&View::of(run)?)?,
+            Self::Markdown => markdown::render(&View::of(run)?)?,
+            Self::Html => html::render(&View::of(run)?)?,
+        })
+    }
+}

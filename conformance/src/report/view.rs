@@ -1,0 +1,154 @@
+//! A run that is safe to print, and the wording that the formats share.
+
+use serde_json::Value;
+use strum::IntoEnumIterator;
+
+use super::text::{count, visible};
+use crate::outcome::{CheckResult, Difference, ExitStatus, Run, Verdict};
+
+pub struct View {
+    pub run: Run,
+}
+
+/// The checks that reached no verdict for one and the same reason.
+pub struct Unsettled<'a> {
+    pub verdict: Verdict,
+    pub reason: &'a str,
+    pub checks: Vec<&'a str>,
+}
+
+impl View {
+    /// Goes through JSON, so that a field that is added to the model cannot be overlooked.
+    pub fn of(run: &Run) -> serde_json::Result<Self> {
+        let mut value = serde_json::to_value(run)?;
+        make_visible(&mut value, "");
+        Ok(Self { run: serde_json::from_value(value)? })
+    }
+
+    pub fn headline(&self) -> &'static str {
+        match (self.run.exit_status, self.run.baseline.is_some()) {
+            (ExitStatus::Conforms, false) => "Conforms",
+            (ExitStatus::Conforms, true) => "Matches the baseline",
+            (ExitStatus::Failed, false) => "Does not conform",
+            (ExitStatus::Failed, true) => "Differs from the baseline",
+            (ExitStatus::NotEstablished | ExitStatus::Usage, _) => "Not established",
+        }
+    }
+
+    /// The verdict whose colour the whole run takes.
+    pub fn tone(&self) -> Verdict {
+        match self.run.exit_status {
+            ExitStatus::Conforms => Verdict::Pass,
+            ExitStatus::Failed => Verdict::Fail,
+            ExitStatus::NotEstablished | ExitStatus::Usage => Verdict::Inconclusive,
+        }
+    }
+
+    pub fn totals(&self) -> Vec<(Verdict, usize)> {
+        Verdict::iter().map(|verdict| (verdict, self.run.count(verdict))).collect()
+    }
+
+    /// Such as "2 of 3 checks passed. Found 1 documented defect and no new deviation."
+    pub fn summary(&self) -> String {
+        let run = &self.run;
+        let some =
+            |number, noun| if number == 0 { format!("no {noun}") } else { count(number, noun) };
+        format!(
+            "{}{} of {} passed. Found {} and {}.",
+            if run.interrupted { "The run was interrupted. " } else { "" },
+            run.count(Verdict::Pass),
+            count(run.checks.len(), "check"),
+            some(run.defects.len(), "documented defect"),
+            some(
+                run.checks.iter().filter(|check| check.has_new_deviation()).count(),
+                "new deviation"
+            ),
+        )
+    }
+
+    /// What was checked, how, and at what cost.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let Run { target, options, spent_micro_usd: spent, .. } = &self.run;
+        let deployment = match &target.image {
+            Some(image) => format!("the image {image}"),
+            None if target.embedded => "the embedded reference server".to_owned(),
+            None => target.url.clone(),
+        };
+        let money = if target.simulated_model { "simulated USD" } else { "USD" };
+        let tasks = count(self.run.model_tasks as usize, "task");
+        let started = self.run.started_at.format("%Y-%m-%d %H:%M UTC");
+        let seconds = self.run.duration_ms as f64 / 1000.0;
+        let facts = [
+            ("Deployment", deployment),
+            ("Only", options.only.join(", ")),
+            ("Left out", options.skip.join(", ")),
+            ("Run", format!("{}, {started}, {seconds:.1} s", self.run.run_id)),
+            ("Spent", format!("{}.{:06} {money} on {tasks}", spent / 1_000_000, spent % 1_000_000)),
+        ];
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    }
+
+    /// The baseline's reason, if it expects this check to end as it did.
+    pub fn accepted(&self, check: &CheckResult) -> Option<&str> {
+        let accepted = &self.run.baseline.as_ref()?.accepted;
+        accepted.iter().find(|known| known.check == check.id).map(|known| known.reason.as_str())
+    }
+
+    pub fn differences(&self) -> &[Difference] {
+        self.run.baseline.as_ref().map_or(&[], |review| &review.differences)
+    }
+
+    /// The failures that no baseline accepts: new deviations first, as the ones that nobody has explained yet.
+    pub fn failures(&self) -> Vec<&CheckResult> {
+        let mut failures: Vec<_> = self.with_verdict(Verdict::Fail).collect();
+        failures.retain(|check| self.accepted(check).is_none());
+        failures.sort_by_key(|check| !check.has_new_deviation());
+        failures
+    }
+
+    pub fn unsettled(&self) -> Vec<Unsettled<'_>> {
+        let mut groups: Vec<Unsettled> = Vec::new();
+        for verdict in [Verdict::Error, Verdict::Inconclusive, Verdict::Skip] {
+            for check in self.with_verdict(verdict) {
+                let reason = check.reason.as_deref().unwrap_or_default();
+                match groups
+                    .iter_mut()
+                    .find(|group| group.verdict == verdict && group.reason == reason)
+                {
+                    Some(group) => group.checks.push(&check.id),
+                    None => groups.push(Unsettled { verdict, reason, checks: vec![&check.id] }),
+                }
+            }
+        }
+        groups
+    }
+
+    /// Each warning, after the id of its check.
+    pub fn warnings(&self) -> Vec<(&str, &str)> {
+        let checks = self.run.checks.iter();
+        checks
+            .flat_map(|check| {
+                check.warnings.iter().map(|warning| (check.id.as_str(), warning.as_str()))
+            })
+            .collect()
+    }
+
+    fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &CheckResult> {
+        self.run.checks.iter().filter(move |check| check.verdict == verdict)
+    }
+}
+
+/// Only a body keeps its line breaks. Every other text becomes one line.
+fn make_visible(value: &mut Value, name: &str) {
+    match value {
+        Value::String(text) if name == "body" => {
+            *text = text.lines().map(visible).collect::<Vec<_>>().join("\n")
+        }
+        Value::String(text) => *text = visible(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| make_visible(item, name)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, field)| make_visible(field, name))
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}

@@ -1,0 +1,3 @@
+//! Runs checks, and judges a run against a baseline.
+
+pub mod baseline;

@@ -1,0 +1,5 @@
+//! The harness, tested from outside.
+#![cfg(test)]
+
+mod baseline;
+mod reports;
