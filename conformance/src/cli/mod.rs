@@ -1,3 +1,84 @@
 //! The command line: one file per command.
 
+mod check;
+mod cleanup;
+mod connection;
+mod dry_run;
+mod image;
+mod interrupt;
 pub mod outputs;
+mod run_options;
+mod target;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+pub use target::{Launched, Launcher};
+
+use crate::outcome::ExitStatus;
+use crate::report::text::visible;
+
+const AFTER_HELP: &str = "\
+Environment:
+  NAIVE_API_KEY        The key for the deployment that --url or --image names
+  NAIVE_OTHER_API_KEY  A second company's key, for the tenancy checks
+
+Exit status:
+  0  the deployment conforms
+  1  a check failed
+  2  bad usage
+  3  not established: an error, an inconclusive check, something left behind, or no check ran";
+
+/// Checks a deployment of the Naive agents API against its documented contract
+#[derive(Parser)]
+#[command(name = "agents-conformance", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the checks against a deployment, or against the built-in reference server
+    #[command(after_help = AFTER_HELP)]
+    Check(Box<check::CheckArgs>),
+    /// Delete what a killed or kept run left on a deployment
+    Cleanup(Box<cleanup::CleanupArgs>),
+}
+
+/// Why a command ended without a result. `?` gives `NotEstablished`; bad usage is marked with [`usage`].
+enum Failure {
+    Usage(anyhow::Error),
+    NotEstablished(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::NotEstablished(error.into())
+    }
+}
+
+fn usage(error: impl Into<anyhow::Error>) -> Failure {
+    Failure::Usage(error.into())
+}
+
+/// Runs the command in the process's arguments. `launcher` starts the reference server, in a build that has one.
+pub async fn main(launcher: Option<Launcher>) -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Check(args) => check::run(*args, launcher).await,
+        Command::Cleanup(args) => cleanup::run(*args).await,
+    };
+    let (status, error) = match outcome {
+        Ok(status) => return status.into(),
+        Err(Failure::Usage(error)) => (ExitStatus::Usage, error),
+        Err(Failure::NotEstablished(error)) => (ExitStatus::NotEstablished, error),
+    };
+    note(&format!("error: {error:#}"));
+    status.into()
+}
+
+/// Writes a line to standard error. A closed log must not end a run that still has to clean up.
+fn note(line: &str) {
+    _ = writeln!(anstream::stderr(), "{}", visible(line));
+}

@@ -2,4 +2,7 @@
 #![cfg(test)]
 
 mod baseline;
+mod catalogue;
+mod proofs;
 mod reports;
+pub mod support;

@@ -1,0 +1,161 @@
+//! A check's declaration: all that can be known of it without running it.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::{Checked, Cx, Findings};
+use crate::deployment::{AnyScenario, Demand, Need, Project, WINDOW_PROBE};
+
+type Body = Box<dyn Fn(Cx) -> BoxFuture<'static, Checked> + Send + Sync>;
+
+pub struct Check {
+    /// Lower-case and slash-separated: `area/subject` or `area/subject/case`.
+    pub id: String,
+    /// What holds on a conforming deployment.
+    pub title: String,
+    /// An expectation belongs to the first of these, unless it says otherwise.
+    pub clauses: Vec<String>,
+    /// The documented defects that it can name.
+    pub recognises: Vec<&'static str>,
+    /// The documented defects under which it is skipped.
+    pub hidden_by: Vec<&'static str>,
+    pub demand: Demand,
+    pub scenarios: Vec<&'static dyn AnyScenario>,
+    /// Whether it judges the other checks' traffic, and so runs after them.
+    pub runs_last: bool,
+    extended: bool,
+    body: Body,
+}
+
+impl Check {
+    pub fn new<F>(
+        id: impl Into<String>,
+        title: impl Into<String>,
+        clauses: impl IntoIterator<Item = impl AsRef<str>>,
+        body: impl Fn(Cx) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Checked> + Send + 'static,
+    {
+        Self {
+            id: id.into(),
+            title: title.into(),
+            clauses: clauses.into_iter().map(|clause| clause.as_ref().to_owned()).collect(),
+            recognises: Vec::new(),
+            hidden_by: Vec::new(),
+            demand: Demand::LIGHT,
+            scenarios: Vec::new(),
+            runs_last: false,
+            extended: false,
+            body: Box::new(move |cx| Box::pin(body(cx))),
+        }
+    }
+
+    pub fn recognises(mut self, defect: &'static str) -> Self {
+        self.recognises.push(defect);
+        self
+    }
+
+    pub fn hidden_by(mut self, defect: &'static str) -> Self {
+        self.hidden_by.push(defect);
+        self
+    }
+
+    pub fn needs(self, need: Need) -> Self {
+        Self { demand: self.demand.needing(need), ..self }
+    }
+
+    /// How many of its tasks call the model on a conforming deployment.
+    pub fn model_tasks(self, count: u64) -> Self {
+        Self { demand: self.demand.model_tasks(count), ..self }
+    }
+
+    /// How many more would on a broken one: those that should be refused or braked, or that only a pause holds.
+    pub fn risky_tasks(self, count: u64) -> Self {
+        Self { demand: self.demand.risky_tasks(count), ..self }
+    }
+
+    /// How many agents it has at once in the shared child project, if more than two.
+    pub fn agents(self, count: usize) -> Self {
+        Self { demand: self.demand.agents(count), ..self }
+    }
+
+    pub fn uses(mut self, scenario: &'static dyn AnyScenario) -> Self {
+        self.scenarios.push(scenario);
+        self
+    }
+
+    /// It lets time pass with [`Project::reach`], which takes real time where the clock cannot be moved.
+    pub fn slow(mut self) -> Self {
+        self.demand.slow = true;
+        self
+    }
+
+    /// It costs much or disturbs others, so it is opt-in unless the model is simulated.
+    pub fn extended(self) -> Self {
+        Self { extended: true, ..self }
+    }
+
+    pub fn last(self) -> Self {
+        Self { runs_last: true, ..self }
+    }
+
+    /// Its own demand, and those of the scenarios that it reads.
+    pub fn demands(&self) -> impl Iterator<Item = Demand> {
+        [self.demand]
+            .into_iter()
+            .chain(self.all_scenarios().into_iter().map(|scenario| scenario.demand()))
+    }
+
+    /// The scenarios that it reads, and the probe of the window model if it or they need that.
+    pub fn all_scenarios(&self) -> Vec<&'static dyn AnyScenario> {
+        let mut scenarios = self.scenarios.clone();
+        let probes = |demand: Demand| demand.has(Need::WindowModel);
+        if probes(self.demand) || scenarios.iter().any(|scenario| probes(scenario.demand())) {
+            scenarios.push(&WINDOW_PROBE);
+        }
+        scenarios
+    }
+
+    pub fn has_need(&self, need: Need) -> bool {
+        self.demands().any(|demand| demand.has(need))
+    }
+
+    /// Model calls under the control routes are beyond what a default run pays for.
+    pub fn is_extended(&self) -> bool {
+        self.extended
+            || self.demands().any(|demand| demand.has(Need::Control) && demand.model_tasks > 0)
+    }
+
+    /// The other checks that can tell whether a deployment has `defect`.
+    pub fn witnesses(&self, defect: &str) -> Vec<&'static Self> {
+        let catalogue = crate::checks::catalogue().iter();
+        catalogue
+            .filter(|other| {
+                other.id != self.id && !other.runs_last && other.recognises.contains(&defect)
+            })
+            .collect()
+    }
+
+    /// What `tag:NAME` selects it by.
+    pub fn tags(&self) -> Vec<&'static str> {
+        let tags = [
+            ("model", self.demands().any(|demand| demand.tasks() > 0)),
+            ("control", self.has_need(Need::Control)),
+            ("simulated", self.has_need(Need::SimulatedModel)),
+            ("slow", self.demands().any(|demand| demand.slow)),
+            ("extended", self.is_extended()),
+        ];
+        tags.into_iter().filter_map(|(tag, applies)| applies.then_some(tag)).collect()
+    }
+
+    /// Runs the body, which writes what it finds into `findings`.
+    pub fn run(
+        &'static self,
+        project: Project,
+        findings: Arc<Findings>,
+    ) -> BoxFuture<'static, Checked> {
+        (self.body)(Cx::new(self, project, findings))
+    }
+}

@@ -1,0 +1,86 @@
+//! What a running check holds: a child project to work in, and somewhere to put what it finds.
+
+use std::fmt::Display;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::answer::Answer;
+use super::expect::Expect;
+use super::{Check, Findings};
+use crate::client::{Reply, Seen};
+use crate::deployment::{Project, Scenario, Stop};
+use crate::outcome::{Figure, WindowCell};
+
+/// Dereferences to the [`Project`] that the check works in.
+#[derive(Clone)]
+pub struct Cx {
+    pub(super) check: &'static Check,
+    pub(super) clause: &'static str,
+    pub(super) findings: Arc<Findings>,
+    project: Project,
+}
+
+impl Deref for Cx {
+    type Target = Project;
+
+    fn deref(&self) -> &Project {
+        &self.project
+    }
+}
+
+impl Cx {
+    pub(super) fn new(check: &'static Check, project: Project, findings: Arc<Findings>) -> Self {
+        Self { check, clause: check.clauses.first().map_or("", String::as_str), findings, project }
+    }
+
+    /// Begins an expectation of a value.
+    pub fn expect(&self, seen: impl std::borrow::Borrow<Seen>) -> Expect {
+        Expect { cx: self.clone(), seen: seen.borrow().clone() }
+    }
+
+    /// Begins an expectation of a reply's status or refusal.
+    pub fn expect_reply<'a>(&self, reply: &'a Reply) -> Answer<'a> {
+        Answer { cx: self.clone(), reply }
+    }
+
+    /// For expectations that belong to another of the check's clauses than the first.
+    pub fn under(&self, clause: &'static str) -> Self {
+        if !self.check.clauses.iter().any(|declared| declared == clause) {
+            self.findings.misuse(format!("it judges {clause} without declaring it"));
+        }
+        Self { clause, ..self.clone() }
+    }
+
+    /// What a scenario that the check [`uses`](Check::uses) yielded.
+    pub fn shared<T: Send + Sync + 'static>(
+        &self,
+        scenario: &'static Scenario<T>,
+    ) -> Result<Arc<T>, Stop> {
+        let declared = self.check.scenarios.iter().any(|used| std::ptr::addr_eq(*used, scenario));
+        let built = self.deployment().built(scenario).filter(|_| declared);
+        built.ok_or_else(|| {
+            Stop::error("the check is faulty: it reads a scenario without declaring it")
+        })
+    }
+
+    /// Notes something odd that breaks no clause.
+    pub fn warn(&self, warning: impl Display) {
+        self.findings.lock().warnings.push(warning.to_string());
+    }
+
+    /// Records a figure, to be shown beside the vendor's measurement of `defect`.
+    pub fn measure(&self, defect: &'static str, label: &str, value: impl Display) {
+        let (label, value) = (label.to_owned(), value.to_string());
+        self.findings.lock().figures.push(Figure { label, value, defect: Some(defect.to_owned()) });
+    }
+
+    /// Records a cell of the window matrix: the agent's default, what the task was sent with, what it read back.
+    pub fn measure_window(&self, agent: &str, sent: &str, stored: &Seen) {
+        let stored = stored.text().map_or_else(|_| stored.to_string(), str::to_owned);
+        self.findings.lock().cells.push(WindowCell {
+            agent: agent.into(),
+            sent: sent.into(),
+            stored,
+        });
+    }
+}

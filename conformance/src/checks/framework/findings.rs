@@ -1,0 +1,143 @@
+//! What a check has found so far, and the verdict that follows from it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Check, Checked};
+use crate::client::{Evidence, Redactor, Seen};
+use crate::deployment::Stop;
+use crate::outcome::{CheckResult, Figure, Mismatch, Verdict, WindowCell};
+
+/// A rule that is broken on every row of a long listing is reported on this many.
+const MAX_REPORTED: usize = 20;
+
+#[derive(Default)]
+pub struct Findings(Mutex<Found>);
+
+#[derive(Default)]
+pub(super) struct Found {
+    /// How many expectations were judged, whether or not they held.
+    pub judged: usize,
+    pub misses: Vec<Miss>,
+    pub doubts: Vec<String>,
+    pub warnings: Vec<String>,
+    pub figures: Vec<Figure>,
+    pub cells: Vec<WindowCell>,
+    misuse: Option<String>,
+}
+
+pub(super) struct Miss {
+    pub clause: &'static str,
+    pub expected: String,
+    pub seen: Seen,
+    /// Stands in for `seen`, where that would say too little.
+    pub actual: Option<String>,
+    pub defect: Option<&'static str>,
+    pub warns: bool,
+}
+
+impl Findings {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Found> {
+        self.0.lock()
+    }
+
+    /// A check that does what it did not declare would make the catalogue lie.
+    pub(super) fn misuse(&self, fault: String) {
+        self.lock().misuse = Some(fault);
+    }
+
+    pub fn window_cells(&self, redactor: &Redactor) -> Vec<WindowCell> {
+        let cells = self.lock().cells.clone();
+        cells
+            .into_iter()
+            .map(|cell| WindowCell { stored: redactor.line(&cell.stored), ..cell })
+            .collect()
+    }
+
+    /// A mismatch outranks whatever ended the check afterwards.
+    pub fn conclude(
+        &self,
+        check: &Check,
+        ending: Checked,
+        exchanges: &[Arc<Evidence>],
+        redactor: &Redactor,
+    ) -> CheckResult {
+        let found = self.lock();
+        let mismatches = found.mismatches(false, redactor);
+        let (verdict, reason) = match ending {
+            _ if let Some(fault) = &found.misuse => {
+                (Verdict::Error, Some(format!("the check is faulty: {fault}")))
+            }
+            Ok(()) | Err(Stop::Mismatch) if !mismatches.is_empty() => (Verdict::Fail, None),
+            Err(stop) if !mismatches.is_empty() => (Verdict::Fail, Some(stop.to_string())),
+            Err(Stop::Error(reason)) => (Verdict::Error, Some(reason)),
+            _ if let Some(doubt) = found.doubts.first() => {
+                (Verdict::Inconclusive, Some(doubt.clone()))
+            }
+            Err(Stop::Skip(reason)) => (Verdict::Skip, Some(reason)),
+            Err(stop) => (Verdict::Inconclusive, Some(stop.to_string())),
+            Ok(()) if found.judged == 0 => {
+                (Verdict::Inconclusive, Some("it found nothing to judge".to_owned()))
+            }
+            Ok(()) => (Verdict::Pass, None),
+        };
+        let mismatches = if verdict == Verdict::Fail { mismatches } else { Vec::new() };
+        let defects: BTreeSet<_> =
+            mismatches.iter().filter_map(|mismatch| mismatch.defect.clone()).collect();
+        let shown = if matches!(verdict, Verdict::Pass | Verdict::Skip) { &[] } else { exchanges };
+        let figure =
+            |figure: &Figure| Figure { value: redactor.line(&figure.value), ..figure.clone() };
+        CheckResult {
+            id: check.id.clone(),
+            title: check.title.clone(),
+            clauses: check.clauses.clone(),
+            tags: check.tags().into_iter().map(str::to_owned).collect(),
+            looks_for: check.recognises.iter().map(|&defect| defect.to_owned()).collect(),
+            verdict,
+            reason: reason.map(|reason| redactor.redact(&reason)),
+            defects: defects.into_iter().collect(),
+            mismatches,
+            warnings: found.warnings(redactor),
+            figures: found.figures.iter().map(figure).collect(),
+            exchanges: shown.iter().map(|evidence| evidence.exchange()).collect(),
+            duration_ms: 0,
+        }
+    }
+}
+
+impl Found {
+    /// Bounded for each clause and defect, so that a flood of one kind cannot push out another.
+    fn mismatches(&self, warns: bool, redactor: &Redactor) -> Vec<Mismatch> {
+        let mut mismatches: Vec<Mismatch> = Vec::new();
+        for miss in self.misses.iter().filter(|miss| miss.warns == warns) {
+            let alike = |other: &&Mismatch| {
+                other.clause == miss.clause && other.defect.as_deref() == miss.defect
+            };
+            if mismatches.iter().filter(alike).count() < MAX_REPORTED {
+                mismatches.push(Mismatch {
+                    clause: miss.clause.to_owned(),
+                    subject: redactor.line(miss.seen.subject()),
+                    expected: redactor.line(&miss.expected),
+                    actual: miss
+                        .actual
+                        .as_ref()
+                        .map_or_else(|| miss.seen.to_string(), |text| redactor.line(text)),
+                    defect: miss.defect.map(str::to_owned),
+                    exchange: Some(miss.seen.evidence().exchange()),
+                });
+            }
+        }
+        mismatches
+    }
+
+    fn warnings(&self, redactor: &Redactor) -> Vec<String> {
+        let softened = self.mismatches(true, redactor).into_iter().map(|mismatch| {
+            let Mismatch { clause, subject, expected, actual, .. } = mismatch;
+            format!("{clause}: {subject}: expected {expected}, found {actual}")
+        });
+        let noted = self.warnings.iter().take(MAX_REPORTED).map(|warning| redactor.line(warning));
+        noted.chain(softened).collect()
+    }
+}

@@ -1,0 +1,22 @@
+//! The scenarios that checks in more than one area read.
+
+use super::prelude::*;
+
+/// An agent that has run two brief tasks to `done`, one after the other, and is idle.
+pub struct Worked {
+    pub agent: Agent,
+    /// Their final records.
+    pub tasks: [Seen; 2],
+    /// The agent's whole log.
+    pub log: Vec<Seen>,
+}
+
+pub static WORKED: Scenario<Worked> =
+    Scenario::new("worked", Demand::LIGHT.agents(1).model_tasks(2), |project| {
+        Box::pin(async move {
+            let agent = project.agent(json!({})).await?;
+            let tasks = [agent.complete(json!({})).await?, agent.complete(json!({})).await?];
+            agent.log_of(&tasks[1]).await?;
+            Ok(Worked { log: agent.log().await?, agent, tasks })
+        })
+    });

@@ -1,0 +1,84 @@
+//! The options, shared by every command that talks to a deployment, that say how to reach it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+
+use crate::client::{Client, Connection};
+
+pub const KEY_VARIABLE: &str = "NAIVE_API_KEY";
+pub const OTHER_KEY_VARIABLE: &str = "NAIVE_OTHER_API_KEY";
+
+/// Values that may hold a secret are parsed here and not by clap, whose errors would repeat them.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionArgs {
+    /// The deployment's address, with any path prefix. Its key is read from NAIVE_API_KEY
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Stay inside this existing child project, and make no other
+    #[arg(long, value_name = "ID")]
+    pub user_id: Option<String>,
+    /// Send "Name: value" with every request to the deployment's origin. Repeatable
+    #[arg(long = "header", value_name = "HEADER")]
+    headers: Vec<String>,
+    /// Connect through this HTTP proxy [default: HTTPS_PROXY, HTTP_PROXY and NO_PROXY]
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    /// Also trust the certificate authorities in this PEM file
+    #[arg(long, value_name = "PATH")]
+    ca_cert: Option<PathBuf>,
+    /// How long one request may take
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = positive_duration)]
+    timeout: Duration,
+}
+
+impl ConnectionArgs {
+    pub fn client(&self, url: &str, key: &str) -> anyhow::Result<Client> {
+        let mut connection = Connection::new(url, key)?;
+        connection.timeout = self.timeout;
+        if let Some(proxy) = &self.proxy {
+            let proxy = proxy.parse().ok().filter(url::Url::has_host);
+            connection.proxy =
+                Some(proxy.context("--proxy must be a URL, such as http://proxy.example:3128")?);
+        }
+        for header in &self.headers {
+            connection.add_header(header)?;
+        }
+        if let Some(path) = &self.ca_cert {
+            let trusted = std::fs::read(path)
+                .map_err(anyhow::Error::from)
+                .and_then(|pem| Ok(connection.trust(&pem)?));
+            trusted.with_context(|| format!("cannot use {} as --ca-cert", path.display()))?;
+        }
+        Ok(Client::new(connection)?)
+    }
+}
+
+/// None if the variable is unset or blank, as a CI system leaves a secret that it does not have.
+pub fn key_in(variable: &str) -> Option<String> {
+    let key = std::env::var(variable).ok()?;
+    Some(key.trim().to_owned()).filter(|key| !key.is_empty())
+}
+
+pub fn required_key() -> anyhow::Result<String> {
+    key_in(KEY_VARIABLE).with_context(|| format!("set {KEY_VARIABLE} to the deployment's key"))
+}
+
+/// A whole number and a unit: `500ms`, `30s`, `5m`, `2h`, `7d`.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let units = [("ms", 1), ("s", 1_000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    let milliseconds = units.into_iter().find_map(|(unit, factor)| {
+        Some(u64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * factor)
+    });
+    milliseconds
+        .map(Duration::from_millis)
+        .ok_or("write a whole number and a unit, such as 500ms, 30s, 5m, 2h or 7d")
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or("it must be longer than zero")
+}

@@ -1,0 +1,58 @@
+//! Turns the first Ctrl-C or SIGTERM into an orderly end, and the second into an exit.
+
+use std::io;
+
+use tokio_util::sync::CancellationToken;
+
+use super::note;
+use crate::outcome::ExitStatus;
+
+/// From now on, a signal cancels the token instead of killing the process.
+pub fn on_signal() -> io::Result<CancellationToken> {
+    let (interrupt, mut signals) = (CancellationToken::new(), Signals::new()?);
+    let token = interrupt.clone();
+    tokio::spawn(async move {
+        signals.next().await;
+        token.cancel();
+        note("Interrupted: cleaning up. Interrupt again to leave at once.");
+        signals.next().await;
+        note(
+            "Left without cleaning up. `agents-conformance cleanup --run ID` removes what the run made.",
+        );
+        std::process::exit(u8::from(ExitStatus::NotEstablished).into());
+    });
+    Ok(interrupt)
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

@@ -1,0 +1,109 @@
+//! Chooses the deployment that a command works on: one at a URL, one in a container, or the built-in reference.
+
+use std::any::Any;
+
+use anyhow::{Context, anyhow};
+use futures_util::future::BoxFuture;
+
+use super::connection::{ConnectionArgs, OTHER_KEY_VARIABLE, key_in, required_key};
+use super::image::Container;
+use super::{Failure, usage};
+use crate::client::Client;
+use crate::runner::did_you_mean;
+
+/// Starts the reference server with a profile and further defects. Only the binary knows how.
+pub type Launcher = fn(String, Vec<String>) -> BoxFuture<'static, anyhow::Result<Launched>>;
+
+pub struct Launched {
+    pub url: String,
+    pub key: String,
+    pub other_key: String,
+    /// The server stops when this is dropped.
+    pub server: Box<dyn Any + Send>,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Without --url")]
+pub struct TargetArgs {
+    /// The defects of the built-in reference: none, or the 16 reported of the vendor's staging [default: spec]
+    #[arg(long, value_parser = ["spec", "staging"], conflicts_with_all = ["url", "image"])]
+    profile: Option<String>,
+    /// Switch on a documented defect in the built-in reference. Repeatable
+    #[arg(long = "defect", value_name = "ID", conflicts_with_all = ["url", "image"])]
+    defects: Vec<String>,
+    /// Start a container of this image with Docker, work on it, and remove it
+    #[arg(long, conflicts_with = "url")]
+    pub image: Option<String>,
+    /// The port that the container listens on
+    #[arg(long, value_name = "PORT", default_value_t = 8787, requires = "image")]
+    image_port: u16,
+    /// Set NAME=VALUE in the container, or pass NAME on from the environment. Repeatable
+    #[arg(long, value_name = "NAME[=VALUE]", requires = "image")]
+    image_env: Vec<String>,
+}
+
+/// A deployment that is ready for requests. Follow it with [`stop`](Self::stop).
+pub struct Target {
+    pub client: Client,
+    pub other_key: Option<String>,
+    server: Option<Box<dyn Any + Send>>,
+    container: Option<Container>,
+}
+
+impl Target {
+    pub async fn start(
+        connection: &ConnectionArgs,
+        args: &TargetArgs,
+        launcher: Option<Launcher>,
+    ) -> Result<Self, Failure> {
+        let other_key = key_in(OTHER_KEY_VARIABLE);
+        if let Some(url) = &connection.url {
+            let key = required_key().map_err(usage)?;
+            if other_key.as_ref() == Some(&key) {
+                return Err(usage(anyhow!(
+                    "{OTHER_KEY_VARIABLE} must be another company's key, not the same one"
+                )));
+            }
+            let client = connection.client(url, &key).map_err(usage)?;
+            Ok(Self { client, other_key, server: None, container: None })
+        } else if let Some(image) = &args.image {
+            let container = Container::start(image, args.image_port, &args.image_env).await?;
+            let client = connection.client(&container.url, &container.key).map_err(usage)?;
+            let other_key = container.other_key.clone();
+            Ok(Self { client, other_key, server: None, container: Some(container) })
+        } else {
+            Self::embedded(connection, args.profile.as_deref(), &args.defects, launcher).await
+        }
+    }
+
+    /// The built-in reference. It has keys of its own: those in the environment are not sent to it.
+    pub async fn embedded(
+        connection: &ConnectionArgs,
+        profile: Option<&str>,
+        defects: &[String],
+        launcher: Option<Launcher>,
+    ) -> Result<Self, Failure> {
+        let launch =
+            launcher.context("this build has no reference server: pass --url").map_err(usage)?;
+        if let Some(unknown) = defects.iter().find(|id| agents_fixtures::defect(id).is_none()) {
+            let hint =
+                did_you_mean(unknown, agents_fixtures::defects().iter().map(|defect| &defect.id));
+            return Err(usage(anyhow!("there is no defect {unknown:?}{hint}")));
+        }
+        let launched = launch(profile.unwrap_or("spec").to_owned(), defects.to_vec()).await;
+        let Launched { url, key, other_key, server } = launched.map_err(usage)?;
+        let client = connection.client(&url, &key).map_err(usage)?;
+        Ok(Self { client, other_key: Some(other_key), server: Some(server), container: None })
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        self.server.is_some()
+    }
+
+    pub async fn stop(self) -> anyhow::Result<()> {
+        match self.container {
+            Some(container) => container.remove().await,
+            None => Ok(()),
+        }
+    }
+}

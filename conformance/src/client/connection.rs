@@ -1,0 +1,164 @@
+//! How to reach a deployment, and where else a client may go on its word.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::Certificate;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use url::{Host, Url};
+
+use super::Error;
+
+#[derive(Clone)]
+pub struct Connection {
+    pub(super) url: Url,
+    pub(super) key: String,
+    pub(super) headers: HeaderMap,
+    pub(super) authorities: Vec<Certificate>,
+    /// None follows `HTTPS_PROXY` and its kin, except on loopback.
+    pub proxy: Option<Url>,
+    /// How long one request may take, and how long one read of a stream may wait.
+    pub timeout: Duration,
+}
+
+impl Connection {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+    /// `url` may have a path prefix, and may end in `/` or `/v1`.
+    pub fn new(url: &str, key: &str) -> Result<Self, Error> {
+        let key = key.trim();
+        if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(settings(
+                "the key is empty, or holds a space or a character outside ASCII",
+            ));
+        }
+        Ok(Self {
+            url: base_url(url)?,
+            key: key.to_owned(),
+            headers: HeaderMap::new(),
+            authorities: Vec::new(),
+            proxy: None,
+            timeout: Self::DEFAULT_TIMEOUT,
+        })
+    }
+
+    /// Adds `Name: value` to every request to the deployment's origin. The value is treated as a secret.
+    pub fn add_header(&mut self, line: &str) -> Result<(), Error> {
+        let malformed = || settings("an extra header must have the form `Name: value`");
+        let (name, value) = line.split_once(':').ok_or_else(malformed)?;
+        let name = HeaderName::try_from(name.trim()).map_err(|_| malformed())?;
+        if name == AUTHORIZATION {
+            return Err(settings(
+                "`Authorization` carries the key, so it cannot be an extra header",
+            ));
+        }
+        let mut value = HeaderValue::try_from(value.trim()).map_err(|_| malformed())?;
+        value.set_sensitive(true);
+        self.headers.append(name, value);
+        Ok(())
+    }
+
+    /// Trusts the certificate authorities in a PEM bundle, beside the system's.
+    pub fn trust(&mut self, pem: &[u8]) -> Result<(), Error> {
+        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
+        match Certificate::from_pem_bundle(pem) {
+            Ok(found) if !found.is_empty() => self.authorities.extend(found),
+            _ => return Err(settings("it holds no certificate in PEM form")),
+        }
+        Ok(())
+    }
+
+    /// A deployment must not steer the harness at its own machine, or at a cloud's metadata service.
+    pub(super) fn may_follow(&self, url: &Url) -> Result<(), String> {
+        let link_local = match address(url) {
+            Some(IpAddr::V4(address)) => address.is_link_local(),
+            Some(IpAddr::V6(address)) => address.is_unicast_link_local(),
+            None => false,
+        };
+        let fault = if !is_http(url) {
+            "is not HTTP"
+        } else if url.origin() == self.url.origin() {
+            return Ok(());
+        } else if link_local {
+            "is link-local"
+        } else if is_loopback(url) && !is_loopback(&self.url) {
+            "points at the harness's own machine"
+        } else {
+            return Ok(());
+        };
+        Err(format!("the deployment handed out a URL that {fault}, so it was not followed"))
+    }
+}
+
+fn settings(message: &str) -> Error {
+    Error::Settings(message.to_owned())
+}
+
+/// The messages leave the URL out, since a bad one may hold a key.
+fn base_url(text: &str) -> Result<Url, Error> {
+    let mut url = Url::parse(text)
+        .ok()
+        .filter(is_http)
+        .ok_or_else(|| settings("the URL must be absolute and start with http:// or https://"))?;
+    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
+        return Err(settings("the URL must not hold a user name, a password or a query"));
+    }
+    let path = url.path().trim_end_matches('/');
+    let prefix = path.strip_suffix("/v1").unwrap_or(path).to_owned();
+    url.set_path(&prefix);
+    url.set_fragment(None);
+    Ok(url)
+}
+
+fn is_http(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+fn address(url: &Url) -> Option<IpAddr> {
+    match url.host()? {
+        Host::Ipv4(address) => Some(address.into()),
+        Host::Ipv6(address) => Some(address.to_canonical()),
+        Host::Domain(_) => None,
+    }
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    url.host_str() == Some("localhost")
+        || address(url).is_some_and(|address| address.is_loopback() || address.is_unspecified())
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case("https://api.example/gate")]
+    #[case("https://api.example/gate/")]
+    #[case("https://api.example/gate/v1")]
+    #[case(" HTTPS://API.example/gate/v1/ ")]
+    fn spellings_of_one_address_agree(#[case] url: &str) {
+        assert_eq!(base_url(url).unwrap().as_str(), "https://api.example/gate");
+    }
+
+    #[rstest]
+    #[case("https://me:hunter2@api.example")]
+    #[case("https://api.example/?key=hunter2")]
+    #[case("api.example/hunter2")]
+    fn a_bad_address_is_refused_without_being_repeated(#[case] url: &str) {
+        assert!(!base_url(url).unwrap_err().to_string().contains("hunter2"));
+    }
+
+    #[rstest]
+    #[case("https://api.example", "https://bucket.example/a", true)]
+    #[case("http://127.0.0.1:1", "http://localhost:2/a", true)]
+    #[case("https://api.example", "http://127.0.0.1:2/a", false)]
+    #[case("https://api.example", "http://[::ffff:127.0.0.1]/a", false)]
+    #[case("http://127.0.0.1:1", "http://169.254.0.1/a", false)]
+    #[case("https://api.example", "file:///a", false)]
+    fn handed_out_urls_are_classified(#[case] base: &str, #[case] url: &str, #[case] ok: bool) {
+        let connection = Connection::new(base, "nv_sk_test").unwrap();
+        assert_eq!(connection.may_follow(&url.parse().unwrap()).is_ok(), ok);
+    }
+}

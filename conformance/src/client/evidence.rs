@@ -1,0 +1,161 @@
+//! The record of one exchange. It is redacted when it is shown, by which time more secrets may be known.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::Method;
+use reqwest::header::HeaderMap;
+use url::Url;
+
+use super::Redactor;
+use crate::outcome::{Exchange, Header, RecordedRequest, RecordedResponse};
+
+/// Far more than is shown, so that no secret is cut in two before it is redacted.
+const KEPT_BYTES: usize = 16 << 10;
+const SHOWN_CHARS: usize = 2_000;
+const SHOWN_HEADERS: usize = 30;
+/// A header whose name holds one of these is a credential.
+const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "secret", "signature", "token"];
+
+pub struct Evidence {
+    redactor: Arc<Redactor>,
+    method: Method,
+    url: Url,
+    request: Message,
+    answer: Mutex<Answer>,
+    explained: AtomicBool,
+}
+
+#[derive(Default)]
+struct Answer {
+    status: Option<u16>,
+    message: Message,
+    failure: Option<String>,
+    duration: Duration,
+}
+
+#[derive(Default)]
+struct Message {
+    headers: HeaderMap,
+    start: Vec<u8>,
+    length: usize,
+}
+
+impl Message {
+    fn append(&mut self, bytes: &[u8]) {
+        let room = KEPT_BYTES - self.start.len();
+        self.start.extend_from_slice(&bytes[..bytes.len().min(room)]);
+        self.length += bytes.len();
+    }
+
+    fn body(&self, redactor: &Redactor) -> String {
+        let text = redactor.redact(&String::from_utf8_lossy(&self.start));
+        let shown: String = text.chars().take(SHOWN_CHARS).collect();
+        if shown.len() == text.len() && self.start.len() == self.length {
+            shown
+        } else {
+            format!("{shown}… ({} bytes in all)", self.length)
+        }
+    }
+
+    fn headers(&self, redactor: &Redactor) -> Vec<Header> {
+        let headers = self.headers.iter().take(SHOWN_HEADERS).map(|(name, value)| {
+            let secret = value.is_sensitive()
+                || CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word));
+            let value = if secret {
+                Redactor::MASK.to_owned()
+            } else {
+                redactor.line(&String::from_utf8_lossy(value.as_bytes()))
+            };
+            Header { name: redactor.line(name.as_str()), value }
+        });
+        headers.collect()
+    }
+}
+
+impl Evidence {
+    pub fn new(
+        redactor: Arc<Redactor>,
+        method: Method,
+        url: Url,
+        headers: HeaderMap,
+        body: &[u8],
+    ) -> Arc<Self> {
+        let mut request = Message { headers, ..Message::default() };
+        request.append(body);
+        let (answer, explained) = Default::default();
+        Arc::new(Self { redactor, method, url, request, answer, explained })
+    }
+
+    pub fn answered(&self, status: u16, headers: HeaderMap) {
+        let mut answer = self.answer.lock();
+        answer.status = Some(status);
+        answer.message.headers = headers;
+    }
+
+    pub(super) fn append(&self, bytes: &[u8]) {
+        self.answer.lock().message.append(bytes);
+    }
+
+    pub(super) fn finish(&self, duration: Duration, failure: Option<String>) {
+        let mut answer = self.answer.lock();
+        answer.duration = duration;
+        answer.failure = failure;
+    }
+
+    pub(super) fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    /// Notes that a documented defect accounts for this exchange, so that the rules for all traffic pass over it.
+    pub fn explain(&self) {
+        self.explained.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_explained(&self) -> bool {
+        self.explained.load(Ordering::Relaxed)
+    }
+
+    /// Such as `GET https://host/v1/agents?limit=1`.
+    pub fn request_line(&self) -> String {
+        format!("{} {}", self.method, self.redactor.line(self.url.as_str()))
+    }
+
+    /// The request and what became of it, on one line that is safe for a terminal.
+    pub fn summary(&self) -> String {
+        let (request, answer) = (self.request_line(), self.answer.lock());
+        let status = answer.status.unwrap_or_default();
+        let content_type = answer.message.headers.get("content-type");
+        if let Some(failure) = &answer.failure {
+            format!("{request}: {}", self.redactor.line(failure))
+        } else if content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/html")) {
+            format!("{request} answered {status} with an HTML page, as a proxy or a web site would")
+        } else if (300..400).contains(&status) {
+            format!("{request} answered {status}, and the harness follows no redirect")
+        } else {
+            let body = self.redactor.line(&String::from_utf8_lossy(&answer.message.start));
+            format!("{request} answered {status} {body}")
+        }
+    }
+
+    pub fn exchange(&self) -> Exchange {
+        let (answer, redactor) = (self.answer.lock(), &*self.redactor);
+        Exchange {
+            request: RecordedRequest {
+                method: self.method.to_string(),
+                url: redactor.line(self.url.as_str()),
+                headers: self.request.headers(redactor),
+                body: self.request.body(redactor),
+            },
+            response: answer.status.map(|status| RecordedResponse {
+                status,
+                headers: answer.message.headers(redactor),
+                body: answer.message.body(redactor),
+            }),
+            failure: answer.failure.as_deref().map(|failure| redactor.line(failure)),
+            duration_ms: answer.duration.as_millis() as u64,
+        }
+    }
+}

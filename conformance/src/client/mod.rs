@@ -1,0 +1,169 @@
+//! The only door to the network: a client for the agents API that keeps evidence of what it sees.
+//!
+//! Each method builds a [`Call`]. Await it for the [`Reply`], whatever its status, or finish it with
+//! [`read`](Call::read), [`all`](Call::all) or [`stream`](Call::stream), which treat a refusal as an error.
+//!
+//! ```ignore
+//! use agents_conformance::client::{Client, Connection};
+//! use serde_json::json;
+//!
+//! # #[tokio::main] async fn main() -> anyhow::Result<()> {
+//! # let server = agents_reference::Embedded::start(Default::default()).await?;
+//! # let (url, key) = (server.url(), server.key());
+//! let client = Client::new(Connection::new(url, key)?)?.for_user("default");
+//! let budget = json!({"cap_micro_usd": 1_000_000, "max_task_micro_usd": 500_000, "period": "total"});
+//! let body = json!({"name": "greeter", "model": "anthropic/claude-sonnet-5", "budget": budget});
+//! let agent = client.agent(client.create_agent(body).read().await?.id()?);
+//!
+//! let mut stream = agent.send_message(json!({"text": "Say hello."})).stream().await?;
+//! let frames = stream.until(|frame| frame.kind() == "task_finished").await?;
+//! assert_eq!(frames[0].kind(), "task_created");
+//!
+//! let refusal = agent.send_job(json!({"text": "Say hello.", "mode": "ASK"})).await?;
+//! assert_eq!((refusal.status, refusal.code()), (400, Some("invalid_input")));
+//! agent.delete().read().await?;
+//! # Ok(()) }
+//! ```
+
+mod agents;
+mod call;
+mod connection;
+mod error;
+mod evidence;
+mod platform;
+mod redact;
+mod reply;
+mod retry;
+mod seen;
+mod signing;
+mod stream;
+mod transport;
+
+use std::sync::Arc;
+
+pub use agents::AgentClient;
+pub use call::Call;
+pub use connection::Connection;
+pub use error::Error;
+pub use evidence::Evidence;
+pub use redact::Redactor;
+pub use reply::Reply;
+pub use reqwest::Method;
+pub use seen::Seen;
+pub use signing::{hmac_hex, sign_webhook};
+pub use stream::{EventStream, Frame};
+use transport::Transport;
+use url::Url;
+
+/// Sees every attempt that a client makes, and may forbid it.
+pub trait Observer: Send + Sync {
+    /// An error withholds the call, and is the reason given.
+    fn permit(&self, _call: &Call) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// `reply` is None when no complete answer came. The body of an event stream's reply is empty.
+    fn observe(&self, call: &Call, evidence: &Arc<Evidence>, reply: Option<&Reply>);
+}
+
+/// Cheap to clone: clones share their connections.
+#[derive(Clone)]
+pub struct Client {
+    transport: Arc<Transport>,
+    key: Option<Arc<str>>,
+    mount: Mount,
+    observer: Option<Arc<dyn Observer>>,
+}
+
+/// How a request names its child project.
+#[derive(Clone)]
+enum Mount {
+    Company,
+    Path(Arc<str>),
+    Header(Arc<str>),
+}
+
+impl Client {
+    /// A client on the company's mount, `/v1/agents`.
+    pub fn new(connection: Connection) -> Result<Self, Error> {
+        let key = Some(connection.key.as_str().into());
+        let transport = Arc::new(Transport::new(connection)?);
+        Ok(Self { transport, key, mount: Mount::Company, observer: None })
+    }
+
+    /// Addresses a child project by path: `/v1/users/:user_id/agents`.
+    pub fn for_user(&self, user_id: &str) -> Self {
+        Self { mount: Mount::Path(user_id.into()), ..self.clone() }
+    }
+
+    /// Addresses a child project on the company's mount, with `X-Naive-User-Id`.
+    pub fn for_user_by_header(&self, user_id: &str) -> Self {
+        Self { mount: Mount::Header(user_id.into()), ..self.clone() }
+    }
+
+    /// Selects no child project.
+    pub fn for_company(&self) -> Self {
+        Self { mount: Mount::Company, ..self.clone() }
+    }
+
+    pub fn with_key(&self, key: &str) -> Self {
+        self.redactor().learn(key);
+        Self { key: Some(key.into()), ..self.clone() }
+    }
+
+    pub fn without_key(&self) -> Self {
+        Self { key: None, ..self.clone() }
+    }
+
+    /// Replaces the observer.
+    pub fn observed_by(&self, observer: Option<Arc<dyn Observer>>) -> Self {
+        Self { observer, ..self.clone() }
+    }
+
+    /// The child project that it selects.
+    pub fn user_id(&self) -> Option<&str> {
+        match &self.mount {
+            Mount::Company => None,
+            Mount::Path(user_id) | Mount::Header(user_id) => Some(user_id),
+        }
+    }
+
+    /// The deployment's address, without `/v1` or a final slash.
+    pub fn url(&self) -> &str {
+        self.transport.connection.url.as_str().trim_end_matches('/')
+    }
+
+    /// Knows every secret that this client or a clone has sent or received.
+    pub fn redactor(&self) -> &Arc<Redactor> {
+        &self.transport.redactor
+    }
+
+    /// Any request to the deployment, with the key. Each segment is escaped: `["v1", "users", id]`.
+    pub fn request(&self, method: Method, segments: &[&str]) -> Call {
+        let mut url = self.transport.connection.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        let route = segments.iter().map(|&segment| segment.to_owned()).collect();
+        Call::new(self.clone(), method, url, Some(route))
+    }
+
+    /// Any request below this client's mount: `["agents", id, "tasks"]`.
+    pub fn mounted(&self, method: Method, segments: &[&str]) -> Call {
+        let under = |prefix: &[&str]| self.request(method, &[prefix, segments].concat());
+        match &self.mount {
+            Mount::Company => under(&["v1"]),
+            Mount::Path(user_id) => under(&["v1", "users", user_id]),
+            Mount::Header(user_id) => under(&["v1"]).header("x-naive-user-id", user_id),
+        }
+    }
+
+    /// A request to an upload, download or hook URL that the deployment handed out. It never carries the key.
+    pub fn follow(&self, method: Method, url: &str) -> Result<Call, Error> {
+        let url = Url::parse(url).map_err(|cause| {
+            Error::Unreadable(format!("the deployment handed out a malformed URL: {cause}"))
+        })?;
+        self.transport.connection.may_follow(&url).map_err(Error::Withheld)?;
+        Ok(Call::new(self.clone(), method, url, None))
+    }
+}

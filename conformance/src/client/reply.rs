@@ -1,0 +1,123 @@
+//! A complete answer, read tolerantly.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use serde_json::Value;
+
+use super::{Error, Evidence, Seen};
+
+#[derive(Clone)]
+pub struct Reply {
+    pub status: u16,
+    pub body: Bytes,
+    headers: HeaderMap,
+    json: OnceLock<Value>,
+    evidence: Arc<Evidence>,
+}
+
+impl Reply {
+    pub(super) fn new(
+        status: u16,
+        headers: HeaderMap,
+        body: Bytes,
+        evidence: Arc<Evidence>,
+    ) -> Self {
+        Self { status, body, headers, json: OnceLock::new(), evidence }
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Turns anything but a 2xx into an error.
+    pub fn success(self) -> Result<Self, Error> {
+        if self.is_success() { Ok(self) } else { Err(Error::Refused(Box::new(self))) }
+    }
+
+    /// Whether this is a refusal for calling too often. The agent limit is a 429 too, but its details hold no wait.
+    pub fn is_throttled(&self) -> bool {
+        self.status == 429 && {
+            let error = &self.value()["error"];
+            let has_details = error["details"].as_object().is_some_and(|map| !map.is_empty());
+            let names_a_wait = error["details"]["retry_after_ms"].is_number()
+                || error["retry_after_seconds"].is_number();
+            names_a_wait || !has_details
+        }
+    }
+
+    pub fn is_event_stream(&self) -> bool {
+        is_event_stream(&self.headers)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The body as JSON, or null if it is not JSON.
+    pub fn value(&self) -> &Value {
+        self.json.get_or_init(|| serde_json::from_slice(&self.body).unwrap_or_default())
+    }
+
+    /// A refusal's `error.code`.
+    pub fn code(&self) -> Option<&str> {
+        self.value()["error"]["code"].as_str()
+    }
+
+    /// The whole body.
+    pub fn json(&self) -> Seen {
+        Seen::new("", self.value().clone(), Arc::clone(&self.evidence))
+    }
+
+    /// A part of the body, such as `error.details.field`.
+    pub fn at(&self, path: &str) -> Seen {
+        self.json().at(path)
+    }
+
+    /// The object under `wrapper` if there is one, or else the whole body.
+    pub fn record(&self, wrapper: &str) -> Seen {
+        if self.value()[wrapper].is_object() { self.at(wrapper) } else { self.json() }
+    }
+
+    /// The array under `wrapper`. Not every listing's shape is documented, so failing that, the first array.
+    pub fn rows(&self, wrapper: &str) -> Result<Vec<Seen>, Error> {
+        match self.value() {
+            Value::Array(_) => self.json().list(),
+            Value::Object(fields) if !fields.contains_key(wrapper) => {
+                let first = fields.iter().find(|(_, value)| value.is_array());
+                self.at(first.map_or(wrapper, |(name, _)| name)).list()
+            }
+            _ => self.at(wrapper).list(),
+        }
+    }
+
+    pub fn next_cursor(&self) -> Option<String> {
+        match &self.value()["next_cursor"] {
+            Value::String(cursor) if !cursor.is_empty() => Some(cursor.clone()),
+            Value::Number(position) => Some(position.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Something worked out from this reply, such as a header or a digest of the body, to be judged.
+    pub fn derive(&self, subject: &str, value: impl Into<Value>) -> Seen {
+        Seen::new(subject, value.into(), Arc::clone(&self.evidence))
+    }
+
+    pub fn evidence(&self) -> &Arc<Evidence> {
+        &self.evidence
+    }
+}
+
+impl fmt::Debug for Reply {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.evidence.summary())
+    }
+}
+
+pub(super) fn is_event_stream(headers: &HeaderMap) -> bool {
+    let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("text/event-stream"))
+}

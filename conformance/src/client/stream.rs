@@ -1,0 +1,171 @@
+//! Reads server-sent events, within bounds: a deployment may send for ever, or never.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::Response;
+use serde_json::Value;
+use sse_core::{SseDecoder, SseEvent};
+use tokio::time::timeout;
+
+use super::transport::describe;
+use super::{Error, Reply, Seen};
+
+const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
+/// What one call of [`EventStream::until`] collects at most: room for a full log.
+const MAX_COLLECTED_BYTES: usize = 16 << 20;
+const MAX_COLLECTED_FRAMES: usize = 50_000;
+
+/// One server-sent event.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// `message` if the frame names none.
+    pub event: String,
+    /// The last `id` that the stream has sent.
+    pub id: Option<String>,
+    /// Parsed if it is JSON, and otherwise a string.
+    pub data: Seen,
+}
+
+impl Frame {
+    /// The event's kind, whether the frame's name or its data carries it.
+    pub fn kind(&self) -> &str {
+        let inside = self.data.value()["kind"].as_str();
+        inside.filter(|_| self.event == "message" || self.is_whole_event()).unwrap_or(&self.event)
+    }
+
+    /// The event's position, whether its data or the frame's id carries it.
+    pub fn seq(&self) -> Option<i64> {
+        self.data.at("seq").int().ok().or_else(|| self.id.as_ref()?.parse().ok())
+    }
+
+    /// The event's own `data`, whether the frame carries the whole event or that alone.
+    pub fn payload(&self) -> Seen {
+        if self.is_whole_event() { self.data.at("data") } else { self.data.clone() }
+    }
+
+    fn is_whole_event(&self) -> bool {
+        self.data.value().get("seq").is_some() && self.data.value().get("data").is_some()
+    }
+}
+
+/// Dropping it closes the connection.
+pub struct EventStream {
+    reply: Reply,
+    /// None once the stream has ended, or if the answer was no stream.
+    response: Option<Response>,
+    decoder: SseDecoder,
+    pending: Bytes,
+    bytes_read: usize,
+    patience: Duration,
+}
+
+impl EventStream {
+    pub(super) fn new(reply: Reply, response: Option<Response>, patience: Duration) -> Self {
+        let decoder = SseDecoder::with_limit(MAX_FRAME_BYTES);
+        Self { reply, response, decoder, pending: Bytes::new(), bytes_read: 0, patience }
+    }
+
+    /// The status and the headers. An answer that was no event stream has its body here, and no frames.
+    pub fn reply(&self) -> &Reply {
+        &self.reply
+    }
+
+    /// Sets how long each later read may wait. At first that is the connection's time-out.
+    pub fn within(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    /// The next frame, or None when the server has ended the stream.
+    pub async fn next(&mut self) -> Result<Option<Frame>, Error> {
+        timeout(self.patience, self.read()).await.map_err(|_| self.unreadable("went silent"))?
+    }
+
+    /// The frames up to and including the first that `is_last` accepts, or up to the end of the stream.
+    pub async fn until(
+        &mut self,
+        is_last: impl FnMut(&Frame) -> bool,
+    ) -> Result<Vec<Frame>, Error> {
+        let mut frames = Vec::new();
+        let outcome = timeout(self.patience, self.collect(&mut frames, is_last)).await;
+        outcome.map_err(|_| self.unreadable("did not bring the awaited frame in time"))??;
+        Ok(frames)
+    }
+
+    /// Like [`until`](Self::until), but running out of `time` is no error: it returns what came.
+    pub async fn during(
+        &mut self,
+        time: Duration,
+        is_last: impl FnMut(&Frame) -> bool,
+    ) -> Result<Vec<Frame>, Error> {
+        let mut frames = Vec::new();
+        timeout(time, self.collect(&mut frames, is_last)).await.unwrap_or(Ok(()))?;
+        Ok(frames)
+    }
+
+    async fn collect(
+        &mut self,
+        frames: &mut Vec<Frame>,
+        mut is_last: impl FnMut(&Frame) -> bool,
+    ) -> Result<(), Error> {
+        let limit = self.bytes_read + MAX_COLLECTED_BYTES;
+        while let Some(frame) = self.read().await? {
+            let done = is_last(&frame);
+            frames.push(frame);
+            if done {
+                break;
+            } else if self.bytes_read > limit || frames.len() >= MAX_COLLECTED_FRAMES {
+                return Err(self.unreadable("sent more than a full log without the awaited frame"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn read(&mut self) -> Result<Option<Frame>, Error> {
+        loop {
+            match self.decoder.next(&mut self.pending) {
+                Some(Ok(SseEvent::Message(message))) => return Ok(Some(self.frame(message))),
+                Some(Ok(_)) => {}
+                Some(Err(_)) => return Err(self.unreadable("sent a frame of more than 2 MB")),
+                None if self.refill().await? => {}
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// False at the end of the stream.
+    async fn refill(&mut self) -> Result<bool, Error> {
+        // A server that always has more to send must not keep the timers from running.
+        tokio::task::consume_budget().await;
+        let Some(response) = &mut self.response else { return Ok(false) };
+        let evidence = self.reply.evidence();
+        let chunk = response.chunk().await.map_err(|cause| {
+            Error::Network(format!("{} broke off: {}", evidence.request_line(), describe(cause)))
+        })?;
+        match chunk {
+            Some(chunk) => {
+                evidence.append(&chunk);
+                self.bytes_read += chunk.len();
+                self.pending = chunk;
+            }
+            None => self.response = None,
+        }
+        Ok(self.response.is_some())
+    }
+
+    fn frame(&self, message: sse_core::MessageEvent) -> Frame {
+        let data = serde_json::from_str(&message.data).unwrap_or(Value::String(message.data));
+        Frame {
+            event: message.event.into_owned(),
+            id: message.last_event_id.map(|id| id.to_string()),
+            data: Seen::new("frame", data, Arc::clone(self.reply.evidence())),
+        }
+    }
+
+    fn unreadable(&self, fault: &str) -> Error {
+        Error::Unreadable(format!("the stream of {} {fault}", self.reply.evidence().request_line()))
+    }
+}

@@ -1,0 +1,97 @@
+//! What a deployment and the options offer, found once and without changing anything.
+
+use anyhow::bail;
+
+use super::{Demand, Need, Settings};
+use crate::client::{Client, Reply};
+
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    /// Whether the run may make child projects: not with a sealed key, nor with `--user-id`.
+    pub company_key: bool,
+    pub control: bool,
+    pub simulated_model: bool,
+    pub other_key: bool,
+    pub callback: bool,
+    /// The limit in force. None when the model is simulated and no limit was given.
+    pub max_spend_micro_usd: Option<u64>,
+    pub harness_sha256: Option<String>,
+}
+
+impl Capabilities {
+    pub async fn discover(client: &Client, settings: &Settings) -> anyhow::Result<Self> {
+        let company_key = lists_users(client, settings.user_id.as_deref()).await?;
+        if let Some(key) = &settings.other_key {
+            let reply = client.with_key(key).users().query("limit", 1).await?;
+            if reply.status == 401 {
+                bail!("the deployment refused the key in NAIVE_OTHER_API_KEY: {reply:?}");
+            }
+        }
+        // A gateway may answer an unknown path in any way, or not at all.
+        let control = client.control().read().await.ok();
+        let simulated = control.and_then(|control| control.value()["model"]["simulated"].as_bool());
+        let simulated_model = simulated == Some(true);
+        let default_limit = (!simulated_model).then_some(Settings::DEFAULT_MAX_SPEND);
+        Ok(Self {
+            company_key,
+            control: company_key && simulated.is_some(),
+            simulated_model,
+            other_key: settings.other_key.is_some(),
+            callback: settings.callback.is_some(),
+            max_spend_micro_usd: settings.max_spend_micro_usd.or(default_limit),
+            harness_sha256: None,
+        })
+    }
+
+    /// For a key that lists child projects, yet turns out to be sealed.
+    pub(super) fn confine(&mut self) {
+        self.company_key = false;
+        self.control = false;
+    }
+
+    /// Why work with this demand is skipped here, if it is.
+    pub fn obstacle(&self, demand: Demand) -> Option<String> {
+        let spends = demand.tasks() > 0 || demand.has(Need::WindowModel);
+        let unpaid = spends && self.max_spend_micro_usd == Some(0);
+        let lack =
+            demand.needs().find_map(|need| Some(format!("needs {need}: {}", self.lack(need)?)));
+        lack.or_else(|| unpaid.then(|| "could call a model, and the spend limit is 0".to_owned()))
+    }
+
+    fn lack(&self, need: Need) -> Option<&'static str> {
+        match need {
+            Need::CompanyKey | Need::OwnProject | Need::Control | Need::Callback
+                if !self.company_key =>
+            {
+                Some("the run is confined to one child project")
+            }
+            Need::Control if !self.control => Some("the deployment has none"),
+            Need::OtherKey if !self.other_key => Some("set NAIVE_OTHER_API_KEY"),
+            Need::Callback if !self.callback => Some("pass --callback-url"),
+            Need::SimulatedModel if !self.simulated_model => {
+                Some("the deployment does not claim one")
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The first contact: whether the key reaches beyond one child project, or why it reaches nothing.
+pub(super) async fn lists_users(client: &Client, user_id: Option<&str>) -> anyhow::Result<bool> {
+    let is_api = |reply: &Reply| reply.is_success() && !reply.value().is_null();
+    let unreachable = |error| anyhow::anyhow!("cannot reach the deployment: {error}");
+    let scoped = match user_id {
+        Some(user_id) => client.for_user(user_id),
+        None if is_api(&client.users().query("limit", 1).await.map_err(unreachable)?) => {
+            return Ok(true);
+        }
+        None => client.clone(),
+    };
+    let reply = scoped.status().await.map_err(unreachable)?;
+    match (reply.status, reply.code()) {
+        _ if is_api(&reply) => Ok(false),
+        (401 | 403, Some(_)) => bail!("the deployment refused the key in NAIVE_API_KEY: {reply:?}"),
+        (404, Some(_)) if user_id.is_some() => bail!("--user-id names no child project: {reply:?}"),
+        _ => bail!("the URL does not lead to the agents API: {reply:?}"),
+    }
+}

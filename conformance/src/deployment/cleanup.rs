@@ -1,0 +1,94 @@
+//! Deletes what a run made, each thing before whatever it depends on.
+
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+
+use crate::client::{Client, Error};
+
+const CONCURRENT_DELETES: usize = 4;
+
+/// In the order of deletion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Kind {
+    Agent,
+    Subscription,
+    #[strum(to_string = "child project")]
+    Project,
+    Kit,
+}
+
+impl Kind {
+    /// What a `POST` to this collection makes.
+    pub fn at(collection: &str) -> Option<Self> {
+        match collection {
+            "agents" => Some(Self::Agent),
+            "webhooks" => Some(Self::Subscription),
+            "users" => Some(Self::Project),
+            "account-kits" => Some(Self::Kit),
+            _ => None,
+        }
+    }
+
+    pub fn wrapper(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Subscription => "webhook",
+            Self::Project => "user",
+            Self::Kit => "account_kit",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Made {
+    pub kind: Kind,
+    pub id: String,
+    /// With the key and the mount that reach it.
+    pub client: Client,
+}
+
+impl Made {
+    pub fn describe(&self) -> String {
+        format!("{} {}", self.kind, self.client.redactor().line(&self.id))
+    }
+
+    async fn delete(&self) -> Result<(), Error> {
+        let call = match self.kind {
+            Kind::Agent => self.client.agent(&self.id).delete(),
+            Kind::Subscription => self.client.unsubscribe(&self.id),
+            Kind::Project => self.client.delete_user(&self.id),
+            Kind::Kit => self.client.delete_kit(&self.id),
+        };
+        match call.read().await {
+            Err(error) if error.status() != Some(404) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Returns what could not be deleted, and why. `open_kit` is a kit that enables agents.
+pub(super) async fn remove(mut made: Vec<Made>, open_kit: Option<&str>) -> Vec<String> {
+    made.sort_by_key(|made| made.kind);
+    let has = |kind| made.iter().any(|made| made.kind == kind);
+    if let Some(kit_id) = open_kit.filter(|_| has(Kind::Kit) && has(Kind::Agent)) {
+        // A kit under test may forbid the deletion of agents. If this fails, the deletion says so.
+        for project in made.iter().filter(|made| made.kind == Kind::Project) {
+            let _ =
+                project.client.update_user(&project.id, json!({"account_kit_id": kit_id})).await;
+        }
+    }
+    let mut left = Vec::new();
+    for kind in [Kind::Agent, Kind::Subscription, Kind::Project, Kind::Kit] {
+        let batch: Vec<_> =
+            made.iter().filter(|made| made.kind == kind).cloned().map(attempt).collect();
+        let failures: Vec<_> = stream::iter(batch).buffered(CONCURRENT_DELETES).collect().await;
+        left.extend(failures.into_iter().flatten());
+    }
+    left
+}
+
+async fn attempt(made: Made) -> Option<String> {
+    let error = made.delete().await.err()?;
+    Some(format!("{}: {error}", made.describe()))
+}

@@ -1,0 +1,47 @@
+//! Why a piece of work ended before it had judged everything.
+
+use crate::client::Error;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    /// The deployment or the options lack something.
+    #[error("{0}")]
+    Skip(String),
+    /// It ran and could not tell.
+    #[error("{0}")]
+    Inconclusive(String),
+    /// The set-up failed, or the network did.
+    #[error("{0}")]
+    Error(String),
+    /// A mismatch, already recorded, leaves nothing more to look at.
+    #[error("an expectation did not hold")]
+    Mismatch,
+}
+
+impl Stop {
+    pub fn skip(reason: impl Into<String>) -> Self {
+        Self::Skip(reason.into())
+    }
+
+    pub fn inconclusive(reason: impl Into<String>) -> Self {
+        Self::Inconclusive(reason.into())
+    }
+
+    pub fn error(reason: impl Into<String>) -> Self {
+        Self::Error(reason.into())
+    }
+
+    pub(super) fn interrupted() -> Self {
+        Self::inconclusive("the run was interrupted")
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Unreadable(reason) | Error::Withheld(reason) => Self::Inconclusive(reason),
+            Error::Settings(reason) | Error::Network(reason) => Self::Error(reason),
+            Error::Refused(_) => Self::Error(format!("set-up failed: {error}")),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Finds what runs have left on a deployment, by the run id that it carries, and deletes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::capabilities::lists_users;
+use super::cleanup::{self, Kind, Made};
+use super::{RunId, heartbeat};
+use crate::client::{Client, Error, Seen};
+
+/// A run whose heartbeat is younger than this may be alive. It allows for a throttled beat and for skewed clocks.
+const PRESUMED_ALIVE: TimeDelta = TimeDelta::minutes(10);
+/// How long a run may take to make its marker, after its kit and its child project.
+const STARTING: TimeDelta = TimeDelta::minutes(1);
+
+/// Which runs to sweep.
+#[derive(Clone)]
+pub enum Sweep {
+    /// This one, alive or not.
+    Run(RunId),
+    /// Those that started at least this long ago and show no sign of life.
+    OlderThan(TimeDelta),
+}
+
+#[derive(Default)]
+pub struct Swept {
+    pub removed: usize,
+    /// What could not be deleted, and why.
+    pub left: Vec<String>,
+    pub runs: BTreeSet<RunId>,
+    /// Runs that are old enough but may be in progress.
+    pub spared: BTreeSet<RunId>,
+}
+
+#[derive(Default)]
+struct Remains {
+    made: Vec<Made>,
+    last_beat: Option<DateTime<Utc>>,
+}
+
+impl Sweep {
+    /// Searches the child project `user_id`, or else all that the key reaches.
+    pub async fn run(&self, client: &Client, user_id: Option<&str>) -> anyhow::Result<Swept> {
+        let mut found = BTreeMap::new();
+        if lists_users(client, user_id).await? {
+            self.search_company(client, &mut found).await?;
+        } else {
+            let scoped = user_id.map_or_else(|| client.clone(), |id| client.for_user(id));
+            self.search_agents(&scoped, None, &mut found).await?;
+        }
+        let mut swept = Swept::default();
+        for (run_id, remains) in found {
+            if matches!(self, Self::OlderThan(_)) && remains.may_be_alive(&run_id) {
+                swept.spared.insert(run_id);
+                continue;
+            }
+            let (count, left) = (remains.made.len(), cleanup::remove(remains.made, None).await);
+            swept.removed += count - left.len();
+            swept.left.extend(left);
+            swept.runs.insert(run_id);
+        }
+        Ok(swept)
+    }
+
+    fn claims(&self, record: &Seen) -> Option<RunId> {
+        RunId::of(record.value()).filter(|run_id| match self {
+            Self::Run(wanted) => run_id == wanted,
+            Self::OlderThan(age) => Utc::now() - run_id.started >= *age,
+        })
+    }
+
+    async fn search_company(&self, client: &Client, found: &mut Found) -> Result<(), Error> {
+        let mut open_kits = BTreeMap::new();
+        for kit in unless_forbidden(client.kits().all().await)? {
+            if let Some(run_id) = self.claims(&kit) {
+                if kit.at("primitives_config.agents.enabled").is(true) {
+                    open_kits.insert(run_id.clone(), kit.id()?.to_owned());
+                }
+                note(found, run_id, Kind::Kit, &kit, client)?;
+            }
+        }
+        for user in client.users().all().await? {
+            let Some(run_id) = self.claims(&user) else { continue };
+            note(found, run_id.clone(), Kind::Project, &user, client)?;
+            let scoped = client.for_user(user.id()?);
+            let mut searched = self.search_agents(&scoped, Some(&run_id), found).await;
+            // A kit under test hides the agents. Only a run that is named may be disturbed to reach them.
+            if let (Err(error), Self::Run(_), Some(kit_id)) =
+                (&searched, self, open_kits.get(&run_id))
+                && error.status() == Some(403)
+            {
+                client
+                    .update_user(user.id()?, serde_json::json!({"account_kit_id": kit_id}))
+                    .await?;
+                searched = self.search_agents(&scoped, Some(&run_id), found).await;
+            }
+            unless_forbidden(searched)?;
+            for subscription in scoped.subscriptions().all().await.unwrap_or_default() {
+                // A deployment may list the company's subscriptions here too.
+                if subscription.at("url").mentions(&run_id.to_string()) {
+                    note(found, run_id.clone(), Kind::Subscription, &subscription, &scoped)?;
+                }
+            }
+        }
+        // Runs that were confined to a child project of somebody else's.
+        match self.search_agents(client, None, found).await {
+            Err(Error::Refused(_)) => Ok(()),
+            searched => searched,
+        }
+    }
+
+    /// In a child project that `owner` made, an agent is that run's even if a check has renamed it.
+    async fn search_agents(
+        &self,
+        client: &Client,
+        owner: Option<&RunId>,
+        found: &mut Found,
+    ) -> Result<(), Error> {
+        for agent in client.list_agents().all().await? {
+            let Some(run_id) =
+                self.claims(&agent).or_else(|| owner.filter(|_| lives_in(client, &agent)).cloned())
+            else {
+                continue;
+            };
+            let scoped = agent
+                .at("tenant_user_id")
+                .text()
+                .map_or_else(|_| client.clone(), |id| client.for_user(id));
+            let remains = note(found, run_id, Kind::Agent, &agent, &scoped)?;
+            remains.last_beat = remains.last_beat.max(heartbeat::last_beat(&agent));
+        }
+        Ok(())
+    }
+}
+
+type Found = BTreeMap<RunId, Remains>;
+
+/// A deployment whose isolation is broken may list a bystander's agent under the run's child project.
+fn lives_in(client: &Client, agent: &Seen) -> bool {
+    client.user_id().is_some_and(|user_id| agent.at("tenant_user_id").is(user_id))
+}
+
+fn note<'a>(
+    found: &'a mut Found,
+    run_id: RunId,
+    kind: Kind,
+    record: &Seen,
+    client: &Client,
+) -> Result<&'a mut Remains, Error> {
+    let (id, remains) = (record.id()?, found.entry(run_id).or_default());
+    if !remains.made.iter().any(|made| made.kind == kind && made.id == id) {
+        remains.made.push(Made { kind, id: id.to_owned(), client: client.clone() });
+    }
+    Ok(remains)
+}
+
+/// Not found, too: a run in progress deletes its child projects while they are searched.
+fn unless_forbidden<T: Default>(outcome: Result<T, Error>) -> Result<T, Error> {
+    outcome.or_else(|error| {
+        if matches!(error.status(), Some(403 | 404)) { Ok(T::default()) } else { Err(error) }
+    })
+}
+
+impl Remains {
+    fn may_be_alive(&self, run_id: &RunId) -> bool {
+        let has_agents = self.made.iter().any(|made| made.kind == Kind::Agent);
+        match self.last_beat {
+            Some(beat) => Utc::now() - beat < PRESUMED_ALIVE,
+            None => !has_agents && Utc::now() - run_id.started < STARTING,
+        }
+    }
+}

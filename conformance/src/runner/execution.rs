@@ -1,0 +1,130 @@
+//! Runs each check at most once, after the scenarios that it reads and the checks that could show it to be hidden.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::Selection;
+use crate::checks::{Check, Findings, catalogue};
+use crate::client::Evidence;
+use crate::deployment::{Deployment, Stop};
+use crate::outcome::{CheckResult, Verdict, WindowCell};
+
+pub(super) struct Execution {
+    deployment: Arc<Deployment>,
+    selection: Selection,
+    jobs: Semaphore,
+    results: HashMap<&'static str, OnceCell<CheckResult>>,
+    cells: Mutex<Vec<WindowCell>>,
+}
+
+impl Execution {
+    pub fn new(deployment: &Arc<Deployment>, selection: &Selection, jobs: usize) -> Arc<Self> {
+        Arc::new(Self {
+            deployment: Arc::clone(deployment),
+            selection: selection.clone(),
+            jobs: Semaphore::new(jobs),
+            results: catalogue().iter().map(|check| (check.id.as_str(), OnceCell::new())).collect(),
+            cells: Mutex::default(),
+        })
+    }
+
+    /// Starts the check at once, on a task of its own, unless it has been started.
+    pub fn result_of(self: &Arc<Self>, check: &'static Check) -> BoxFuture<'static, CheckResult> {
+        let this = Arc::clone(self);
+        let running = tokio::spawn(async move {
+            this.results[check.id.as_str()].get_or_init(|| this.decide(check)).await.clone()
+        });
+        let this = Arc::clone(self);
+        Box::pin(async move {
+            running.await.unwrap_or_else(|panic| this.unrun(check, Stop::Error(panic.to_string())))
+        })
+    }
+
+    /// In a fixed order, whichever check came first.
+    pub fn window_cells(&self) -> Vec<WindowCell> {
+        let mut cells = self.cells.lock().clone();
+        cells.sort_by(|a, b| (&a.agent, &a.sent).cmp(&(&b.agent, &b.sent)));
+        cells
+    }
+
+    async fn decide(self: &Arc<Self>, check: &'static Check) -> CheckResult {
+        if let Some(obstacle) = self.selection.obstacle(check, &self.deployment.capabilities) {
+            return self.unrun(check, Stop::Skip(obstacle));
+        }
+        if let Some(hidden) = self.hiding(check, |witness| self.selection.contains(witness)).await {
+            return self.unrun(check, hidden);
+        }
+        let (result, exchanges) = self.perform(check).await;
+        // A witness that was not selected may cost money, so it is heard only when there is something to explain.
+        let unexplained = result.has_new_deviation()
+            || matches!(result.verdict, Verdict::Error | Verdict::Inconclusive);
+        if unexplained
+            && let Some(hidden) =
+                self.hiding(check, |witness| !self.selection.forbids(witness)).await
+        {
+            exchanges.iter().for_each(|evidence| evidence.explain());
+            return self.unrun(check, hidden);
+        }
+        result
+    }
+
+    /// Asks the checks that recognise the defects which would hide this one.
+    async fn hiding(
+        self: &Arc<Self>,
+        check: &Check,
+        is_heard: impl Fn(&Check) -> bool,
+    ) -> Option<Stop> {
+        for defect in &check.hidden_by {
+            for witness in check.witnesses(defect) {
+                if is_heard(witness)
+                    && self.result_of(witness).await.defects.iter().any(|named| named == defect)
+                {
+                    return Some(Stop::Skip(format!("hidden by {defect}")));
+                }
+            }
+        }
+        None
+    }
+
+    async fn perform(&self, check: &'static Check) -> (CheckResult, Vec<Arc<Evidence>>) {
+        let deployment = &self.deployment;
+        for scenario in check.all_scenarios() {
+            if let Err(stop) = deployment.prepare(scenario).await {
+                return (self.unrun(check, stop), Vec::new());
+            }
+        }
+        // A check that mostly sleeps does not keep another from running.
+        let _job = if check.demand.slow { None } else { self.jobs.acquire().await.ok() };
+        let (findings, mut started) = (Arc::<Findings>::default(), Instant::now());
+        let (ending, tab) = deployment
+            .visit(check.demand, |project| {
+                started = Instant::now();
+                check.run(project, Arc::clone(&findings))
+            })
+            .await;
+
+        let (exchanges, redactor) = (tab.exchanges(), deployment.client().redactor());
+        let mut result = findings.conclude(check, ending, &exchanges, redactor);
+        result.duration_ms = started.elapsed().as_millis() as u64;
+        let (paid, declared) = (tab.paid_tasks(), check.demand.model_tasks);
+        if paid > declared && result.verdict == Verdict::Pass {
+            result.warnings.push(format!(
+                "{paid} of its tasks called the model, and it expects {declared} to"
+            ));
+        }
+        if self.selection.contains(check) {
+            self.cells.lock().extend(findings.window_cells(redactor));
+        }
+        deployment.release(&tab, !matches!(result.verdict, Verdict::Pass | Verdict::Skip)).await;
+        (result, exchanges)
+    }
+
+    fn unrun(&self, check: &Check, stop: Stop) -> CheckResult {
+        Findings::default().conclude(check, Err(stop), &[], self.deployment.client().redactor())
+    }
+}

@@ -1,0 +1,53 @@
+//! Every check has been seen to fail, for its own reason: under a documented defect, or under a wire mutant.
+//!
+//! `PROOF='events/after' cargo test --test conformance proofs::events` tries only the proofs of the matching checks.
+
+mod proof;
+
+use std::collections::BTreeSet;
+
+use agents_conformance::checks::catalogue;
+
+/// Registers `proofs/<area>.rs`, which has `pub fn proofs() -> Vec<Proof>`, and gives it a test.
+macro_rules! areas {
+    ($($area:ident,)*) => {
+        fn all_proofs() -> Vec<proof::Proof> {
+            [$($area::proofs()),*].into_iter().flatten().collect()
+        }
+
+        mod each_check_fails_under_its_proof {
+            $(
+                #[tokio::test(flavor = "multi_thread")]
+                #[ignore = "needs the reference server"]
+                async fn $area() {
+                    super::proof::verify(super::$area::proofs()).await;
+                }
+            )*
+        }
+    };
+}
+
+mod events;
+mod traffic;
+
+areas! {
+    events,
+    traffic,
+}
+
+/// What every file of proofs starts from.
+mod prelude {
+    pub use serde_json::json;
+
+    pub use super::proof::{Proof, defect, mutant};
+    pub use crate::support::mutant::{on, refusal};
+}
+
+#[test]
+fn every_check_has_a_proof() {
+    let proved: BTreeSet<_> =
+        all_proofs().iter().flat_map(|proof| proof.checks()).map(|check| &check.id).collect();
+    let unproved: Vec<_> =
+        catalogue().iter().map(|check| &check.id).filter(|id| !proved.contains(id)).collect();
+    assert!(unproved.is_empty(), "no proof shows that these checks can fail: {unproved:#?}");
+}

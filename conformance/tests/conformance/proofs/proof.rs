@@ -1,0 +1,116 @@
+//! One proof that checks can fail, and the trial of it.
+
+use crate::support::pending::Embedded;
+use agents_conformance::checks::{Check, catalogue};
+use agents_conformance::outcome::{Run, Verdict};
+use futures_util::{StreamExt, stream};
+use wildmatch::WildMatch;
+
+use crate::support::describe;
+use crate::support::mutant::Mutant;
+use crate::support::proxy::Proxy;
+use crate::support::reference::{client, open, reference, run, settings};
+
+const CONCURRENT_PROOFS: usize = 6;
+
+pub struct Proof {
+    /// Globs over check ids, separated by spaces.
+    checks: String,
+    clause: Option<String>,
+    fault: Fault,
+}
+
+enum Fault {
+    Defect(&'static str),
+    Mutant(Mutant),
+}
+
+/// Each of `checks` fails, and names this defect, when the reference has it.
+pub fn defect(checks: &str, id: &'static str) -> Proof {
+    Proof { checks: checks.to_owned(), clause: None, fault: Fault::Defect(id) }
+}
+
+/// Each of `checks` fails behind this mutant.
+pub fn mutant(checks: &str, mutant: Mutant) -> Proof {
+    Proof { checks: checks.to_owned(), clause: None, fault: Fault::Mutant(mutant) }
+}
+
+impl Proof {
+    /// The clause that the checks must fail on, if that is not the first that each declares.
+    pub fn on_clause(self, clause: &str) -> Self {
+        Self { clause: Some(clause.to_owned()), ..self }
+    }
+
+    pub fn checks(&self) -> Vec<&'static Check> {
+        let matching = self.checks.split_whitespace().flat_map(|glob| {
+            let pattern = WildMatch::new(glob);
+            let found: Vec<_> =
+                catalogue().iter().filter(|check| pattern.matches(&check.id)).collect();
+            assert!(!found.is_empty(), "a proof names {glob}, which matches no check");
+            found
+        });
+        matching.collect()
+    }
+
+    async fn trial(&self, conforming: &Embedded, ids: &[&str]) -> Run {
+        match &self.fault {
+            Fault::Defect(id) => {
+                let server = reference(&[id]).await;
+                run(&open(client(server.url(), server.key()), settings(&server)).await, ids).await
+            }
+            Fault::Mutant(mutant) => {
+                let proxy = Proxy::start(conforming.url(), Mutant::default()).await;
+                let deployment =
+                    open(client(&proxy.url, conforming.key()), settings(conforming)).await;
+                // Only now, so that the mutant cannot keep the run from starting.
+                proxy.mutate(mutant.clone());
+                run(&deployment, ids).await
+            }
+        }
+    }
+
+    /// What is wrong with the proof.
+    async fn faults(&self, conforming: &Embedded, wanted: &WildMatch) -> Vec<String> {
+        let ids: Vec<_> = self
+            .checks()
+            .iter()
+            .map(|check| check.id.as_str())
+            .filter(|id| wanted.matches(id))
+            .collect();
+        if ids.is_empty() {
+            return Vec::new();
+        }
+        let results = self.trial(conforming, &ids).await.checks;
+        let unproved = results.iter().filter_map(|result| {
+            let clause = self.clause.as_ref().unwrap_or(&result.clauses[0]);
+            let shown = result.mismatches.iter().any(|mismatch| match self.fault {
+                Fault::Defect(id) => {
+                    mismatch.clause == *clause && mismatch.defect.as_deref() == Some(id)
+                }
+                Fault::Mutant(_) => mismatch.clause == *clause,
+            });
+            (result.verdict != Verdict::Fail || !shown).then(|| {
+                format!(
+                    "the proof of {:?} wants a failure on {clause}, but:\n  {}",
+                    self.checks,
+                    describe(result)
+                )
+            })
+        });
+        unproved.collect()
+    }
+}
+
+/// Mutants share one conforming server, and only the checks that a proof names are run.
+pub async fn verify(proofs: Vec<Proof>) {
+    let wanted = WildMatch::new(&std::env::var("PROOF").unwrap_or_else(|_| "*".to_owned()));
+    let conforming = reference(&[]).await;
+    let trials = stream::iter(&proofs).map(|proof| proof.faults(&conforming, &wanted));
+    let faults = trials.buffer_unordered(CONCURRENT_PROOFS).concat().await;
+    assert!(
+        faults.is_empty(),
+        "{} checks did not fail as they should:\n{}",
+        faults.len(),
+        faults.join("\n")
+    );
+}

@@ -1,0 +1,46 @@
+//! The reference server, and runs of the harness's library against it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::support::pending::{Defects, Embedded, Profile};
+use agents_conformance::client::{Client, Connection};
+use agents_conformance::deployment::{Callback, Deployment, Settings};
+use agents_conformance::outcome::Run;
+use agents_conformance::runner::{self, Selection};
+
+/// With these defects and no other.
+pub async fn reference(defects: &[&str]) -> Embedded {
+    let defects: Vec<_> =
+        defects.iter().map(|id| id.parse().expect("a documented defect")).collect();
+    let defects = Defects::new(Profile::Spec, defects).expect("defects that go together");
+    Embedded::start(defects).await.expect("the reference starts")
+}
+
+pub fn client(url: &str, key: &str) -> Client {
+    Client::new(Connection::new(url, key).expect("a valid address")).expect("a client")
+}
+
+/// Those of a run against the built-in reference.
+pub fn settings(server: &Embedded) -> Settings {
+    Settings {
+        other_key: Some(server.other_key().to_owned()),
+        callback: Some(Callback::loopback()),
+        wait: Duration::from_secs(30),
+        ..Settings::default()
+    }
+}
+
+pub async fn open(client: Client, settings: Settings) -> Arc<Deployment> {
+    Deployment::open(client, settings, Default::default()).await.expect("the run starts")
+}
+
+/// No globs means every check.
+pub fn select(globs: &[&str]) -> Selection {
+    let globs: Vec<_> = globs.iter().map(|&glob| glob.to_owned()).collect();
+    Selection::new(&globs, &[]).unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub async fn run(deployment: &Arc<Deployment>, globs: &[&str]) -> Run {
+    runner::run(deployment, &select(globs), 8, |_| {}).await
+}
