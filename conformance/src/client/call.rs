@@ -8,12 +8,13 @@ use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::{Client, Error, EventStream, Reply, Seen, transport};
+use super::{Client, Error, EventStream, Reply, Seen, json, transport};
 
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 /// Above the 25 MB that a deliverable may have.
 const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
-const MAX_LISTING_BYTES: usize = 32 << 20;
+/// Room for a full event log, once it is parsed.
+const MAX_LISTING_BYTES: usize = 48 << 20;
 const MAX_PAGES: usize = 1_000;
 
 /// Nothing is sent until it is awaited. Clone it to send it again.
@@ -145,7 +146,7 @@ impl Call {
             let (page, cursor) = (reply.rows(self.wrapper)?, reply.next_cursor());
             // The event log's cursor is a position and is never null, so an empty page ends a listing too.
             let cursor = cursor.filter(|cursor| !page.is_empty() && cursors.insert(cursor.clone()));
-            bytes += reply.body.len();
+            bytes += json::weight(&reply.body);
             rows.extend(page);
             match cursor {
                 Some(cursor) => self = self.clone().query(self.cursor, cursor),

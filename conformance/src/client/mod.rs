@@ -30,6 +30,7 @@ mod call;
 mod connection;
 mod error;
 mod evidence;
+mod json;
 mod platform;
 mod redact;
 mod reply;

@@ -13,6 +13,9 @@ use url::{Position, Url};
 const SECRET_FIELDS: [&str; 3] = ["secret", "upload_url", "download_url"];
 /// A shorter word would match ordinary text. Credential headers are hidden by name, whatever their length.
 const MIN_SECRET_BYTES: usize = 8;
+/// Bounds on what a deployment can make the redactor remember. Past them, fields and prefixes still hide a secret.
+const MAX_SECRET_BYTES: usize = 8 << 10;
+const MAX_SECRETS: usize = 4_096;
 const LINE_CHARS: usize = 400;
 
 /// Secrets known by their field or their prefix, even where the value was never learnt.
@@ -33,7 +36,9 @@ impl Redactor {
 
     /// Hides this from now on: as it is, and as it would stand in JSON or in a query.
     pub fn learn(&self, secret: &str) {
-        if secret.len() >= MIN_SECRET_BYTES {
+        if (MIN_SECRET_BYTES..=MAX_SECRET_BYTES).contains(&secret.len())
+            && self.secrets.read().len() < MAX_SECRETS
+        {
             let in_json = Value::from(secret).to_string().trim_matches('"').to_owned();
             let in_query = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
             self.secrets.write().extend([secret.to_owned(), in_json, in_query]);
@@ -43,7 +48,7 @@ impl Redactor {
     /// Learns the secrets that an answer hands out.
     pub(super) fn learn_from(&self, body: &[u8]) {
         if SECRET_FIELDS.iter().any(|field| memmem::find(body, field.as_bytes()).is_some()) {
-            self.learn_within(&serde_json::from_slice(body).unwrap_or_default());
+            self.learn_within(&super::json::parse(body).unwrap_or_default());
         }
     }
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 
-use super::{Error, Evidence, Seen};
+use super::{Error, Evidence, Seen, json};
 
 #[derive(Clone)]
 pub struct Reply {
@@ -58,7 +58,7 @@ impl Reply {
 
     /// The body as JSON, or null if it is not JSON.
     pub fn value(&self) -> &Value {
-        self.json.get_or_init(|| serde_json::from_slice(&self.body).unwrap_or_default())
+        self.json.get_or_init(|| json::parse(&self.body).unwrap_or_default())
     }
 
     /// A refusal's `error.code`.

@@ -11,11 +11,11 @@ use sse_core::{SseDecoder, SseEvent};
 use tokio::time::timeout;
 
 use super::transport::describe;
-use super::{Error, Reply, Seen};
+use super::{Error, Reply, Seen, json};
 
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
 /// What one call of [`EventStream::until`] collects at most: room for a full log.
-const MAX_COLLECTED_BYTES: usize = 16 << 20;
+const MAX_COLLECTED_BYTES: usize = 48 << 20;
 const MAX_COLLECTED_FRAMES: usize = 50_000;
 
 /// One server-sent event.
@@ -148,7 +148,7 @@ impl EventStream {
         match chunk {
             Some(chunk) => {
                 evidence.append(&chunk);
-                self.bytes_read += chunk.len();
+                self.bytes_read += json::weight(&chunk);
                 self.pending = chunk;
             }
             None => self.response = None,
@@ -157,7 +157,7 @@ impl EventStream {
     }
 
     fn frame(&self, message: sse_core::MessageEvent) -> Frame {
-        let data = serde_json::from_str(&message.data).unwrap_or(Value::String(message.data));
+        let data = json::parse(message.data.as_bytes()).unwrap_or(Value::String(message.data));
         Frame {
             event: message.event.into_owned(),
             id: message.last_event_id.map(|id| id.to_string()),

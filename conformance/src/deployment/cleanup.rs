@@ -1,5 +1,7 @@
 //! Deletes what a run made, each thing before whatever it depends on.
 
+use std::fmt;
+
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 
@@ -48,11 +50,20 @@ pub(super) struct Made {
     pub client: Client,
 }
 
-impl Made {
-    pub fn describe(&self) -> String {
-        format!("{} {}", self.kind, self.client.redactor().line(&self.id))
-    }
+/// Something that could not be deleted.
+pub(super) struct Left {
+    pub made: Made,
+    cause: String,
+}
 
+impl fmt::Display for Left {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Made { kind, id, client } = &self.made;
+        write!(formatter, "{kind} {}: {}", client.redactor().line(id), self.cause)
+    }
+}
+
+impl Made {
     async fn delete(&self) -> Result<(), Error> {
         let call = match self.kind {
             Kind::Agent => self.client.agent(&self.id).delete(),
@@ -68,8 +79,7 @@ impl Made {
 }
 
 /// Returns what could not be deleted, and why. `open_kit` is a kit that enables agents.
-pub(super) async fn remove(mut made: Vec<Made>, open_kit: Option<&str>) -> Vec<String> {
-    made.sort_by_key(|made| made.kind);
+pub(super) async fn remove(made: Vec<Made>, open_kit: Option<&str>) -> Vec<Left> {
     let has = |kind| made.iter().any(|made| made.kind == kind);
     if let Some(kit_id) = open_kit.filter(|_| has(Kind::Kit) && has(Kind::Agent)) {
         // A kit under test may forbid the deletion of agents. If this fails, the deletion says so.
@@ -78,17 +88,24 @@ pub(super) async fn remove(mut made: Vec<Made>, open_kit: Option<&str>) -> Vec<S
                 project.client.update_user(&project.id, json!({"account_kit_id": kit_id})).await;
         }
     }
-    let mut left = Vec::new();
+    let mut left: Vec<Left> = Vec::new();
     for kind in [Kind::Agent, Kind::Subscription, Kind::Project, Kind::Kit] {
-        let batch: Vec<_> =
-            made.iter().filter(|made| made.kind == kind).cloned().map(attempt).collect();
-        let failures: Vec<_> = stream::iter(batch).buffered(CONCURRENT_DELETES).collect().await;
-        left.extend(failures.into_iter().flatten());
+        let batch = made.iter().filter(|made| made.kind == kind).cloned();
+        // Without its child project, a later `cleanup` could not reach what is left in it.
+        if kind >= Kind::Project && !left.is_empty() {
+            left.extend(
+                batch.map(|made| Left { made, cause: "kept for what is left in it".to_owned() }),
+            );
+        } else {
+            let attempts = stream::iter(batch.map(attempt).collect::<Vec<_>>());
+            let failures: Vec<_> = attempts.buffered(CONCURRENT_DELETES).collect().await;
+            left.extend(failures.into_iter().flatten());
+        }
     }
     left
 }
 
-async fn attempt(made: Made) -> Option<String> {
-    let error = made.delete().await.err()?;
-    Some(format!("{}: {error}", made.describe()))
+async fn attempt(made: Made) -> Option<Left> {
+    let cause = made.delete().await.err()?.to_string();
+    Some(Left { made, cause })
 }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -12,7 +12,9 @@ use super::project::agent_body;
 use super::{RunId, Settings};
 use crate::client::{AgentClient, Error, Seen};
 
-pub(super) const INTERVAL: Duration = Duration::from_secs(10);
+const INTERVAL: Duration = Duration::from_secs(5);
+/// Beyond any throttled beat and any skew between clocks.
+const LONG_DEAD: TimeDelta = TimeDelta::minutes(10);
 const KEY: &str = "conformance_alive_at";
 
 fn beating(run_id: &RunId) -> Value {
@@ -40,4 +42,20 @@ pub(super) async fn end(marker: &AgentClient, run_id: &RunId) -> Result<Seen, Er
 
 pub(super) fn last_beat(agent: &Seen) -> Option<DateTime<Utc>> {
     agent.at("metadata").at(KEY).instant().ok()
+}
+
+/// Looks once a second, `looks` times, for a beat after `last`. It counts looks, not time, so that a rate limit
+/// which holds the run back holds the watcher back too.
+pub(super) async fn is_beating(marker: &AgentClient, last: DateTime<Utc>, looks: u32) -> bool {
+    if Utc::now() - last > LONG_DEAD {
+        return false;
+    }
+    for _ in 0..looks {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        // A marker that is gone, or cannot be read, is no proof of death.
+        if !marker.get().read().await.is_ok_and(|agent| last_beat(&agent) == Some(last)) {
+            return true;
+        }
+    }
+    false
 }

@@ -9,6 +9,7 @@ mod cleanup;
 mod demand;
 mod guard;
 mod heartbeat;
+mod home;
 mod project;
 mod receiver;
 mod run_id;
@@ -22,6 +23,7 @@ mod traffic;
 mod visit;
 mod wait;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use agent::{Agent, has_ended, held, is_at_rest, scripted};
@@ -33,7 +35,7 @@ pub use project::{Project, cron_at, merged};
 pub use receiver::{Inbox, Notification};
 pub use run_id::RunId;
 pub use scenario::{AnyScenario, Scenario, WINDOW_PROBE};
-use serde_json::json;
+
 pub use settings::{Callback, Settings};
 pub use stop::Stop;
 pub use sweep::{Sweep, Swept};
@@ -43,10 +45,9 @@ use tokio_util::task::AbortOnDropHandle;
 pub use traffic::Traffic;
 pub use wait::Wait;
 
-use crate::client::{Client, Error};
-
-/// The documented default, for a deployment whose status does not say.
-const AGENTS_PER_PROJECT: i64 = 25;
+use crate::client::Client;
+use cleanup::{Left, Made};
+use home::Home;
 
 pub struct Deployment {
     pub settings: Settings,
@@ -63,17 +64,11 @@ pub struct Deployment {
     scenarios: scenario::Built,
     receiver: Option<receiver::Receiver>,
     interrupt: CancellationToken,
-    leftovers: Mutex<Vec<String>>,
+    /// What visits could not delete, or left to the end.
+    deferred: Mutex<Vec<Made>>,
+    /// What was kept and could not be paused.
+    unpaused: Mutex<Vec<String>>,
     _heartbeat: AbortOnDropHandle<()>,
-}
-
-/// The child project that visits share.
-struct Home {
-    user_id: String,
-    /// The kit of every child project that the run makes. None if it may make none.
-    kit_id: Option<String>,
-    marker_id: String,
-    room: usize,
 }
 
 impl Deployment {
@@ -85,7 +80,8 @@ impl Deployment {
         settings: Settings,
         interrupt: CancellationToken,
     ) -> anyhow::Result<Arc<Self>> {
-        let mut capabilities = Capabilities::discover(&client, &settings).await?;
+        let discovery = interrupt.run_until_cancelled(Capabilities::discover(&client, &settings));
+        let mut capabilities = discovery.await.ok_or_else(Stop::interrupted)??;
         let receiver = match &settings.callback {
             Some(callback) => Some(receiver::Receiver::start(callback, client.redactor()).await?),
             None => None,
@@ -97,7 +93,7 @@ impl Deployment {
         let home = match Home::settle(&watched, &settings, &run_id, &mut capabilities).await {
             Ok(home) => home,
             Err(error) => {
-                let left = cleanup::remove(tab.take_made(), None).await;
+                let left = clear(&client, &settings, &run_id, &traffic, tab.take_made()).await;
                 let left: String =
                     left.iter().map(|thing| format!("; left behind: {thing}")).collect();
                 anyhow::bail!("could not set the run up: {error}{left}");
@@ -108,7 +104,8 @@ impl Deployment {
             _heartbeat: heartbeat::start(marker, run_id.clone()),
             seats: seats::Seats::new(home.room),
             scenarios: scenario::Built::default(),
-            leftovers: Mutex::default(),
+            deferred: Mutex::default(),
+            unpaused: Mutex::default(),
             settings,
             capabilities,
             run_id,
@@ -137,66 +134,34 @@ impl Deployment {
             self.wind_down(&tab).await;
             self.release(&tab, true).await;
         }
-        if !self.settings.keep {
-            let made = self.tab.take_made();
-            let mut left = cleanup::remove(made, None).await;
-            left.append(&mut self.leftovers.lock());
-            if left.is_empty() && !self.traffic.lost_a_creation() {
-                return left;
-            }
-            // A second try, by the run's id, also finds what was made by a request whose answer never came.
-            let home = self.home.kit_id.is_none().then_some(self.home.user_id.as_str());
-            let swept = Sweep::Run(self.run_id.clone()).run(&self.client, home).await;
-            return swept.map_or_else(
-                |error| [left, vec![format!("perhaps more: {error}")]].concat(),
-                |swept| swept.left,
-            );
+        if self.settings.keep {
+            let marker = self.client.for_user(&self.home.user_id).agent(&self.home.marker_id);
+            // If this fails, the heartbeat goes stale by itself.
+            let _ = heartbeat::end(&marker, &self.run_id).await;
+            return std::mem::take(&mut self.unpaused.lock());
         }
-        let marker = self.client.for_user(&self.home.user_id).agent(&self.home.marker_id);
-        let ended = heartbeat::end(&marker, &self.run_id).await;
-        let mut left = std::mem::take(&mut *self.leftovers.lock());
-        left.extend(ended.err().map(|error| format!("the run's marker: {error}")));
-        left
+        let mut made = self.tab.take_made();
+        made.append(&mut self.deferred.lock());
+        clear(&self.client, &self.settings, &self.run_id, &self.traffic, made).await
     }
 }
 
-impl Home {
-    async fn settle(
-        client: &Client,
-        settings: &Settings,
-        run_id: &RunId,
-        capabilities: &mut Capabilities,
-    ) -> Result<Self, Error> {
-        let mut kit_id = None;
-        if capabilities.company_key {
-            // The default kit need not enable agents.
-            let on = json!({"enabled": true});
-            let primitives = json!({"agents": on, "search": on, "sandbox": on});
-            let kit = json!({"name": run_id.unique_name(), "primitives_config": primitives});
-            match client.create_kit(kit).read().await {
-                Err(error) if error.status() == Some(403) => capabilities.confine(),
-                kit => kit_id = Some(kit?.id()?.to_owned()),
-            }
+/// The last clean-up of a run. Returns what is left.
+async fn clear(
+    client: &Client,
+    settings: &Settings,
+    run_id: &RunId,
+    traffic: &Traffic,
+    made: Vec<Made>,
+) -> Vec<String> {
+    let mut left = BTreeSet::new();
+    // Only a search by the run's id finds what was made by a request whose answer never came.
+    if traffic.lost_a_creation() {
+        match Sweep::Run(run_id.clone()).run(client, settings.user_id.as_deref()).await {
+            Ok(swept) => left.extend(swept.left),
+            Err(error) => drop(left.insert(format!("perhaps something of run {run_id}: {error}"))),
         }
-        let given = match &kit_id {
-            Some(kit_id) => {
-                let user = client.create_user(project::user_body(run_id, kit_id)).read().await?;
-                Some(user.id()?.to_owned())
-            }
-            None => settings.user_id.clone(),
-        };
-        let scoped = given.as_ref().map_or_else(|| client.clone(), |id| client.for_user(id));
-        let marker = scoped.create_agent(heartbeat::marker_body(settings, run_id)).read().await?;
-        let user_id = marker.at("tenant_user_id").text().map(str::to_owned);
-        let status = scoped.status().await?.json();
-        capabilities.harness_sha256 = status.at("harness_sha256").text().ok().map(str::to_owned);
-        let limit = status.at("max_per_user").int().unwrap_or(AGENTS_PER_PROJECT);
-        let taken = if kit_id.is_some() { 1 } else { scoped.list_agents().all().await?.len() };
-        Ok(Self {
-            user_id: user_id.or_else(|error| given.ok_or(error))?,
-            kit_id,
-            marker_id: marker.id()?.to_owned(),
-            room: usize::try_from(limit).unwrap_or_default().saturating_sub(taken),
-        })
     }
+    left.extend(cleanup::remove(made, None).await.iter().map(Left::to_string));
+    left.into_iter().collect()
 }

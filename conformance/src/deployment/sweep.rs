@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::future::join_all;
 
 use super::capabilities::lists_users;
-use super::cleanup::{self, Kind, Made};
+use super::cleanup::{self, Kind, Left, Made};
 use super::{RunId, heartbeat};
-use crate::client::{Client, Error, Seen};
+use crate::client::{AgentClient, Client, Error, Seen};
 
-/// A run whose heartbeat is younger than this may be alive. It allows for a throttled beat and for skewed clocks.
-const PRESUMED_ALIVE: TimeDelta = TimeDelta::minutes(10);
 /// How long a run may take to make its marker, after its kit and its child project.
 const STARTING: TimeDelta = TimeDelta::minutes(1);
 
@@ -20,7 +19,11 @@ pub enum Sweep {
     /// This one, alive or not.
     Run(RunId),
     /// Those that started at least this long ago and show no sign of life.
-    OlderThan(TimeDelta),
+    OlderThan {
+        age: TimeDelta,
+        /// For how many seconds a recent heartbeat is watched before its run is taken for dead.
+        looks: u32,
+    },
 }
 
 #[derive(Default)]
@@ -36,7 +39,8 @@ pub struct Swept {
 #[derive(Default)]
 struct Remains {
     made: Vec<Made>,
-    last_beat: Option<DateTime<Utc>>,
+    /// The run's marker, and its last beat.
+    marker: Option<(AgentClient, DateTime<Utc>)>,
 }
 
 impl Sweep {
@@ -50,23 +54,36 @@ impl Sweep {
             self.search_agents(&scoped, None, &mut found).await?;
         }
         let mut swept = Swept::default();
-        for (run_id, remains) in found {
-            if matches!(self, Self::OlderThan(_)) && remains.may_be_alive(&run_id) {
+        let alive =
+            join_all(found.iter().map(|(run_id, remains)| self.spares(run_id, remains))).await;
+        for ((run_id, remains), alive) in found.into_iter().zip(alive) {
+            if alive {
                 swept.spared.insert(run_id);
                 continue;
             }
             let (count, left) = (remains.made.len(), cleanup::remove(remains.made, None).await);
             swept.removed += count - left.len();
-            swept.left.extend(left);
+            swept.left.extend(left.iter().map(Left::to_string));
             swept.runs.insert(run_id);
         }
         Ok(swept)
     }
 
+    async fn spares(&self, run_id: &RunId, remains: &Remains) -> bool {
+        let has_agents = remains.made.iter().any(|made| made.kind == Kind::Agent);
+        match (self, &remains.marker) {
+            (Self::Run(_), _) => false,
+            (Self::OlderThan { looks, .. }, Some((marker, beat))) => {
+                heartbeat::is_beating(marker, *beat, *looks).await
+            }
+            (Self::OlderThan { .. }, None) => !has_agents && Utc::now() - run_id.started < STARTING,
+        }
+    }
+
     fn claims(&self, record: &Seen) -> Option<RunId> {
         RunId::of(record.value()).filter(|run_id| match self {
             Self::Run(wanted) => run_id == wanted,
-            Self::OlderThan(age) => Utc::now() - run_id.started >= *age,
+            Self::OlderThan { age, .. } => Utc::now() - run_id.started >= *age,
         })
     }
 
@@ -128,7 +145,9 @@ impl Sweep {
                 .text()
                 .map_or_else(|_| client.clone(), |id| client.for_user(id));
             let remains = note(found, run_id, Kind::Agent, &agent, &scoped)?;
-            remains.last_beat = remains.last_beat.max(heartbeat::last_beat(&agent));
+            if let Some(beat) = heartbeat::last_beat(&agent) {
+                remains.marker = Some((scoped.agent(agent.id()?), beat));
+            }
         }
         Ok(())
     }
@@ -160,14 +179,4 @@ fn unless_forbidden<T: Default>(outcome: Result<T, Error>) -> Result<T, Error> {
     outcome.or_else(|error| {
         if matches!(error.status(), Some(403 | 404)) { Ok(T::default()) } else { Err(error) }
     })
-}
-
-impl Remains {
-    fn may_be_alive(&self, run_id: &RunId) -> bool {
-        let has_agents = self.made.iter().any(|made| made.kind == Kind::Agent);
-        match self.last_beat {
-            Some(beat) => Utc::now() - beat < PRESUMED_ALIVE,
-            None => !has_agents && Utc::now() - run_id.started < STARTING,
-        }
-    }
 }

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::cleanup::{self, Kind};
+use super::cleanup::{self, Kind, Made};
 use super::tab::Watched;
 use super::{Demand, Deployment, Need, Project, Stop, Tab, WINDOW_PROBE, Wait};
 use crate::client::{Error, Seen};
@@ -56,19 +56,25 @@ impl Deployment {
     pub async fn release(&self, tab: &Tab, is_evidence: bool) {
         let keep = self.settings.keep
             && tab.seats().is_none_or(|seats| is_evidence && self.seats.retire(seats));
-        let mut left = Vec::new();
         if keep {
             for agent in tab.agents().iter().filter(|agent| !agent.paused) {
-                let failure = pause(agent).await.err();
-                left.extend(
-                    failure.map(|error| format!("a kept {} is not paused: {error}", Kind::Agent)),
-                );
+                let failure = pause(agent)
+                    .await
+                    .err()
+                    .filter(|error| !matches!(error.status(), Some(403 | 404)));
+                self.unpaused
+                    .lock()
+                    .extend(failure.map(|error| format!("an agent that is not paused: {error}")));
             }
-        } else {
-            left = cleanup::remove(tab.take_made(), self.home.kit_id.as_deref()).await;
-            self.seats.give_back(tab.leave_seats());
+            return;
         }
-        self.leftovers.lock().extend(left);
+        // A child project may hold an agent whose id never came. The search at the end needs the project to find it.
+        let is_searched =
+            |made: &Made| made.kind >= Kind::Project && self.traffic.lost_a_creation();
+        let (later, now): (Vec<_>, _) = tab.take_made().into_iter().partition(is_searched);
+        let left = cleanup::remove(now, self.home.kit_id.as_deref()).await;
+        self.deferred.lock().extend(left.into_iter().map(|left| left.made).chain(later));
+        self.seats.give_back(tab.leave_seats());
     }
 
     /// The seats that the work now holds in the shared child project, or None if it gets one of its own.
@@ -136,7 +142,7 @@ impl Deployment {
             let _ = self.client.set_conditions(&user_id, ordinary).await;
         }
         for agent in tab.agents().into_iter().filter(|agent| agent.has_work || agent.scheduled) {
-            let feared = agent.open_tasks.len() as u64;
+            let feared = (agent.open_tasks.len() as u64).max(u64::from(!agent.paused));
             if self.bring_to_rest(tab, agent).await.is_err() {
                 self.guard.lose_sight_of(feared);
             }

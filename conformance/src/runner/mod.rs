@@ -31,7 +31,10 @@ pub async fn run(
         let mut running: FuturesUnordered<_> =
             phase.map(|check| execution.result_of(check)).collect();
         while let Some(result) = running.next().await {
-            finished(&result);
+            // After an interrupt the rest end at once, and are no news.
+            if !deployment.is_interrupted() {
+                finished(&result);
+            }
         }
     }
     let mut results = Vec::new();
