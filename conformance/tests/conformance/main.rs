@@ -3,6 +3,7 @@
 
 mod baseline;
 mod catalogue;
+mod client;
 mod proofs;
 mod reports;
 pub mod support;

@@ -1,13 +1,15 @@
 //! What the tests share: the reference server, and a proxy that rewrites its traffic.
 
+pub mod binary;
 pub mod json_path;
 pub mod mutant;
 pub mod pending;
 pub mod proxy;
 pub mod reference;
+pub mod stand_ins;
 pub mod wire;
 
-use agents_conformance::outcome::CheckResult;
+use agents_conformance::outcome::{CheckResult, Run, Verdict};
 use tokio_util::task::AbortOnDropHandle;
 
 /// Serves on a free loopback port until the handle is dropped, and returns the URL.
@@ -18,6 +20,15 @@ pub async fn serve(router: axum::Router) -> (String, AbortOnDropHandle<()>) {
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     let server = tokio::spawn(async { axum::serve(listener, router).await.expect("it serves") });
     (url, AbortOnDropHandle::new(server))
+}
+
+/// All that went wrong in a run and that no documented defect explains. Empty if there is nothing.
+pub fn troubles(run: &Run) -> String {
+    let is_troubled = |check: &&CheckResult| {
+        check.has_new_deviation() || matches!(check.verdict, Verdict::Error | Verdict::Inconclusive)
+    };
+    let lines = run.checks.iter().filter(is_troubled).map(describe).chain(run.leftovers.clone());
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// A result on a few lines, for the message of a failed assertion.

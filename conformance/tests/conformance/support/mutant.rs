@@ -19,6 +19,9 @@ type RequestEdit = dyn Fn(&mut Request) + Send + Sync;
 type ResponseEdit = dyn Fn(&Request, &mut Response) + Send + Sync;
 type FrameEdit = dyn Fn(Frame) -> Vec<Frame> + Send + Sync;
 
+/// What an event stream opens with, and how each frame is written.
+pub(super) type Framing = (&'static str, fn(&Frame) -> String);
+
 /// One or more rules. Each method adds to the last rule.
 #[derive(Clone, Default)]
 pub struct Mutant {
@@ -34,6 +37,9 @@ pub(super) struct Rule {
     pub instead: Option<Response>,
     pub on_response: Shared<ResponseEdit>,
     pub on_frame: Shared<FrameEdit>,
+    /// A content type, and the piece of which an endless body is made.
+    pub flood: Option<(&'static str, &'static str)>,
+    pub framing: Option<Framing>,
 }
 
 impl Rule {
@@ -146,6 +152,11 @@ impl Mutant {
         self.with(|rule| rule.instead = Some(Response::new(status, body)))
     }
 
+    /// Answers with a gigabyte of `piece`, and then holds the connection open.
+    pub fn flood(self, content_type: &'static str, piece: &'static str) -> Self {
+        self.with(|rule| rule.flood = Some((content_type, piece)))
+    }
+
     /// Refuses without asking the server.
     pub fn refuse(self, status: u16, code: &str) -> Self {
         self.answer(status, refusal(code))
@@ -200,6 +211,11 @@ impl Mutant {
     /// Turns each frame of an event stream into any number of frames.
     pub fn frames(self, edit: impl Fn(Frame) -> Vec<Frame> + Send + Sync + 'static) -> Self {
         self.with(|rule| rule.on_frame.push(Arc::new(edit)))
+    }
+
+    /// Writes an event stream in another way.
+    pub fn framing(self, opening: &'static str, encode: fn(&Frame) -> String) -> Self {
+        self.with(|rule| rule.framing = Some((opening, encode)))
     }
 
     /// Changes each event of a kind, or of any if that is `*`, in pages and streams alike. Null drops the event.

@@ -18,7 +18,7 @@ use sse_core::{SseEvent, SseStream};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::mutant::{Mutant, Rule};
-use super::wire::{Frame, Request, Response, body_of, parse, route_of};
+use super::wire::{Frame, Request, Response, body_of, gigabyte_of, parse, route_of};
 use super::{json_path, serve};
 
 /// The harness's receiver is always here, on some port.
@@ -60,6 +60,10 @@ async fn handle(
     let own = format!("http://{}", sent.header("host").unwrap_or_default());
     let mut rules = relay.mutant.read().rules.clone();
     rules.retain(|rule| rule.applies_to(&sent));
+    if let Some((content_type, piece)) = rules.iter().find_map(|rule| rule.flood) {
+        let body = streamed(gigabyte_of(piece).chain(stream::pending()));
+        return ([(header::CONTENT_TYPE, content_type)], body).into_response();
+    }
     let mut request = sent.clone();
     rules.iter().flat_map(|rule| &rule.on_request).for_each(|edit| edit(&mut request));
 
@@ -73,11 +77,15 @@ async fn handle(
     rules.retain(|rule| rule.status.is_none_or(|status| status == response.status));
     rules.iter().flat_map(|rule| &rule.on_response).for_each(|edit| edit(&sent, &mut response));
     let body = match open.filter(|_| response.json.is_null()) {
-        Some(open) => Body::from_stream(frames(open, rules).map(Ok::<_, std::convert::Infallible>)),
+        Some(open) => streamed(frames(open, rules)),
         None => body_of(&response.json, response.body).into(),
     };
     let status = StatusCode::from_u16(response.status).expect("a valid status");
     (status, end_to_end(response.headers), body).into_response()
+}
+
+fn streamed(chunks: impl Stream<Item = Bytes> + Send + 'static) -> Body {
+    Body::from_stream(chunks.map(Ok::<_, std::convert::Infallible>))
 }
 
 async fn read(incoming: axum::extract::Request) -> Request {
@@ -153,6 +161,9 @@ fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
 }
 
 fn frames(open: reqwest::Response, rules: Vec<Rule>) -> impl Stream<Item = Bytes> {
+    // The comment makes the headers go out before the first frame.
+    let (opening, encode) =
+        rules.iter().find_map(|rule| rule.framing).unwrap_or((":\n\n", Frame::encode));
     let events = SseStream::new(Box::pin(open.bytes_stream()))
         .take_while(|event| std::future::ready(event.is_ok()));
     let rewritten = events.flat_map(move |event| {
@@ -168,8 +179,7 @@ fn frames(open: reqwest::Response, rules: Vec<Rule>) -> impl Stream<Item = Bytes
         for edit in rules.iter().flat_map(|rule| &rule.on_frame) {
             frames = frames.into_iter().flat_map(|frame| edit(frame)).collect();
         }
-        stream::iter(frames).map(|frame| Bytes::from(frame.encode()))
+        stream::iter(frames).map(move |frame| Bytes::from(encode(&frame)))
     });
-    // The comment makes the headers go out before the first frame.
-    stream::iter([Bytes::from_static(b":\n\n")]).chain(rewritten)
+    stream::iter([Bytes::from(opening)]).chain(rewritten)
 }

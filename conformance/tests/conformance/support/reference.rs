@@ -17,6 +17,11 @@ pub async fn reference(defects: &[&str]) -> Embedded {
     Embedded::start(defects).await.expect("the reference starts")
 }
 
+pub async fn staging() -> Embedded {
+    let defects = Defects::new(Profile::Staging, []).expect("a profile");
+    Embedded::start(defects).await.expect("the reference starts")
+}
+
 pub fn client(url: &str, key: &str) -> Client {
     Client::new(Connection::new(url, key).expect("a valid address")).expect("a client")
 }

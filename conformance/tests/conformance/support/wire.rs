@@ -2,6 +2,7 @@
 
 use axum::http::HeaderMap;
 use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 
 #[derive(Clone)]
@@ -62,6 +63,12 @@ impl Frame {
         let id = self.id.as_ref().map(|id| format!("id: {id}\n")).unwrap_or_default();
         format!("{id}event: {}\ndata: {}\n\n", self.event, self.data)
     }
+}
+
+/// A gigabyte of this piece, made as it is read.
+pub fn gigabyte_of(piece: &str) -> impl Stream<Item = Bytes> + use<> {
+    let chunk = Bytes::from(piece.repeat((64 << 10) / piece.len()));
+    stream::repeat(chunk).take(16 << 10)
 }
 
 pub(super) fn parse(body: &[u8]) -> Value {
