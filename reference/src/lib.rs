@@ -1,1 +1,33 @@
-//! A server that implements the Naive agents API and can exhibit each documented defect.
+//! A server that implements the Naive agents API, and can exhibit each documented defect on request.
+//!
+//! ```
+//! use agents_reference::{Defect, Defects, Embedded, Profile};
+//!
+//! # #[tokio::main] async fn main() -> anyhow::Result<()> {
+//! let server = Embedded::start(Defects::new(Profile::Spec, [Defect::KindFilterIgnored])?).await?;
+//! let status = reqwest::Client::new().get(format!("{}/v1/agents/status", server.url()));
+//! assert_eq!(status.bearer_auth(server.key()).send().await?.status(), 200);
+//! server.stop().await;
+//! # Ok(()) }
+//! ```
+//!
+//! Each module uses only those below it: `api`, `runtime`, `log`, the ports (`model`, `sink`, `sandbox`),
+//! `store`, `domain`.
+
+mod api;
+pub mod cli;
+mod domain;
+mod embedded;
+mod log;
+pub mod model;
+mod runtime;
+pub mod sandbox;
+mod server;
+mod sink;
+mod store;
+
+pub use self::domain::defect::{ConflictingDefects, Defect, Defects, Profile};
+pub use self::embedded::Embedded;
+pub use self::server::{Server, Settings};
+pub use self::sink::Storage;
+pub use self::store::Database;

@@ -1,0 +1,194 @@
+//! Who may see what. Each extractor here builds on the one before: a key, then a child project, then an agent.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, RawPathParams};
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use uuid::Uuid;
+
+use super::App;
+use crate::domain::defect::Defect;
+use crate::domain::refusal::{Code, Refusal, Result};
+use crate::domain::tenant::{Caller, User};
+use crate::store::Scope;
+
+const SUBJECT_HEADER: &str = "x-naive-user-id";
+
+/// The parameters in a request's path.
+pub struct Ids(Option<RawPathParams>);
+
+impl Ids {
+    async fn of(parts: &mut Parts) -> Self {
+        Self(RawPathParams::from_request_parts(parts, &()).await.ok())
+    }
+
+    /// A path that does not decode has only empty parameters, which name nothing.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        let Some(params) = &self.0 else { return Some("") };
+        params.iter().find(|&(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    /// The parameter `<thing>_id`. A malformed id is answered as an unknown one is.
+    pub fn id(&self, thing: &str) -> Result<Uuid> {
+        let mut params = self.0.iter().flatten();
+        let id = params.find(|(key, _)| key.strip_suffix("_id") == Some(thing));
+        id.and_then(|(_, id)| id.parse().ok()).ok_or_else(|| Refusal::not_found(thing))
+    }
+}
+
+/// A request with a known key, and the child project that it selects, if any.
+pub struct Subject {
+    pub caller: Caller,
+    pub user: Option<Arc<User>>,
+    pub ids: Ids,
+}
+
+impl FromRequestParts<Arc<App>> for Subject {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let caller = authenticate(parts, app).await?;
+        app.call_rates.admit(caller.company_id, app.call_rate)?;
+
+        let ids = Ids::of(parts).await;
+        let own = caller.sealed_to.unwrap_or(caller.default_user_id);
+        let read = |name: &str| {
+            if matches!(name, "default" | "me") { Some(own) } else { name.parse().ok() }
+        };
+        let in_path = ids.text("user_id").map(read);
+        let in_header =
+            parts.headers.get(SUBJECT_HEADER).map(|name| read(name.to_str().unwrap_or_default()));
+
+        let is_other = |named: Option<Option<Uuid>>| named.is_some_and(|id| id != Some(own));
+        let path_is_checked = !app.exhibits(Defect::SealedKeyBorrowsSubject);
+        if caller.sealed_to.is_some()
+            && (is_other(in_header) || is_other(in_path) && path_is_checked)
+        {
+            return Err(Refusal::forbidden(
+                "key_subject_mismatch",
+                "This key is sealed to another child project",
+            ));
+        }
+        let user = match in_path.or(in_header).or(caller.sealed_to.map(Some)) {
+            Some(id) => {
+                Some(user_of(app, caller, id).await?.ok_or_else(|| Refusal::not_found("user"))?)
+            }
+            None => None,
+        };
+        Ok(Self { caller, user, ids })
+    }
+}
+
+impl Subject {
+    pub fn scope(&self) -> Scope {
+        self.user
+            .as_ref()
+            .map_or(Scope::Company(self.caller.company_id), |user| Scope::User(user.id))
+    }
+
+    /// For a route that has `:user_id` in its path.
+    pub fn named_user(&self) -> Result<&Arc<User>> {
+        self.user.as_ref().ok_or_else(|| Refusal::not_found("user"))
+    }
+}
+
+/// A request with a company's own key.
+pub struct Admin(pub Subject);
+
+impl FromRequestParts<Arc<App>> for Admin {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let subject = Subject::from_request_parts(parts, app).await?;
+        match subject.caller.sealed_to {
+            Some(_) => Err(Refusal::forbidden(
+                "key_sealed",
+                "This route needs a company's key, not a sealed one",
+            )),
+            None => Ok(Self(subject)),
+        }
+    }
+}
+
+/// A request to the agents primitive, which the selected child project's kit allows.
+pub struct Gated(pub Subject);
+
+impl FromRequestParts<Arc<App>> for Gated {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let subject = Subject::from_request_parts(parts, app).await?;
+        subject.user.as_deref().map(|user| gate(app, user)).transpose()?;
+        Ok(Self(subject))
+    }
+}
+
+/// A request to one agent that the caller may see.
+pub struct Target {
+    pub agent_id: Uuid,
+    /// The agent's child project.
+    pub user: Arc<User>,
+    pub ids: Ids,
+}
+
+impl FromRequestParts<Arc<App>> for Target {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let Gated(Subject { caller, user: selected, ids }) =
+            Gated::from_request_parts(parts, app).await?;
+        let agent_id = ids.id("agent")?;
+        let owner_id = app.store.owner(agent_id).await?;
+        let user = match selected {
+            Some(user) => Some(user).filter(|user| Some(user.id) == owner_id),
+            None => {
+                let owner = user_of(app, caller, owner_id).await?;
+                owner.as_deref().map(|owner| gate(app, owner)).transpose()?;
+                owner
+            }
+        };
+        Ok(Self { agent_id, user: user.ok_or_else(|| Refusal::not_found("agent"))?, ids })
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Ids {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Ok(Self::of(parts).await)
+    }
+}
+
+async fn authenticate(parts: &Parts, app: &App) -> Result<Caller> {
+    let credentials =
+        parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let caller = match credentials {
+        Some((scheme, key)) if scheme.eq_ignore_ascii_case("bearer") => {
+            app.store.caller(key.trim()).await?
+        }
+        _ => None,
+    };
+    let is_accepted =
+        |caller: &Caller| app.companies.as_ref().is_none_or(|ids| ids.contains(&caller.company_id));
+    caller.filter(is_accepted).ok_or_else(|| {
+        Refusal::new(Code::Unauthorized, "The API key is missing or unknown")
+            .hint("Send it in the Authorization header, as a bearer token")
+    })
+}
+
+async fn user_of(app: &App, caller: Caller, id: Option<Uuid>) -> Result<Option<Arc<User>>> {
+    let Some(id) = id else { return Ok(None) };
+    Ok(app.store.user(id).await?.filter(|user| user.company_id == caller.company_id))
+}
+
+fn gate(app: &App, user: &User) -> Result<()> {
+    app.call_rates.admit(user.id, user.conditions.call_rate)?;
+    if user.primitives.allows("agents") {
+        return Ok(());
+    }
+    Err(Refusal::forbidden(
+        "primitive_disabled_by_kit",
+        "This child project's Account Kit does not enable agents",
+    ))
+}

@@ -1,0 +1,40 @@
+//! The call-rate limit: fixed windows of real time, counted on each node.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use crate::domain::conditions::CallRate;
+use crate::domain::refusal::{Code, Refusal, Result};
+use crate::domain::time::Timestamp;
+
+#[derive(Default)]
+pub struct CallRates(Mutex<HashMap<Uuid, Window>>);
+
+struct Window {
+    rate: CallRate,
+    closes_at: Timestamp,
+    calls: u32,
+}
+
+impl CallRates {
+    /// Counts a call by a company or a child project.
+    pub(super) fn admit(&self, caller_id: Uuid, rate: Option<CallRate>) -> Result<()> {
+        let Some(rate) = rate else { return Ok(()) };
+        let now = Timestamp::now();
+        let fresh = || Window { rate, closes_at: now.plus_ms(rate.per_ms), calls: 0 };
+        let mut windows = self.0.lock();
+        let window = windows.entry(caller_id).or_insert_with(fresh);
+        if window.closes_at <= now || window.rate != rate {
+            *window = fresh();
+        }
+        if window.calls >= rate.calls {
+            return Err(Refusal::new(Code::RateLimited, "Too many requests")
+                .hint("Wait before retrying")
+                .detail("retry_after_ms", window.closes_at.ms_since(now)));
+        }
+        window.calls += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,218 @@
+//! Agents: create, list, read, update, delete.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use axum::Json;
+use axum::http::{Method, StatusCode};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::agent_view::AgentView;
+use crate::api::access::{Gated, Target};
+use crate::api::routes::Routes;
+use crate::api::wire::{Deleted, List, PageQuery, Params, Patch, Unchecked};
+use crate::api::{App, State};
+use crate::domain::agent::{Agent, AgentStatus};
+use crate::domain::config::Config;
+use crate::domain::defect::Defect;
+use crate::domain::desk::Desk;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::time::Timestamp;
+use crate::domain::tools::SandboxMode;
+use crate::store::AgentFilter;
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::POST, "", create, "Create an agent")
+        .body::<Config>()
+        .answers::<OneAgent>(201);
+    routes
+        .add(Method::GET, "", list, "List agents")
+        .query::<AgentQuery>()
+        .answers::<List<AgentView>>(200);
+    routes.add(Method::GET, "/{agent_id}", read, "Read an agent").answers::<OneAgent>(200);
+    routes
+        .add(Method::PATCH, "/{agent_id}", update, "Update an agent")
+        .body::<AgentPatch>()
+        .answers::<OneAgent>(200);
+    routes.add(Method::DELETE, "/{agent_id}", delete, "Delete an agent").answers::<Deleted>(200);
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OneAgent {
+    agent: AgentView,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct AgentQuery {
+    status: Option<AgentStatus>,
+    paused: Option<bool>,
+    #[serde(flatten)]
+    page: PageQuery,
+}
+
+/// Any of the fields of [`Config`], and `paused`.
+#[derive(Deserialize)]
+struct AgentPatch(Patch<Config>);
+
+impl JsonSchema for AgentPatch {
+    fn schema_name() -> Cow<'static, str> {
+        "AgentPatch".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Patch::<Config>::json_schema(generator);
+        if let Some(fields) = schema.get_mut("properties") {
+            fields["paused"] = json!({"type": "boolean"});
+            fields["budget"]["properties"]["period_start"] =
+                json!(generator.subschema_for::<Timestamp>());
+        }
+        schema
+    }
+}
+
+async fn create(
+    app: State,
+    Gated(subject): Gated,
+    mut body: Unchecked,
+) -> Result<(StatusCode, Json<OneAgent>)> {
+    let user = subject.user.ok_or_else(|| {
+        Refusal::invalid("user_id", "is required: an agent belongs to a child project")
+            .hint("Address /v1/users/:user_id/agents, or send the X-Naive-User-Id header")
+    })?;
+    let pinned_workspace = misread_tools(&app, &mut body.0);
+    let config: Config = body.check()?;
+    config.validate(user.conditions.now())?;
+
+    let mut agent = Agent::new(&user, config);
+    agent.state.pinned_workspace = pinned_workspace;
+    app.store.create_agent(&agent, app.max_agents_per_user).await?;
+    if agent.due_at().is_some() {
+        app.writer.wake_armed.notify_one();
+    }
+    Ok((StatusCode::CREATED, Json(OneAgent { agent: AgentView::new(&app, &user, &agent) })))
+}
+
+async fn list(
+    app: State,
+    Gated(subject): Gated,
+    Params(query): Params<AgentQuery>,
+) -> Result<Json<List<AgentView>>> {
+    let mut filter = AgentFilter { status: query.status, paused: query.paused };
+    if app.exhibits(Defect::AgentStatusFrozen) {
+        // Every agent is idle, and no listed agent is stopped.
+        filter.status = filter
+            .status
+            .filter(|&status| status != AgentStatus::Idle)
+            .map(|_| AgentStatus::Stopped);
+    }
+    let mut listing =
+        app.store.agents(subject.scope(), filter, query.page.paging(app.defects)?).await?;
+
+    let mut users = HashMap::new();
+    for agent in &listing.items {
+        if !users.contains_key(&agent.user_id) {
+            users.extend(app.store.user(agent.user_id).await?.map(|user| (user.id, user)));
+        }
+    }
+    listing.items.retain(|agent| users.contains_key(&agent.user_id));
+    Ok(List::answer(listing, |agent| AgentView::new(&app, &users[&agent.user_id], &agent)))
+}
+
+async fn read(app: State, target: Target) -> Result<Json<OneAgent>> {
+    let agent = app.store.agent(target.agent_id).await?;
+    Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
+}
+
+async fn update(app: State, target: Target, mut body: Unchecked) -> Result<Json<OneAgent>> {
+    let pinned_workspace = misread_tools(&app, &mut body.0);
+    let patch: AgentPatch = body.check()?;
+    let change = move |desk: &mut Desk| {
+        if patch.0.fields.get("tools").is_some_and(|tools| tools.get("sandbox").is_some()) {
+            desk.agent.state.pinned_workspace = pinned_workspace;
+        }
+        patch.apply(&mut desk.agent, desk.now)?;
+        Ok(desk.agent.clone())
+    };
+    let agent = app.writer.change(target.agent_id, change).await?;
+    Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
+}
+
+impl AgentPatch {
+    fn apply(mut self, agent: &mut Agent, now: Timestamp) -> Result<()> {
+        let fields = &mut self.0.fields;
+        let paused = fields.remove("paused").and_then(|paused| paused.as_bool());
+        let period_start = fields
+            .get_mut("budget")
+            .and_then(|budget| budget.as_object_mut()?.remove("period_start"));
+        if period_start.is_some_and(|sent| {
+            sent.as_str().and_then(Timestamp::parse) != Some(agent.period_start(now))
+        }) {
+            return Err(Refusal::invalid(
+                "budget.period_start",
+                "is set by the platform, and can only be sent back unchanged",
+            ));
+        }
+
+        // These two merge by field, so they are filled out from what the agent has.
+        for (field, current) in
+            [("limits", json!(agent.config.limits)), ("tools", json!(agent.config.tools))]
+        {
+            if let (Some(Value::Object(sent)), Value::Object(mut merged)) =
+                (fields.get_mut(field), current)
+            {
+                merged.append(sent);
+                *sent = merged;
+            }
+        }
+        let config = self.0.onto(&agent.config)?;
+        config.validate(now)?;
+        agent.reconfigure(config, paused.unwrap_or(agent.state.paused), now);
+        Ok(())
+    }
+}
+
+async fn delete(app: State, target: Target) -> Result<Json<Deleted>> {
+    delete_agent(&app, target.agent_id).await?;
+    Ok(Deleted::answer(target.agent_id))
+}
+
+pub(super) async fn delete_agent(app: &App, agent_id: Uuid) -> Result<()> {
+    let with_workspaces =
+        if app.sandbox.is_some() { app.store.suspended_tasks(agent_id).await? } else { Vec::new() };
+    let delete = |desk: &mut Desk| {
+        desk.agent.delete();
+        Ok(())
+    };
+    app.writer.change(agent_id, delete).await?;
+
+    for task_id in with_workspaces {
+        app.discard_workspace(task_id).await;
+    }
+    if let Some(sink) = &app.sink {
+        // The agent is gone whatever becomes of its files, and the sink logs its own failures.
+        _ = sink.delete_all_of(agent_id).await;
+    }
+    Ok(())
+}
+
+/// The two defects in reading `tools`. Returns the workspace id that the second lets through.
+fn misread_tools(app: &App, body: &mut Value) -> Option<String> {
+    let mut pinned_workspace = None;
+    for (toggle, value) in body.get_mut("tools")?.as_object_mut()? {
+        let Some(text) = value.as_str() else { continue };
+        if toggle != "sandbox" && app.exhibits(Defect::ToolStringTruthy) {
+            *value = json!(!matches!(text, "" | "none"));
+        } else if toggle == "sandbox"
+            && text.parse::<SandboxMode>().is_err()
+            && app.exhibits(Defect::SandboxPinAccepted)
+        {
+            pinned_workspace = Some(text.to_owned());
+            *value = json!(SandboxMode::Auto);
+        }
+    }
+    pinned_workspace
+}

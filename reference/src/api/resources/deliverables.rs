@@ -1,0 +1,226 @@
+//! Deliverables: record one, mint an upload, list, read.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::http::{Method, StatusCode};
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::api::access::Target;
+use crate::api::routes::Routes;
+use crate::api::wire::{Body, List, PageQuery, Params};
+use crate::api::{App, State};
+use crate::domain::defect::Defect;
+use crate::domain::deliverable::{
+    Deliverable, DeliverableKind, MAX_ARTIFACT_BYTES, MAX_INLINE_BYTES, Manifest,
+};
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::tenant::User;
+use crate::sink::Sink;
+
+pub fn add(routes: &mut Routes) {
+    let (all, upload, one) = (
+        "/{agent_id}/deliverables",
+        "/{agent_id}/deliverables/upload",
+        "/{agent_id}/deliverables/{deliverable_id}",
+    );
+    routes
+        .add(Method::GET, all, list, "List deliverables")
+        .query::<DeliverableQuery>()
+        .answers::<List<Manifest>>(200);
+    routes
+        .add(Method::POST, all, record, "Record a deliverable")
+        .body::<NewDeliverable>()
+        .answers::<Recorded>(201);
+    routes
+        .add(Method::POST, upload, mint_upload, "Mint an upload URL")
+        .body::<NewUpload>()
+        .answers::<Upload>(201);
+    routes.add(Method::GET, one, read, "Read a deliverable").answers::<OneDeliverable>(200);
+    // To a GET, `upload` is one more id that is no UUID.
+    routes.add_undocumented(Method::GET, &format!("{}{upload}", routes.prefix), read);
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewDeliverable {
+    agent_task_id: String,
+    #[schemars(length(min = 1, max = 1000))]
+    title: String,
+    #[serde(default)]
+    kind: DeliverableKind,
+    #[schemars(extend("x-max-bytes" = MAX_INLINE_BYTES))]
+    text: Option<String>,
+    storage_key: Option<String>,
+    /// Held to the limit. The manifest shows the size that the server measured.
+    #[serde(rename = "bytes")]
+    #[schemars(range(max = MAX_ARTIFACT_BYTES))]
+    _bytes: Option<usize>,
+    #[serde(default, rename = "final")]
+    is_final: bool,
+    #[schemars(length(max = 8192))]
+    summary: Option<String>,
+    #[schemars(length(min = 1, max = 8192))]
+    no_artifact_reason: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Recorded {
+    deliverable: Manifest,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewUpload {
+    /// Never becomes part of a path or a key.
+    #[serde(rename = "filename")]
+    #[schemars(length(min = 1, max = 1000))]
+    _filename: String,
+    /// Downloads are served as `application/octet-stream` whatever this says.
+    #[serde(rename = "content_type")]
+    _content_type: Option<String>,
+    #[schemars(range(max = MAX_ARTIFACT_BYTES))]
+    bytes: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Upload {
+    storage_key: String,
+    upload_url: Option<String>,
+    bytes: usize,
+    expires_in: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DeliverableQuery {
+    task: Option<String>,
+    #[serde(flatten)]
+    page: PageQuery,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OneDeliverable {
+    deliverable: Manifest,
+    content: Option<String>,
+    download_url: Option<String>,
+}
+
+async fn record(
+    app: State,
+    Target { agent_id, user, .. }: Target,
+    Body(new): Body<NewDeliverable>,
+) -> Result<(StatusCode, Json<Recorded>)> {
+    let NewDeliverable {
+        title,
+        kind,
+        text,
+        storage_key,
+        is_final,
+        summary,
+        no_artifact_reason,
+        ..
+    } = new;
+    if is_final && text.is_none() && storage_key.is_none() && no_artifact_reason.is_none() {
+        return Err(Refusal::invalid(
+            "final",
+            "needs `text`, `storage_key` or `no_artifact_reason`",
+        ));
+    }
+    let agent_task_id = new.agent_task_id.parse().map_err(|_| Refusal::not_found("task"))?;
+    let sink = app.sink_for(&user);
+    let artifact = match (text, storage_key, sink) {
+        (Some(_), Some(_), _) => {
+            return Err(Refusal::invalid("text", "cannot be sent with `storage_key`"));
+        }
+        (None, Some(_), None) => {
+            return Err(Refusal::invalid(
+                "storage_key",
+                "needs a storage sink, and there is none; send `text`",
+            ));
+        }
+        (None, Some(key), Some(sink)) => Some(sink.read_upload(agent_id, &key).await?),
+        (text, None, _) => text.map(Bytes::from),
+    };
+    if is_final && app.exhibits(Defect::FinalDeliverable500) {
+        return Err(Refusal::internal());
+    }
+
+    let manifest = Manifest {
+        agent_id,
+        agent_task_id,
+        title,
+        kind,
+        is_final,
+        summary,
+        no_artifact_reason,
+        ..Manifest::default()
+    };
+    let mut deliverable = Deliverable::new(manifest, artifact.as_deref());
+    if let (Some(sink), Some(artifact)) = (sink, artifact) {
+        sink.keep(&mut deliverable, artifact).await?;
+    }
+    let kept = sink.zip(deliverable.manifest.storage_key.clone());
+    let recorded = app
+        .writer
+        .change_task(agent_id, agent_task_id, |desk, task| desk.deliver(task, deliverable))
+        .await;
+    // After a 503 the commit may yet have happened, so its artifact must stay.
+    if let (Err(refusal), Some((sink, key))) = (&recorded, kept)
+        && refusal.code.status() < 500
+    {
+        sink.delete(&key).await?;
+    }
+    Ok((StatusCode::CREATED, Json(Recorded { deliverable: recorded? })))
+}
+
+async fn mint_upload(
+    app: State,
+    Target { agent_id, user, .. }: Target,
+    Body(new): Body<NewUpload>,
+) -> Result<(StatusCode, Json<Upload>)> {
+    let storage_key = Sink::mint_upload_key(agent_id);
+    let upload_url = signed_url(&app, &user, Method::PUT, Some(&storage_key)).await?;
+    let upload = Upload {
+        storage_key,
+        upload_url,
+        bytes: new.bytes,
+        expires_in: user.conditions.url_lifetime_s,
+    };
+    Ok((StatusCode::CREATED, Json(upload)))
+}
+
+async fn list(
+    app: State,
+    target: Target,
+    Params(query): Params<DeliverableQuery>,
+) -> Result<Json<List<Manifest>>> {
+    let task_id = query.task.map(|task| task.parse().unwrap_or(Uuid::nil()));
+    let listing =
+        app.store.manifests(target.agent_id, task_id, query.page.paging(app.defects)?).await?;
+    Ok(List::answer(listing, |manifest| manifest))
+}
+
+async fn read(app: State, Target { agent_id, user, ids }: Target) -> Result<Json<OneDeliverable>> {
+    let id = ids.id("deliverable").map_err(|unknown| {
+        if app.exhibits(Defect::DeliverableId500) { Refusal::internal() } else { unknown }
+    })?;
+    let Deliverable { manifest, content } = app.store.deliverable(agent_id, id).await?;
+    let download_url =
+        signed_url(&app, &user, Method::GET, manifest.storage_key.as_deref()).await?;
+    Ok(Json(OneDeliverable { deliverable: manifest, content, download_url }))
+}
+
+async fn signed_url(
+    app: &App,
+    user: &User,
+    method: Method,
+    key: Option<&str>,
+) -> Result<Option<String>> {
+    let (Some(sink), Some(key)) = (app.sink_for(user), key) else { return Ok(None) };
+    sink.url(method, key, Duration::from_secs(user.conditions.url_lifetime_s.into()))
+        .await
+        .map(Some)
+}

@@ -1,0 +1,105 @@
+//! The event log, as a page or as a stream.
+
+use axum::extract::Request;
+use axum::http::Method;
+use axum::response::Response;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use crate::api::State;
+use crate::api::access::Target;
+use crate::api::routes::Routes;
+use crate::api::wire::{Params, accepts_stream, event_stream, json_from_parts};
+use crate::domain::defect::Defect;
+use crate::domain::event::Kind;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::time::Timestamp;
+use crate::log::{Filter, Until};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::GET, "/{agent_id}/events", read, "Read the event log")
+        .query::<EventQuery>()
+        .answers::<EventPage>(200)
+        .or_streams();
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct EventQuery {
+    /// Only events with a higher `seq`. A stream without it starts from `Last-Event-ID`.
+    #[schemars(range(min = -1))]
+    after: Option<i64>,
+    /// 100 by default. A page never holds more than 1,000, and a stream has no limit.
+    #[schemars(range(min = 1))]
+    limit: Option<usize>,
+    kind: Option<String>,
+    task: Option<String>,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only describes a page, which is put together from stored text")]
+struct EventPage {
+    items: Vec<Event>,
+    next_cursor: String,
+    earliest_seq: u64,
+    truncated: bool,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only describes an event, which the log renders")]
+struct Event {
+    seq: u64,
+    kind: Kind,
+    task_id: Uuid,
+    at: Timestamp,
+    data: Map<String, Value>,
+}
+
+async fn read(
+    app: State,
+    Target { agent_id, .. }: Target,
+    Params(query): Params<EventQuery>,
+    request: Request,
+) -> Result<Response> {
+    let mut filter = Filter::ALL;
+    if let Some(kind) = query.kind.filter(|_| !app.exhibits(Defect::KindFilterIgnored)) {
+        filter = kind.parse().map_or(Filter::NOTHING, |kind| filter.of_kind(kind));
+    }
+    if let Some(task) = query.task {
+        filter = task.parse().map_or(Filter::NOTHING, |task_id| filter.of_task(task_id));
+    }
+
+    let headers = request.into_parts().0.headers;
+    let is_stream = accepts_stream(&headers);
+    let after = match (query.after, headers.get("last-event-id").filter(|_| is_stream)) {
+        (Some(after), _) => after,
+        (None, Some(id)) => {
+            let seq = id.to_str().ok().and_then(|id| id.parse().ok());
+            seq.ok_or_else(|| Refusal::invalid("Last-Event-ID", "must be the `seq` of an event"))?
+        }
+        (None, None) => 0,
+    };
+    let after = u64::try_from(after).unwrap_or(0);
+    if is_stream {
+        let frames =
+            Box::pin(app.logs.clone().follow(agent_id, after, filter, Until::Forever)).await?;
+        return Ok(event_stream(": open\n\n".to_owned(), frames, &app.stopping));
+    }
+
+    let page = app
+        .logs
+        .page(agent_id, after, filter, query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT))
+        .await?;
+    let closing = format!(
+        r#"],"next_cursor":"{}","earliest_seq":{},"truncated":{}}}"#,
+        page.last_seq().unwrap_or(after),
+        page.earliest_seq,
+        page.truncated,
+    );
+    Ok(json_from_parts(page.json_parts(br#"{"items":["#, closing.as_bytes())))
+}

@@ -1,0 +1,60 @@
+//! Answers the local sink's signed URLs. The token is the only credential.
+
+use axum::extract::Request;
+use axum::http::Method;
+use axum::http::header::{CONTENT_DISPOSITION, X_CONTENT_TYPE_OPTIONS};
+use axum::response::IntoResponse;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::api::access::Ids;
+use crate::api::routes::Routes;
+use crate::api::wire::{Params, read_body};
+use crate::api::{App, State};
+use crate::domain::deliverable::MAX_ARTIFACT_BYTES;
+use crate::domain::refusal::{Refusal, Result};
+use crate::sink::Sink;
+
+pub fn add(routes: &mut Routes) {
+    routes.add_undocumented(Method::PUT, "/files/{*key}", upload);
+    routes.add_undocumented(Method::GET, "/files/{*key}", download);
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Signed {
+    #[serde(default)]
+    token: String,
+}
+
+async fn upload(
+    app: State,
+    ids: Ids,
+    Params(signed): Params<Signed>,
+    request: Request,
+) -> Result<()> {
+    let (sink, key) = authorise(&app, Method::PUT, &ids, &signed)?;
+    sink.put(key, read_body(request, MAX_ARTIFACT_BYTES).await?).await
+}
+
+async fn download(
+    app: State,
+    ids: Ids,
+    Params(signed): Params<Signed>,
+) -> Result<impl IntoResponse> {
+    let (sink, key) = authorise(&app, Method::GET, &ids, &signed)?;
+    let bytes = sink.get(key).await?.ok_or_else(|| Refusal::not_found("file"))?;
+    // A browser must never run what a user uploaded as a page of this origin.
+    Ok(([(CONTENT_DISPOSITION, "attachment"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], bytes))
+}
+
+fn authorise<'a>(
+    app: &'a App,
+    method: Method,
+    ids: &'a Ids,
+    signed: &Signed,
+) -> Result<(&'a Sink, &'a str)> {
+    let key = ids.text("key").filter(|key| app.local_signer.accepts(&method, key, &signed.token));
+    app.sink.as_ref().zip(key).ok_or_else(|| {
+        Refusal::forbidden("url_invalid", "This URL has expired, or was not signed here")
+    })
+}

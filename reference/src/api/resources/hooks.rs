@@ -1,0 +1,206 @@
+//! Inbound webhooks: the routes that mint and revoke them, and the door that deliveries come through.
+
+use axum::Json;
+use axum::extract::Request;
+use axum::http::{HeaderMap, Method, StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::api::access::{Ids, Target};
+use crate::api::routes::Routes;
+use crate::api::wire::{Body, Deleted, Unchecked, read_body};
+use crate::api::{App, State};
+use crate::domain::board::Work;
+use crate::domain::defect::Defect;
+use crate::domain::desk::{Desk, Record};
+use crate::domain::refusal::{Code, Refusal, Result};
+use crate::domain::task::{MAX_TEXT_BYTES, Order, Source};
+use crate::domain::time::Timestamp;
+use crate::domain::{MB, secret};
+use crate::store::Hook;
+
+pub const RECEIVER_PATH: &str = "/webhooks/hooks";
+const TOLERANCE_SECONDS: u64 = 300;
+const MAX_DELIVERY_BYTES: usize = MB;
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::POST, "/{agent_id}/webhooks", create, "Mint an inbound URL")
+        .body::<NewHook>()
+        .answers::<MintedHook>(201);
+    routes
+        .add(Method::GET, "/{agent_id}/webhooks", list, "List inbound URLs")
+        .answers::<Hooks>(200);
+    routes
+        .add(Method::DELETE, "/{agent_id}/webhooks/{webhook_id}", delete, "Revoke an inbound URL")
+        .answers::<Deleted>(200);
+}
+
+pub fn add_receiver(routes: &mut Routes) {
+    let path = format!("{RECEIVER_PATH}/{{slug}}");
+    routes
+        .add(Method::POST, &path, receive, "Deliver a signed event")
+        .answers::<Received>(202)
+        .needs_no_key();
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewHook {
+    #[serde(default)]
+    #[schemars(length(max = 255))]
+    name: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HookView {
+    id: Uuid,
+    agent_id: Uuid,
+    subscription_id: Uuid,
+    name: String,
+    url: String,
+    created_at: Timestamp,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct MintedHook {
+    #[serde(flatten)]
+    hook: HookView,
+    secret: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedHook {
+    #[serde(flatten)]
+    hook: HookView,
+    secret_set: bool,
+    active: bool,
+    last_event_at: Option<Timestamp>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Hooks {
+    webhooks: Vec<ListedHook>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Received {
+    task_id: Uuid,
+}
+
+impl HookView {
+    fn new(
+        app: &App,
+        Hook { id, agent_id, subscription_id, name, slug, created_at, .. }: Hook,
+    ) -> Self {
+        let path = if app.exhibits(Defect::WebhookUrlUnroutable) { "/wh" } else { RECEIVER_PATH };
+        Self {
+            id,
+            agent_id,
+            subscription_id,
+            name,
+            url: format!("{}{path}/{slug}", app.public_url),
+            created_at,
+        }
+    }
+}
+
+async fn create(
+    app: State,
+    Target { agent_id, user, .. }: Target,
+    Body(new): Body<NewHook>,
+) -> Result<(StatusCode, Json<MintedHook>)> {
+    if !user.conditions.ingress {
+        return Err(Refusal::new(
+            Code::FeatureNotConfigured,
+            "This deployment has no webhook ingress",
+        ));
+    }
+    let secret = secret::mint("whsec_");
+    let hook = Hook {
+        id: Uuid::now_v7(),
+        agent_id,
+        subscription_id: Uuid::now_v7(),
+        name: new.name,
+        slug: secret::mint("hk_"),
+        secret: secret.clone(),
+        created_at: user.conditions.now(),
+    };
+    app.store.create_hook(&hook).await?;
+    Ok((StatusCode::CREATED, Json(MintedHook { hook: HookView::new(&app, hook), secret })))
+}
+
+async fn list(app: State, target: Target) -> Result<Json<Hooks>> {
+    let listed = |(hook, last_event_at)| ListedHook {
+        hook: HookView::new(&app, hook),
+        secret_set: true,
+        active: true,
+        last_event_at,
+    };
+    Ok(Json(Hooks {
+        webhooks: app.store.hooks(target.agent_id).await?.into_iter().map(listed).collect(),
+    }))
+}
+
+async fn delete(app: State, target: Target) -> Result<Json<Deleted>> {
+    let id = target.ids.id("webhook")?;
+    let was_there = app.store.delete_hook(target.agent_id, id).await?;
+    was_there.then(|| Deleted::answer(id)).ok_or_else(|| Refusal::not_found("webhook"))
+}
+
+async fn receive(
+    app: State,
+    ids: Ids,
+    headers: HeaderMap,
+    request: Request,
+) -> Result<(StatusCode, Json<Received>)> {
+    let hook = app.store.hook_by_slug(ids.text("slug").unwrap_or_default()).await?;
+    let hook = hook.ok_or_else(|| Refusal::not_found("webhook"))?;
+    let body = read_body(request, MAX_DELIVERY_BYTES).await?;
+    if !is_signed(&hook.secret, &headers, &body) {
+        return Err(Refusal::new(Code::Unauthorized, "The signature or its timestamp is missing, wrong or stale")
+            .hint("Send X-Naive-Timestamp, and in X-Naive-Signature the hex HMAC-SHA256 of `<timestamp>.<body>`"));
+    }
+
+    let raw = String::from_utf8_lossy(&body);
+    let mut text = format!("An event arrived on the webhook \"{}\":\n\n{raw}", hook.name);
+    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+    let payload = Unchecked::parse(&body).map_or_else(|_| raw.into(), |json| json.0);
+    let metadata = [
+        ("event_type", "webhook.received".to_owned()),
+        ("trigger_subscription_id", hook.subscription_id.to_string()),
+    ];
+    let order = Order {
+        text,
+        payload,
+        metadata: metadata.map(|(key, value)| (key.to_owned(), value)).into(),
+        ..Order::default()
+    };
+
+    let accept = move |desk: &mut Desk| {
+        desk.records.push(Record::HookEvent { hook_id: hook.id, at: desk.now });
+        Ok(desk.accept(Work::new(Source::Webhook, order))?.0.id)
+    };
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(Received { task_id: app.writer.change(hook.agent_id, accept).await? }),
+    ))
+}
+
+fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let (Some(timestamp), Some(signature)) =
+        (header("x-naive-timestamp"), header("x-naive-signature"))
+    else {
+        return false;
+    };
+    let signature = ["sha256=", "v1,"]
+        .iter()
+        .find_map(|prefix| signature.strip_prefix(prefix))
+        .unwrap_or(signature);
+    let is_fresh = timestamp
+        .parse()
+        .is_ok_and(|sent: i64| sent.abs_diff(Timestamp::now().seconds()) <= TOLERANCE_SECONDS);
+    is_fresh && secret::verify(secret, &[timestamp.as_bytes(), b".", body], signature)
+}

@@ -1,0 +1,169 @@
+//! Spend: the runtime's meter beside the credit ledger. They are two records, and are never summed.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::http::Method;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use crate::api::State;
+use crate::api::access::Target;
+use crate::api::routes::Routes;
+use crate::api::wire::Params;
+use crate::domain::budget::Period;
+use crate::domain::conditions::RuntimeState;
+use crate::domain::defect::Defect;
+use crate::domain::meter::{Component, Tally};
+use crate::domain::money::MicroUsd;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::time::Timestamp;
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::GET, "/{agent_id}/spend", read, "Read spend")
+        .query::<SpendQuery>()
+        .answers::<Spend>(200);
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Grouping {
+    #[default]
+    Component,
+    Task,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SpendQuery {
+    #[serde(default)]
+    by: Grouping,
+    /// All that this task has spent, in any period.
+    task: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Spend {
+    period: Period,
+    period_start: Timestamp,
+    cap_micro_usd: MicroUsd,
+    max_task_micro_usd: MicroUsd,
+    hard: bool,
+    spent_credits: String,
+    spent_micro_usd: MicroUsd,
+    billed_credits: String,
+    metered: Metered,
+    by: Grouping,
+    groups: Vec<Group>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Metered {
+    available: bool,
+    calls: i64,
+    unpriced_calls: i64,
+    authority: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Group {
+    key: String,
+    credits: String,
+    calls: i64,
+    source: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    micro_usd: Option<MicroUsd>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unpriced_calls: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rate_configured: Option<bool>,
+}
+
+impl Group {
+    fn new(key: String, tally: Tally, is_metered: bool) -> Self {
+        Self {
+            rate_configured: (key == Component::Wakes.as_str()).then_some(false),
+            key,
+            credits: tally.micro_usd.credits(),
+            calls: tally.calls,
+            source: if is_metered { "meter" } else { "ledger" },
+            micro_usd: is_metered.then_some(tally.micro_usd),
+            unpriced_calls: is_metered.then_some(tally.unpriced_calls),
+        }
+    }
+}
+
+async fn read(
+    app: State,
+    target: Target,
+    Params(query): Params<SpendQuery>,
+) -> Result<Json<Spend>> {
+    let agent = app.store.agent(target.agent_id).await?;
+    let has_runtime = agent.conditions.runtime != RuntimeState::Absent;
+    if has_runtime {
+        agent.conditions.require_runtime()?;
+    }
+    let (budget, now) = (&agent.config.budget, agent.conditions.now());
+
+    let mut charges = match (&query.task, query.by) {
+        (Some(task), _) => {
+            let task_id = task.parse().map_err(|_| Refusal::not_found("task"))?;
+            app.store.spend_of_task(app.store.task(agent.id, task_id).await?.0.id).await?
+        }
+        (None, Grouping::Task) => {
+            app.store.spend_since(agent.id, budget.period.start(now).unwrap_or_default()).await?
+        }
+        // The agent's own totals spare a sum over all of its calls.
+        (None, Grouping::Component) => vec![
+            (agent.id, Component::Inference, agent.state.inference.read(budget.period, now)),
+            (agent.id, Component::Sandbox, agent.state.sandbox.read(budget.period, now)),
+        ],
+    };
+    let reads_meter = has_runtime && !app.exhibits(Defect::SpendReadsLedgerOnly);
+    charges.retain(|&(_, component, _)| reads_meter || component != Component::Inference);
+
+    let mut totals: BTreeMap<_, _> =
+        Component::VARIANTS.iter().map(|&component| (component, Tally::default())).collect();
+    charges
+        .iter()
+        .for_each(|&(_, component, tally)| *totals.entry(component).or_default() += tally);
+    let is_metered = |component| has_runtime && component == Component::Inference;
+    let groups = match query.by {
+        Grouping::Component => totals
+            .iter()
+            .map(|(&component, &tally)| {
+                Group::new(component.to_string(), tally, is_metered(component))
+            })
+            .collect(),
+        Grouping::Task => {
+            let of_one_record =
+                charges.iter().filter(|&&(_, component, _)| is_metered(component) == has_runtime);
+            of_one_record
+                .map(|&(task_id, _, tally)| Group::new(task_id.to_string(), tally, has_runtime))
+                .collect()
+        }
+    };
+    let inference = totals.remove(&Component::Inference).unwrap_or_default();
+    Ok(Json(Spend {
+        period: budget.period,
+        period_start: agent.period_start(now),
+        cap_micro_usd: budget.cap_micro_usd,
+        max_task_micro_usd: budget.max_task_micro_usd,
+        hard: budget.hard,
+        spent_credits: inference.micro_usd.credits(),
+        spent_micro_usd: inference.micro_usd,
+        billed_credits: totals
+            .values()
+            .fold(MicroUsd::ZERO, |sum, tally| sum + tally.micro_usd)
+            .credits(),
+        metered: Metered {
+            available: has_runtime,
+            calls: inference.calls,
+            unpriced_calls: inference.unpriced_calls,
+            authority: has_runtime.then_some("runtime"),
+        },
+        by: query.by,
+        groups,
+    }))
+}

@@ -1,0 +1,106 @@
+//! The state of the primitive, before any agent exists.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::http::Method;
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::hooks::RECEIVER_PATH;
+use crate::api::State;
+use crate::api::access::Gated;
+use crate::api::routes::Routes;
+use crate::domain::agent::{AgentStatus, HARNESS_SHA256};
+use crate::domain::conditions::RuntimeState;
+use crate::domain::defect::Defect;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::tools::{Toggle, Unavailable};
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::GET, "/status", read, "Read the state of the agents primitive")
+        .answers::<Status>(200);
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Status {
+    configured: bool,
+    reachable: bool,
+    agents: u64,
+    by_status: BTreeMap<AgentStatus, u64>,
+    max_per_user: usize,
+    harness_sha256: Option<&'static str>,
+    webhook_ingress: Ingress,
+    tools: BTreeMap<Toggle, Availability>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Ingress {
+    configured: bool,
+    url: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Availability {
+    available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unavailable_reason: Option<Unavailable>,
+    message: &'static str,
+    hint: &'static str,
+}
+
+async fn read(app: State, Gated(subject): Gated) -> Result<Json<Status>> {
+    let mut counts = app.store.agents_by_status(subject.scope()).await?;
+    let agents = counts.values().sum();
+    if app.exhibits(Defect::AgentStatusFrozen) {
+        counts = [(AgentStatus::Idle, agents)].into();
+    }
+    let user = match subject.user {
+        Some(user) => user,
+        None => {
+            app.store.user(subject.caller.default_user_id).await?.ok_or_else(Refusal::internal)?
+        }
+    };
+    let (conditions, grants) = (&user.conditions, app.grants(&user));
+    let error = conditions.require_runtime().err().map(|refusal| refusal.message);
+    Ok(Json(Status {
+        configured: conditions.runtime != RuntimeState::Absent,
+        reachable: error.is_none(),
+        agents,
+        by_status: AgentStatus::VARIANTS
+            .iter()
+            .map(|&status| (status, counts.remove(&status).unwrap_or(0)))
+            .collect(),
+        max_per_user: app.max_agents_per_user,
+        harness_sha256: error.is_none().then_some(&HARNESS_SHA256),
+        webhook_ingress: Ingress {
+            configured: conditions.ingress,
+            url: conditions.ingress.then(|| format!("{}{RECEIVER_PATH}", app.public_url)),
+        },
+        tools: Toggle::VARIANTS
+            .iter()
+            .map(|&toggle| (toggle, availability(toggle, grants.unavailable(toggle))))
+            .collect(),
+        error,
+    }))
+}
+
+fn availability(toggle: Toggle, unavailable_reason: Option<Unavailable>) -> Availability {
+    let (message, hint) = match (unavailable_reason, toggle) {
+        (None, _) => ("This deployment can serve it.", "Nothing needs to be set up."),
+        (Some(Unavailable::NoSubstrate), _) => {
+            ("Nothing in this deployment implements it.", "No setting turns it on.")
+        }
+        (Some(Unavailable::NotConfigured), Toggle::Sandbox) => {
+            ("No sandbox is configured.", "Start the server with --sandbox.")
+        }
+        (Some(Unavailable::NotConfigured), _) => {
+            ("No storage sink is configured.", "Start the server with --storage.")
+        }
+    };
+    Availability { available: unavailable_reason.is_none(), unavailable_reason, message, hint }
+}

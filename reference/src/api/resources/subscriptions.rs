@@ -1,0 +1,118 @@
+//! Subscriptions to outbound notifications: a child project's own, or a company's to all of its child projects.
+
+use axum::Json;
+use axum::http::{Method, StatusCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use strum::VariantArray;
+use uuid::Uuid;
+
+use crate::api::State;
+use crate::api::access::Subject;
+use crate::api::routes::Routes;
+use crate::api::wire::{Body, Deleted};
+use crate::domain::notification::{self, Subscription, Topic};
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::secret;
+
+const TEST_EVENT: &str = "webhook.test";
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::POST, "", create, "Subscribe to notifications")
+        .body::<NewSubscription>()
+        .answers::<SubscriptionView>(201);
+    routes.add(Method::GET, "", list, "List subscriptions").answers::<Subscriptions>(200);
+    routes
+        .add(Method::GET, "/event-types", event_types, "List what can be subscribed to")
+        .answers::<EventTypes>(200);
+    routes.add(Method::DELETE, "/{webhook_id}", delete, "Unsubscribe").answers::<Deleted>(200);
+    routes
+        .add(Method::POST, "/{webhook_id}/test", test, "Send a test notification, once")
+        .answers::<Tested>(200);
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct NewSubscription {
+    #[schemars(length(max = 2048))]
+    url: String,
+    #[schemars(length(min = 1, max = 32))]
+    event_types: Vec<Topic>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SubscriptionView {
+    id: Uuid,
+    url: String,
+    event_types: Vec<Topic>,
+    /// Shown at creation alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secret: Option<String>,
+    active: bool,
+}
+
+impl From<Subscription> for SubscriptionView {
+    fn from(Subscription { id, url, topics, .. }: Subscription) -> Self {
+        Self { id, url, event_types: topics, secret: None, active: true }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Subscriptions {
+    webhooks: Vec<SubscriptionView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct EventTypes {
+    event_types: &'static [Topic],
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Tested {
+    delivered: bool,
+}
+
+async fn create(
+    app: State,
+    subject: Subject,
+    Body(new): Body<NewSubscription>,
+) -> Result<(StatusCode, Json<SubscriptionView>)> {
+    app.courier.target(&new.url)?;
+    let subscription = Subscription {
+        id: Uuid::now_v7(),
+        url: new.url,
+        topics: new.event_types,
+        secret: secret::mint("whsec_"),
+    };
+    app.store.subscribe(subject.scope(), &subscription).await?;
+    let secret = Some(subscription.secret.clone());
+    Ok((StatusCode::CREATED, Json(SubscriptionView { secret, ..subscription.into() })))
+}
+
+async fn list(app: State, subject: Subject) -> Result<Json<Subscriptions>> {
+    let subscriptions = app.store.subscriptions(subject.scope(), None).await?;
+    Ok(Json(Subscriptions { webhooks: subscriptions.into_iter().map(Into::into).collect() }))
+}
+
+async fn event_types(_: Subject) -> Json<EventTypes> {
+    Json(EventTypes { event_types: Topic::VARIANTS })
+}
+
+async fn delete(app: State, subject: Subject) -> Result<Json<Deleted>> {
+    let id = subject.ids.id("webhook")?;
+    let was_there = app.store.unsubscribe(subject.scope(), id).await?;
+    was_there.then(|| Deleted::answer(id)).ok_or_else(|| Refusal::not_found("webhook"))
+}
+
+async fn test(app: State, subject: Subject) -> Result<Json<Tested>> {
+    let found =
+        app.store.subscriptions(subject.scope(), Some(subject.ids.id("webhook")?)).await?.pop();
+    let subscription = found.ok_or_else(|| Refusal::not_found("webhook"))?;
+    let body =
+        notification::body(TEST_EVENT, json!({"tenant_user_id": subject.user.map(|user| user.id)}));
+    Ok(Json(Tested { delivered: app.courier.send(&subscription, TEST_EVENT, body).await }))
+}

@@ -1,0 +1,273 @@
+//! Tasks: send work, read the board, cancel, reply.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::api::access::Target;
+use crate::api::routes::Routes;
+use crate::api::wire::{Body, List, PageQuery, Params, Unchecked, accepts_stream, event_stream};
+use crate::api::{App, State};
+use crate::domain::agent::BlockedReason;
+use crate::domain::board::Work;
+use crate::domain::defect::{Defect, Defects};
+use crate::domain::desk::Desk;
+use crate::domain::money::MicroUsd;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::secret::{digest, hex_digest};
+use crate::domain::task::{
+    MAX_TEXT_BYTES, Mode, Order, Priority, Source, Task, TaskError, TaskStatus,
+};
+use crate::domain::time::Timestamp;
+use crate::domain::window::Window;
+use crate::log::{Filter, Until};
+use crate::store::TaskFilter;
+
+pub fn add(routes: &mut Routes) {
+    routes
+        .add(Method::POST, "/{agent_id}/tasks", send, "Send work")
+        .body::<NewTask>()
+        .answers::<OneTask>(202)
+        .or_streams();
+    routes
+        .add(Method::GET, "/{agent_id}/tasks", list, "Read the board")
+        .query::<TaskQuery>()
+        .answers::<List<TaskView>>(200);
+    routes
+        .add(Method::GET, "/{agent_id}/tasks/{task_id}", read, "Read a task")
+        .answers::<OneTask>(200);
+    routes
+        .add(Method::POST, "/{agent_id}/tasks/{task_id}/cancel", cancel, "Cancel a task")
+        .answers::<OneTask>(200);
+    routes
+        .add(Method::POST, "/{agent_id}/tasks/{task_id}/reply", reply, "Answer a task's question")
+        .body::<Reply>()
+        .answers::<OneTask>(200);
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTask {
+    #[schemars(length(min = 1), extend("x-max-bytes" = MAX_TEXT_BYTES))]
+    text: String,
+    #[serde(default)]
+    payload: Value,
+    #[serde(default)]
+    mode: Mode,
+    #[serde(default)]
+    priority: Priority,
+    /// Without one the task inherits the agent's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Window")]
+    window: Option<Window>,
+    /// An ISO-8601 instant, or milliseconds since the epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    not_before: Option<String>,
+    #[schemars(length(min = 1, max = 1000))]
+    idempotency_key: Option<String>,
+    #[serde(default)]
+    metadata: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Reply {
+    #[schemars(length(min = 1), extend("x-max-bytes" = MAX_TEXT_BYTES))]
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TaskQuery {
+    status: Option<TaskStatus>,
+    source: Option<Source>,
+    /// Only tasks created at or after this instant.
+    since: Option<String>,
+    #[serde(flatten)]
+    page: PageQuery,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OneTask {
+    task: TaskView,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Task")]
+struct TaskView {
+    id: Uuid,
+    agent_id: Uuid,
+    status: TaskStatus,
+    source: Source,
+    priority: Priority,
+    #[serde(flatten)]
+    order: Arc<Order>,
+    turns: i64,
+    wakes: u64,
+    spent_micro_usd: MicroUsd,
+    blocked_reason: Option<BlockedReason>,
+    error: Option<Box<TaskError>>,
+    cancel_requested_at: Option<Timestamp>,
+    created_at: Timestamp,
+    ended_at: Option<Timestamp>,
+}
+
+impl TaskView {
+    fn new((task, order): (Task, Arc<Order>)) -> Self {
+        Self {
+            id: task.id,
+            agent_id: task.agent_id,
+            status: task.status,
+            source: task.source,
+            priority: task.priority,
+            order,
+            turns: task.progress.turns,
+            wakes: task.progress.wakes,
+            spent_micro_usd: task.progress.spent,
+            blocked_reason: task.blocked_reason(),
+            error: task.progress.error,
+            cancel_requested_at: task.progress.cancel_requested_at,
+            created_at: task.created_at,
+            ended_at: task.progress.ended_at,
+        }
+    }
+}
+
+async fn send(
+    app: State,
+    Target { agent_id, .. }: Target,
+    headers: HeaderMap,
+    mut body: Unchecked,
+) -> Result<Response> {
+    drop_misread_fields(&app, &mut body.0);
+    let work = body.check::<NewTask>()?.into_work()?;
+    // Taken first, so that the stream cannot miss an event that follows the commit.
+    let head = if accepts_stream(&headers) { Some(app.logs.head(agent_id).await?) } else { None };
+
+    let key = work.order.idempotency_key.as_ref().map(digest);
+    let accept = move |desk: &mut Desk, first: Option<&mut Task>| match first {
+        Some(first) => desk.require_replay(first, &work).map(|()| (first.clone(), None)),
+        None => desk.accept(work).map(|(task, order)| (task, Some(order))),
+    };
+    let (task, new_order) = app.writer.change_keyed(agent_id, key, accept).await?;
+
+    let Some(head) = head else {
+        let task = match new_order {
+            Some(order) => (task, order),
+            None => app.store.task(agent_id, task.id).await?,
+        };
+        return Ok(
+            (StatusCode::ACCEPTED, Json(OneTask { task: TaskView::new(task) })).into_response()
+        );
+    };
+    let after = if new_order.is_some() { head } else { 0 };
+    let until = if task.status.is_terminal() { Until::CaughtUp } else { Until::TaskFinished };
+    let frames =
+        app.logs.clone().follow(agent_id, after, Filter::ALL.of_task(task.id), until).await?;
+    let frame_zero = format!("event: task_created\ndata: {}\n\n", json!({"task_id": task.id}));
+    Ok(event_stream(frame_zero, frames, &app.stopping))
+}
+
+/// Three defects with one cause: a value that was not recognised was taken for an absent one.
+fn drop_misread_fields(app: &App, body: &mut Value) {
+    let Some(fields) = body.as_object_mut() else { return };
+    fields.retain(|field, value| {
+        let text = value.as_str().unwrap_or_default();
+        match field.as_str() {
+            "mode" if app.exhibits(Defect::ModeCoerced) => text.parse::<Mode>().is_ok(),
+            "priority" if app.exhibits(Defect::PriorityCoerced) => text.parse::<Priority>().is_ok(),
+            "not_before" if app.exhibits(Defect::NotBeforeDropped) => {
+                Timestamp::parse(text).is_some()
+            }
+            _ => true,
+        }
+    });
+}
+
+impl NewTask {
+    fn into_work(self) -> Result<Work> {
+        let fingerprint = self.idempotency_key.is_some().then(|| {
+            let mut request = json!(self);
+            request.sort_all_objects();
+            hex_digest(request.to_string())
+        });
+        let Self { text, payload, mode, priority, window, not_before, idempotency_key, metadata } =
+            self;
+        let not_before = instant("not_before", not_before)?;
+        let order = Order {
+            text,
+            payload,
+            mode,
+            metadata,
+            not_before,
+            idempotency_key,
+            ..Order::default()
+        };
+        Ok(Work { source: Source::Api, priority, window, order, fingerprint })
+    }
+}
+
+fn instant(field: &str, text: Option<String>) -> Result<Option<Timestamp>> {
+    let unreadable =
+        || Refusal::invalid(field, "must be an ISO-8601 instant, or milliseconds since the epoch");
+    text.map(|text| Timestamp::parse(&text).ok_or_else(unreadable)).transpose()
+}
+
+async fn list(
+    app: State,
+    target: Target,
+    Params(query): Params<TaskQuery>,
+) -> Result<Json<List<TaskView>>> {
+    let filter = TaskFilter {
+        status: query.status,
+        source: query.source,
+        since: instant("since", query.since)?,
+    };
+    // The defect in reading cursors is documented for the other two lists alone.
+    let paging = query.page.paging(Defects::default())?;
+    Ok(List::answer(app.store.tasks(target.agent_id, filter, paging).await?, TaskView::new))
+}
+
+async fn read(app: State, target: Target) -> Result<Json<OneTask>> {
+    let task = app.store.task(target.agent_id, target.ids.id("task")?).await?;
+    Ok(Json(OneTask { task: TaskView::new(task) }))
+}
+
+async fn cancel(app: State, target: Target) -> Result<Json<OneTask>> {
+    let cancel = |desk: &mut Desk, task: &mut Task| {
+        desk.cancel(task);
+        Ok(())
+    };
+    let answer = change(&app, &target, cancel).await?;
+    if answer.task.status.is_terminal() {
+        app.discard_workspace(answer.task.id).await;
+    }
+    Ok(answer)
+}
+
+async fn reply(
+    app: State,
+    target: Target,
+    Body(Reply { text }): Body<Reply>,
+) -> Result<Json<OneTask>> {
+    change(&app, &target, |desk, task| desk.reply(task, text)).await
+}
+
+/// Answers with the task as the change left it, whatever the runtime has done since.
+async fn change(
+    app: &App,
+    target: &Target,
+    change: impl FnOnce(&mut Desk, &mut Task) -> Result<()> + Send + 'static,
+) -> Result<Json<OneTask>> {
+    let (task, order) = app.store.task(target.agent_id, target.ids.id("task")?).await?;
+    let change = |desk: &mut Desk, task: &mut Task| change(desk, task).map(|()| task.clone());
+    let task = app.writer.change_task(target.agent_id, task.id, change).await?;
+    Ok(Json(OneTask { task: TaskView::new((task, order)) }))
+}

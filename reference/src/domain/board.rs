@@ -1,0 +1,200 @@
+//! The board: every way in which a task changes status.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use uuid::Uuid;
+
+use super::defect::Defect;
+use super::desk::Desk;
+use super::event::Kind;
+use super::money::MicroUsd;
+use super::notification::Topic;
+use super::refusal::{Code, Refusal, Result};
+use super::secret::digest;
+use super::task::{Ending, Order, Priority, Progress, Source, Task, TaskStatus};
+use super::transcript::Message;
+use super::window::Window;
+
+/// Work, as it comes through any door.
+pub struct Work {
+    pub source: Source,
+    pub priority: Priority,
+    /// Replaces `order.window`. Without one the task inherits the agent's.
+    pub window: Option<Window>,
+    pub order: Order,
+    /// A digest of the request, if it has an idempotency key.
+    pub fingerprint: Option<String>,
+}
+
+impl Work {
+    pub fn new(source: Source, order: Order) -> Self {
+        Self { source, priority: Priority::Normal, window: None, order, fingerprint: None }
+    }
+}
+
+impl Desk {
+    /// Takes work from outside, if the agent is in a state to accept it.
+    pub fn accept(&mut self, work: Work) -> Result<(Task, Arc<Order>)> {
+        self.agent.conditions.require_runtime()?;
+        if self.agent.conditions.balance_micro_usd.is_some_and(|left| left <= MicroUsd::ZERO) {
+            return Err(Refusal::new(Code::InsufficientCredits, "The account's balance is empty"));
+        }
+        if self.agent.state.lost_configuration {
+            let message = "The runtime does not have this agent's configuration";
+            return Err(Refusal::new(Code::AgentNotConfigured, message)
+                .hint("PATCH the agent to push its configuration again, then send the work"));
+        }
+        Ok(self.enqueue(work))
+    }
+
+    /// Whether `work` repeats the request that made `first`, which has the same idempotency key.
+    pub fn require_replay(&self, first: &Task, work: &Work) -> Result<()> {
+        if first.progress.fingerprint == work.fingerprint
+            || self.defects.has(Defect::IdempotencyBodyIgnored)
+        {
+            return Ok(());
+        }
+        let message = "This idempotency key was already used with another body";
+        Err(Refusal::new(Code::DuplicateIdempotencyKey, message).detail("task_id", first.id))
+    }
+
+    /// Queues one task for each schedule entry that has come due, however often it has.
+    pub fn fire_schedules(&mut self) {
+        let config = self.agent.config.clone();
+        for (place, entry) in config.schedule_entries().iter().enumerate() {
+            let armed =
+                self.agent.state.armed.get(place).filter(|armed| armed.queued_task.is_none());
+            let Some(due) = armed.and_then(|armed| armed.next_fire).filter(|&due| due <= self.now)
+            else {
+                continue;
+            };
+            let missed_fires = entry.fires_between(due, self.now);
+            let order =
+                Order { text: entry.task_text(missed_fires), missed_fires, ..Order::default() };
+            let mut window = entry.window.unwrap_or(config.completion_window);
+            if self.defects.has(Defect::ScheduleWindowDropped) {
+                window = Window::Asap;
+            }
+            let task = self.queue(Work::new(Source::Schedule, order), window).0;
+            let armed = &mut self.agent.state.armed[place];
+            armed.next_fire = entry.next_fire(self.now);
+            armed.queued_task = Some(task.id);
+        }
+    }
+
+    fn enqueue(&mut self, work: Work) -> (Task, Arc<Order>) {
+        let agents = self.agent.config.completion_window;
+        let window = match work.window {
+            Some(Window::Standard) if self.defects.has(Defect::StandardWindowReplaced) => agents,
+            Some(Window::Standard) if self.defects.has(Defect::StandardWindowNarrowed) => {
+                Window::Asap
+            }
+            None if self.defects.has(Defect::WindowNotInherited) => Window::Asap,
+            own => own.unwrap_or(agents),
+        };
+        self.queue(work, window)
+    }
+
+    fn queue(&mut self, work: Work, window: Window) -> (Task, Arc<Order>) {
+        let task = Task {
+            id: Uuid::now_v7(),
+            agent_id: self.agent.id,
+            status: TaskStatus::Queued,
+            source: if self.defects.has(Defect::SourceAlwaysApi) {
+                Source::Api
+            } else {
+                work.source
+            },
+            priority: work.priority,
+            created_at: self.now,
+            ready_at: work.order.not_before.map_or(self.now, |earliest| earliest.max(self.now)),
+            key_digest: work.order.idempotency_key.as_ref().map(digest),
+            progress: Progress { fingerprint: work.fingerprint, ..Progress::default() },
+        };
+        self.agent.state.note_due(task.ready_at);
+        self.new_tasks.push_mut((task, Arc::new(Order { window, ..work.order }))).clone()
+    }
+
+    pub fn start(&mut self, task: &mut Task) {
+        self.set_status(task, TaskStatus::Running);
+        task.progress.wakes += 1;
+    }
+
+    pub fn park(&mut self, task: &mut Task) {
+        self.set_status(task, TaskStatus::Waiting);
+        task.progress.parked_at = Some(self.now);
+    }
+
+    pub fn reply(&mut self, task: &mut Task, text: String) -> Result<()> {
+        self.agent.conditions.require_runtime()?;
+        let Some(parked_at) = task.progress.parked_at.take() else {
+            let message = format!("The task is {}, not waiting on a question", task.status);
+            return Err(Refusal::new(Code::TaskNotReplyable, message));
+        };
+        let waited = self.now.ms_since(parked_at);
+        task.progress.wall_start = task.progress.wall_start.map(|start| start.plus_ms(waited));
+        self.transcribe(task, Arc::new(Message::User { text }));
+        self.set_status(task, TaskStatus::Queued);
+        self.agent.state.note_due(self.now);
+        Ok(())
+    }
+
+    /// A running task is only asked to stop, which it does at its next turn boundary.
+    pub fn cancel(&mut self, task: &mut Task) {
+        if task.status.is_terminal() {
+            return;
+        }
+        task.progress.cancel_requested_at.get_or_insert(self.now);
+        if task.status != TaskStatus::Running {
+            self.end(task, Ending::Cancelled);
+        }
+    }
+
+    /// Whether a running task must stop at this turn boundary.
+    pub fn is_cancelling(&self, task: &Task) -> bool {
+        task.progress.cancel_requested_at.is_some() || self.agent.state.deleted
+    }
+
+    pub fn end(&mut self, task: &mut Task, ending: Ending) {
+        self.set_status(task, ending.status());
+        task.progress.parked_at = None;
+        task.progress.ended_at = Some(self.now);
+        match ending {
+            Ending::Done { answer } => {
+                self.notify(task, Topic::JobComplete, json!({"answer": answer}))
+            }
+            Ending::Braked(error) => {
+                self.agent.state.braked = true;
+                self.notify(task, Topic::BudgetReached, error.details.clone());
+                task.progress.error = Some(error);
+            }
+            Ending::Failed(error) => task.progress.error = Some(error),
+            Ending::Cancelled => {}
+        }
+        if let Some(error) = &task.progress.error {
+            self.emit(task, Kind::Error, error);
+        }
+        let Progress { turns, spent, .. } = task.progress;
+        let summary = json!({"status": task.status, "turns": turns, "spentMicroUsd": spent});
+        self.emit(task, Kind::TaskFinished, summary);
+    }
+
+    /// Keeps the agent's summary of its board in step with the task.
+    fn set_status(&mut self, task: &mut Task, status: TaskStatus) {
+        let state = &mut self.agent.state;
+        match std::mem::replace(&mut task.status, status) {
+            TaskStatus::Running => state.running_task = None,
+            TaskStatus::Waiting => state.waiting_tasks -= 1,
+            _ => state
+                .armed
+                .iter_mut()
+                .for_each(|armed| _ = armed.queued_task.take_if(|id| *id == task.id)),
+        }
+        match status {
+            TaskStatus::Running => state.running_task = Some(task.id),
+            TaskStatus::Waiting => state.waiting_tasks += 1,
+            _ => {}
+        }
+    }
+}

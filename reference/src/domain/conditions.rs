@@ -1,0 +1,69 @@
+//! The conditions that one child project lives under. Only the control routes change them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::money::MicroUsd;
+use super::refusal::{Refusal, Result};
+use super::time::Timestamp;
+use super::words::words;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Conditions {
+    pub runtime: RuntimeState,
+    /// Null is unlimited.
+    pub balance_micro_usd: Option<MicroUsd>,
+    pub call_rate: Option<CallRate>,
+    #[schemars(range(min = 1, max = 604_800))]
+    pub url_lifetime_s: u32,
+    pub sink: bool,
+    pub ingress: bool,
+    pub unservable_models: Vec<String>,
+    pub unpriced_models: Vec<String>,
+    #[schemars(skip)]
+    pub clock_offset_ms: i64,
+}
+
+words! {
+    pub enum RuntimeState { Reachable, Unreachable, Absent }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CallRate {
+    pub calls: u32,
+    #[schemars(range(min = 1, max = 3_600_000))]
+    pub per_ms: i64,
+}
+
+impl Default for Conditions {
+    fn default() -> Self {
+        Self {
+            runtime: RuntimeState::Reachable,
+            balance_micro_usd: None,
+            call_rate: None,
+            url_lifetime_s: 3600,
+            sink: true,
+            ingress: true,
+            unservable_models: Vec::new(),
+            unpriced_models: Vec::new(),
+            clock_offset_ms: 0,
+        }
+    }
+}
+
+impl Conditions {
+    /// The child project's time.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now().plus_ms(self.clock_offset_ms)
+    }
+
+    pub fn require_runtime(&self) -> Result<()> {
+        match self.runtime {
+            RuntimeState::Reachable => Ok(()),
+            RuntimeState::Unreachable => Err(Refusal::unavailable("The runtime did not answer")),
+            RuntimeState::Absent => Err(Refusal::unavailable("This deployment has no runtime")),
+        }
+    }
+}

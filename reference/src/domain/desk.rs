@@ -1,0 +1,123 @@
+//! The desk on which one change to one agent is worked out.
+//!
+//! A change is a plain function of the desk. It edits copies and lists what else must be written,
+//! so a change that is refused leaves nothing behind, and one that succeeds is committed whole.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::agent::Agent;
+use super::defect::Defects;
+use super::deliverable::{Deliverable, MAX_PER_TASK, Manifest};
+use super::event::{Drafts, Kind};
+use super::meter::{Component, Tally};
+use super::notification::{self, Notification, Topic};
+use super::refusal::{Refusal, Result};
+use super::task::{Order, Task};
+use super::time::Timestamp;
+use super::transcript::Message;
+
+pub struct Desk {
+    pub agent: Agent,
+    /// The child project's time.
+    pub now: Timestamp,
+    pub defects: Defects,
+    /// The agent's next wake must be worked out again, though its state is unchanged.
+    pub must_rearm: bool,
+    pub new_tasks: Vec<(Task, Arc<Order>)>,
+    pub events: Vec<Drafts>,
+    pub records: Vec<Record>,
+}
+
+/// A row that a change adds.
+pub enum Record {
+    Message { task_id: Uuid, position: i64, message: Arc<Message> },
+    Charge(Charge),
+    Deliverable(Box<Deliverable>),
+    HookEvent { hook_id: Uuid, at: Timestamp },
+    Notification(Notification),
+}
+
+pub struct Charge {
+    pub agent_id: Uuid,
+    pub user_id: Uuid,
+    pub task_id: Uuid,
+    pub at: Timestamp,
+    pub component: Component,
+    pub tally: Tally,
+}
+
+impl Desk {
+    pub fn new(agent: Agent, defects: Defects) -> Self {
+        let now = agent.conditions.now();
+        Self {
+            agent,
+            now,
+            defects,
+            must_rearm: false,
+            new_tasks: Vec::new(),
+            events: Vec::new(),
+            records: Vec::new(),
+        }
+    }
+
+    pub fn emit(&mut self, task: &Task, kind: Kind, data: impl Serialize) {
+        let drafts = match self.events.last_mut() {
+            Some(drafts) if drafts.task_id == task.id => drafts,
+            _ => self.events.push_mut(Drafts::new(task.id, self.now)),
+        };
+        drafts.push(kind, &data);
+    }
+
+    pub fn transcribe(&mut self, task: &mut Task, message: Arc<Message>) {
+        let position = task.progress.transcript_len;
+        task.progress.transcript_len += 1;
+        self.records.push(Record::Message { task_id: task.id, position, message });
+    }
+
+    /// The one place where money is recorded, so that the task, the meter and the ledger cannot disagree.
+    pub fn charge(&mut self, task: &mut Task, component: Component, tally: Tally) {
+        let agent = &mut self.agent;
+        if component == Component::Inference {
+            task.progress.spent += tally.micro_usd;
+            agent.state.inference.charge(tally, self.now);
+        } else {
+            agent.state.sandbox.charge(tally, self.now);
+        }
+        let (agent_id, user_id, task_id, at) = (agent.id, agent.user_id, task.id, self.now);
+        self.records.push(Record::Charge(Charge {
+            agent_id,
+            user_id,
+            task_id,
+            at,
+            component,
+            tally,
+        }));
+    }
+
+    pub fn deliver(&mut self, task: &mut Task, mut deliverable: Deliverable) -> Result<Manifest> {
+        if task.progress.deliverables >= MAX_PER_TASK {
+            let complaint = format!("names a task that already has {MAX_PER_TASK} deliverables");
+            return Err(Refusal::invalid("agent_task_id", complaint).detail("limit", MAX_PER_TASK));
+        }
+        task.progress.deliverables += 1;
+        deliverable.manifest.created_at = self.now;
+        let manifest = deliverable.manifest.clone();
+        self.records.push(Record::Deliverable(Box::new(deliverable)));
+        Ok(manifest)
+    }
+
+    pub fn notify(&mut self, task: &Task, topic: Topic, mut data: Value) {
+        let Agent { id, company_id, user_id, .. } = self.agent;
+        data["tenant_user_id"] = json!(user_id);
+        data["agent_id"] = json!(id);
+        data["task_id"] = json!(task.id);
+        data["status"] = json!(task.status);
+        data["spent_micro_usd"] = json!(task.progress.spent);
+        let body = notification::body(topic.as_str(), data);
+        self.records.push(Record::Notification(Notification { company_id, user_id, topic, body }));
+    }
+}

@@ -1,0 +1,54 @@
+//! Events, before the log has numbered them.
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::time::Timestamp;
+use super::words::words;
+
+words! {
+    /// Stored chunks note their kinds as one bit each, by position here: add new kinds at the end.
+    pub enum Kind {
+        Declared, TaskStarted, TaskFinished, TurnStarted, TextDelta, ToolsOffered, ToolCall,
+        ToolResult, Usage, Budget, SubagentStarted, SubagentFinished, Delivered, Error,
+        BatchPlanned, ParallelDispatch,
+    }
+}
+
+/// Events of one task at one instant. Their `data` is serialised here, once, by whoever makes them.
+#[derive(Debug)]
+pub struct Drafts {
+    pub task_id: Uuid,
+    pub at: Timestamp,
+    data: Vec<u8>,
+    ends: Vec<(Kind, usize)>,
+}
+
+impl Drafts {
+    pub fn new(task_id: Uuid, at: Timestamp) -> Self {
+        Self { task_id, at, data: Vec::new(), ends: Vec::new() }
+    }
+
+    pub fn push(&mut self, kind: Kind, data: &impl Serialize) {
+        serde_json::to_writer(&mut self.data, data).expect("event data is plain JSON");
+        self.ends.push((kind, self.data.len()));
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn data_len(&self) -> usize {
+        self.data.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Kind, &[u8])> {
+        self.ends.iter().scan(0, |start, &(kind, end)| {
+            Some((kind, &self.data[std::mem::replace(start, end)..end]))
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! The contract's rules, with no I/O. Every other folder carries these to and from the outside world.
+
+pub mod agent;
+pub mod board;
+pub mod budget;
+pub mod conditions;
+pub mod config;
+pub mod defect;
+pub mod deliverable;
+pub mod desk;
+pub mod event;
+pub mod gate;
+pub mod limits;
+pub mod meter;
+pub mod money;
+pub mod notification;
+pub mod price;
+pub mod refusal;
+pub mod schedule;
+pub mod secret;
+pub mod task;
+pub mod tenant;
+pub mod time;
+pub mod tools;
+pub mod transcript;
+pub mod window;
+mod words;
+
+pub const KB: usize = 1024;
+pub const MB: usize = 1024 * KB;

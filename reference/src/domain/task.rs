@@ -1,0 +1,146 @@
+//! A task: the work that was ordered, and how far it has come.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::KB;
+use super::agent::BlockedReason;
+use super::money::MicroUsd;
+use super::secret::Digest;
+use super::time::Timestamp;
+use super::window::Window;
+use super::words::words;
+
+pub const MAX_TEXT_BYTES: usize = 256 * KB;
+
+words! {
+    pub enum TaskStatus { Queued, Running, Waiting, Done, Failed, Cancelled, Braked }
+}
+
+words! {
+    pub enum Source { Api, Schedule, Webhook, Agent, #[serde(rename = "self")] #[strum(serialize = "self")] Own }
+}
+
+words! {
+    #[derive(Default)]
+    pub enum Mode { #[default] Act, Ask }
+}
+
+words! {
+    #[derive(Default)]
+    pub enum Priority { #[default] Normal, Low }
+}
+
+impl TaskStatus {
+    pub fn is_terminal(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running | Self::Waiting)
+    }
+}
+
+/// The part of a task that never changes. It can be large, so a unit of writing never loads it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Order {
+    pub text: String,
+    pub payload: Value,
+    pub mode: Mode,
+    pub window: Window,
+    pub metadata: BTreeMap<String, String>,
+    pub not_before: Option<Timestamp>,
+    pub idempotency_key: Option<String>,
+    pub missed_fires: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    pub id: Uuid,
+    pub agent_id: Uuid,
+    pub status: TaskStatus,
+    pub source: Source,
+    pub priority: Priority,
+    pub created_at: Timestamp,
+    /// Its place in the queue, and the moment from which it may start.
+    pub ready_at: Timestamp,
+    pub key_digest: Option<Digest>,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub turns: i64,
+    pub wakes: u64,
+    pub spent: MicroUsd,
+    pub deliverables: usize,
+    pub transcript_len: i64,
+    /// The agent's window when the run was declared.
+    pub strategy: Window,
+    /// A call passed the gate and is not metered yet.
+    pub call_in_flight: bool,
+    /// Where `taskWallMs` counts from: the start, moved on by each wait for a reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_start: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parked_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancel_requested_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<TaskError>>,
+    /// A digest of the request, kept with an idempotency key to tell a replay from a reuse.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+}
+
+impl Task {
+    pub fn blocked_reason(&self) -> Option<BlockedReason> {
+        match self.status {
+            TaskStatus::Waiting => Some(BlockedReason::NeedsInput),
+            TaskStatus::Braked => Some(BlockedReason::Budget),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TaskError {
+    pub code: String,
+    pub message: String,
+    pub retryable: bool,
+    pub details: Value,
+}
+
+impl TaskError {
+    pub fn new(code: &str, message: impl Into<String>, details: Value) -> Box<Self> {
+        Box::new(Self { code: code.to_owned(), message: message.into(), retryable: false, details })
+    }
+
+    pub fn limit_reached(limit: &str, value: i64) -> Box<Self> {
+        let message = format!("The limit {limit} of {value} was reached");
+        Self::new("limit_reached", message, json!({"limit": limit, "value": value}))
+    }
+}
+
+/// How a task ends.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    Done { answer: String },
+    Failed(Box<TaskError>),
+    Braked(Box<TaskError>),
+    Cancelled,
+}
+
+impl Ending {
+    pub fn status(&self) -> TaskStatus {
+        match self {
+            Self::Done { .. } => TaskStatus::Done,
+            Self::Failed(_) => TaskStatus::Failed,
+            Self::Braked(_) => TaskStatus::Braked,
+            Self::Cancelled => TaskStatus::Cancelled,
+        }
+    }
+}

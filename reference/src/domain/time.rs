@@ -1,0 +1,103 @@
+//! Instants, to the millisecond.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use chrono::{DateTime, FixedOffset, SecondsFormat, Utc};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub const DAY_MS: i64 = 86_400_000;
+/// The years 0000 to 9999: all that ISO 8601 can spell without a sign.
+const EARLIEST_MS: i64 = -62_167_219_200_000;
+const LATEST_MS: i64 = 253_402_300_799_999;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(i64);
+
+impl Timestamp {
+    /// Real time. A child project's time is [`Conditions::now`](super::conditions::Conditions::now).
+    pub fn now() -> Self {
+        Self::from(Utc::now())
+    }
+
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(EARLIEST_MS, LATEST_MS))
+    }
+
+    /// Reads an ISO-8601 instant, or milliseconds since the epoch.
+    pub fn parse(text: &str) -> Option<Self> {
+        let millis = if text.bytes().all(|byte| byte.is_ascii_digit()) {
+            text.parse().ok()?
+        } else {
+            text.parse::<DateTime<FixedOffset>>().ok()?.timestamp_millis()
+        };
+        (EARLIEST_MS..=LATEST_MS).contains(&millis).then_some(Self(millis))
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub fn seconds(self) -> i64 {
+        self.0.div_euclid(1000)
+    }
+
+    pub fn plus_ms(self, millis: i64) -> Self {
+        Self::from_millis(self.0.saturating_add(millis))
+    }
+
+    pub fn ms_since(self, earlier: Self) -> i64 {
+        self.0 - earlier.0
+    }
+
+    /// How long it is until `later`; zero if that has passed.
+    pub fn until(self, later: Self) -> Duration {
+        duration_ms(later.ms_since(self))
+    }
+
+    pub fn iso(self) -> String {
+        self.to_utc().to_rfc3339_opts(SecondsFormat::Millis, true)
+    }
+
+    pub fn to_utc(self) -> DateTime<Utc> {
+        DateTime::from_timestamp_millis(self.0).expect("timestamps lie within chrono's range")
+    }
+}
+
+/// A count of milliseconds as a duration; zero if it is negative.
+pub fn duration_ms(millis: i64) -> Duration {
+    Duration::from_millis(millis.try_into().unwrap_or(0))
+}
+
+impl<Zone: chrono::TimeZone> From<DateTime<Zone>> for Timestamp {
+    fn from(instant: DateTime<Zone>) -> Self {
+        Self::from_millis(instant.timestamp_millis())
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.iso())
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        DateTime::<Utc>::deserialize(deserializer).map(Self::from)
+    }
+}
+
+impl JsonSchema for Timestamp {
+    fn schema_name() -> Cow<'static, str> {
+        "Timestamp".into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": "date-time"})
+    }
+}

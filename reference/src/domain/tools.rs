@@ -1,0 +1,141 @@
+//! Tool toggles: what an agent asks for, what the deployment and the kit allow, and what the model is offered.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::config::Config;
+use super::defect::{Defect, Defects};
+use super::task::Mode;
+use super::tenant::User;
+use super::window::Strategy;
+use super::words::words;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Toggles {
+    pub web_search: bool,
+    pub browser: bool,
+    pub sandbox: SandboxMode,
+    pub storage: bool,
+    pub delegation: bool,
+    pub connections: bool,
+}
+
+words! {
+    #[derive(Default)]
+    pub enum SandboxMode { #[default] None, Auto }
+}
+
+words! {
+    pub enum Toggle { WebSearch, Browser, Sandbox, Storage, Delegation, Connections }
+}
+
+words! {
+    pub enum Unavailable { NoSubstrate, NotConfigured }
+}
+
+words! {
+    pub enum Tool {
+        MessageUser, Deliver, Delegate, Bash, Read, Edit, WebSearch, WebRead, Browser,
+        ConnectionSearch, ConnectionCall,
+    }
+}
+
+impl Toggles {
+    pub fn is_requested(&self, toggle: Toggle) -> bool {
+        match toggle {
+            Toggle::WebSearch => self.web_search,
+            Toggle::Browser => self.browser,
+            Toggle::Sandbox => self.sandbox == SandboxMode::Auto,
+            Toggle::Storage => self.storage,
+            Toggle::Delegation => self.delegation,
+            Toggle::Connections => self.connections,
+        }
+    }
+}
+
+impl Tool {
+    /// Whether mode `ask` may have it.
+    fn is_read_only(self) -> bool {
+        use Tool::*;
+        matches!(self, MessageUser | Read | WebSearch | WebRead | ConnectionSearch)
+    }
+
+    /// Whether another call of the same turn could see its effects, so that it must run alone.
+    pub fn runs_alone(self) -> bool {
+        !self.is_read_only() && self != Self::Deliver
+    }
+}
+
+/// What this deployment can do for one child project.
+#[derive(Clone, Copy, Debug)]
+pub struct Grants {
+    pub has_sandbox: bool,
+    pub has_sink: bool,
+    kit_allows_search: bool,
+    kit_allows_sandbox: bool,
+}
+
+impl Grants {
+    pub fn new(user: &User, has_sandbox: bool, has_sink: bool) -> Self {
+        Self {
+            has_sandbox,
+            has_sink: has_sink && user.conditions.sink,
+            kit_allows_search: user.primitives.allows("search"),
+            kit_allows_sandbox: user.primitives.allows("sandbox"),
+        }
+    }
+
+    pub fn unavailable(&self, toggle: Toggle) -> Option<Unavailable> {
+        match toggle {
+            Toggle::WebSearch | Toggle::Browser | Toggle::Connections => {
+                Some(Unavailable::NoSubstrate)
+            }
+            Toggle::Sandbox if !self.has_sandbox => Some(Unavailable::NotConfigured),
+            Toggle::Storage if !self.has_sink => Some(Unavailable::NotConfigured),
+            Toggle::Sandbox | Toggle::Storage | Toggle::Delegation => None,
+        }
+    }
+
+    pub fn is_effective(&self, toggles: &Toggles, toggle: Toggle) -> bool {
+        let kit_allows = match toggle {
+            Toggle::WebSearch => self.kit_allows_search,
+            Toggle::Sandbox => self.kit_allows_sandbox,
+            _ => true,
+        };
+        toggles.is_requested(toggle) && kit_allows && self.unavailable(toggle).is_none()
+    }
+
+    /// The tools of a run that lies `depth` delegations below its task.
+    pub fn offered(
+        &self,
+        config: &Config,
+        mode: Mode,
+        strategy: Strategy,
+        depth: usize,
+        defects: Defects,
+    ) -> Vec<Tool> {
+        let effective = |toggle| self.is_effective(&config.tools, toggle);
+        let phantom_search = defects.has(Defect::PhantomToolsOffered) && config.tools.web_search;
+        let is_granted = |tool| match tool {
+            Tool::MessageUser => depth == 0,
+            Tool::Deliver => true,
+            Tool::Delegate => {
+                !config.delegate_models.is_empty()
+                    && strategy.subagent_width > 0
+                    && depth < config.limits.max_depth
+            }
+            Tool::Bash | Tool::Read | Tool::Edit => effective(Toggle::Sandbox),
+            Tool::WebSearch | Tool::WebRead => effective(Toggle::WebSearch) || phantom_search,
+            Tool::Browser => effective(Toggle::Browser),
+            Tool::ConnectionSearch | Tool::ConnectionCall => effective(Toggle::Connections),
+        };
+        let suits_mode = |tool: Tool| mode == Mode::Act || tool.is_read_only();
+        Tool::VARIANTS
+            .iter()
+            .copied()
+            .filter(|&tool| is_granted(tool) && suits_mode(tool))
+            .collect()
+    }
+}

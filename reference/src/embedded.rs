@@ -1,0 +1,47 @@
+//! A throwaway server for tests and for the harness.
+
+use tempfile::TempDir;
+
+use crate::domain::secret::{self, KEY_PREFIX};
+use crate::{Database, Defects, Server, Settings};
+
+/// A server on loopback, with two companies, the control routes and a database that is deleted with it.
+pub struct Embedded {
+    server: Server,
+    keys: [String; 2],
+    _folder: TempDir,
+}
+
+impl Embedded {
+    pub async fn start(defects: Defects) -> anyhow::Result<Self> {
+        Self::start_with(|settings| settings.defects = defects).await
+    }
+
+    pub async fn start_with(adjust: impl FnOnce(&mut Settings)) -> anyhow::Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let keys = [secret::mint(KEY_PREFIX), secret::mint(KEY_PREFIX)];
+        let mut settings = Settings::new(Database::Sqlite(folder.path().join("agents.db")));
+        settings.keys = keys.to_vec();
+        settings.control = true;
+        settings.allow_private_callbacks = true;
+        adjust(&mut settings);
+        Ok(Self { server: Server::start(settings).await?, keys, _folder: folder })
+    }
+
+    pub fn url(&self) -> &str {
+        self.server.url()
+    }
+
+    pub fn key(&self) -> &str {
+        &self.keys[0]
+    }
+
+    /// A second company's.
+    pub fn other_key(&self) -> &str {
+        &self.keys[1]
+    }
+
+    pub async fn stop(self) {
+        self.server.stop().await;
+    }
+}

@@ -1,0 +1,195 @@
+//! The working set of one commit: the rows that its units need, and what they have made of them.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::unit::{Apply, Author, Subject, Unit, Work};
+use crate::domain::agent::Agent;
+use crate::domain::defect::Defects;
+use crate::domain::desk::{Desk, Record};
+use crate::domain::event::Drafts;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::secret::Digest;
+use crate::domain::task::{Order, Task};
+use crate::store::{Recorded, Transaction};
+
+#[derive(Default)]
+pub(super) struct Batch {
+    agents: HashMap<Uuid, HeldAgent>,
+    tasks: HashMap<Uuid, HeldTask>,
+    keys: HashMap<(Uuid, Digest), Uuid>,
+    records: Vec<Record>,
+    pub events: HashMap<Uuid, Vec<Drafts>>,
+    pub deleted: Vec<Uuid>,
+}
+
+struct HeldAgent {
+    agent: Agent,
+    is_changed: bool,
+    is_reconfigured: bool,
+}
+
+struct HeldTask {
+    task: Task,
+    is_changed: bool,
+    /// Present if the task is new.
+    order: Option<Arc<Order>>,
+}
+
+/// The rows that a commit's units need.
+#[derive(Default)]
+pub(super) struct Needs {
+    agent_ids: Vec<Uuid>,
+    task_ids: Vec<Uuid>,
+    keys: Vec<(Uuid, Digest)>,
+}
+
+impl Needs {
+    /// Where other nodes write too, an agent's row is the lock on its log, so even a unit that only
+    /// appends events needs it.
+    pub fn of(units: &[Unit], is_shared: bool) -> Self {
+        let mut needs = Self::default();
+        for Unit { author, work } in units {
+            match work {
+                Work::Events(_) if !is_shared => continue,
+                Work::Events(_) | Work::Change { subject: Subject::None, .. } => {}
+                Work::Change { subject: Subject::Task(id), .. } => needs.task_ids.push(*id),
+                Work::Change { subject: Subject::TaskWithKey(key), .. } => {
+                    needs.keys.push((author.agent_id(), *key))
+                }
+            }
+            needs.agent_ids.push(author.agent_id());
+        }
+        needs.agent_ids.sort_unstable();
+        needs.agent_ids.dedup();
+        needs
+    }
+}
+
+impl Batch {
+    pub async fn load(transaction: &mut Transaction, needs: Needs) -> Result<Self> {
+        let Needs { agent_ids, task_ids, keys } = needs;
+        let mut batch = Self::default();
+        for agent in transaction.lock_agents(&agent_ids).await? {
+            batch
+                .agents
+                .insert(agent.id, HeldAgent { agent, is_changed: false, is_reconfigured: false });
+        }
+        let by_id = transaction.tasks_by_id(&task_ids).await?;
+        for task in by_id.into_iter().chain(transaction.tasks_by_key(&keys).await?) {
+            batch.hold(task, None);
+        }
+        Ok(batch)
+    }
+
+    pub fn add_events(&mut self, author: &Author, drafts: Drafts) -> Result<()> {
+        self.admit(author)?;
+        self.events.entry(author.agent_id()).or_default().push(drafts);
+        Ok(())
+    }
+
+    /// Works out one change. If it is refused, the batch is as it was.
+    pub fn apply(
+        &mut self,
+        author: &Author,
+        subject: Subject,
+        apply: Apply,
+        defects: Defects,
+    ) -> Result<()> {
+        self.admit(author)?;
+        let agent_id = author.agent_id();
+        let held = self.agents.get_mut(&agent_id).ok_or_else(|| Refusal::not_found("agent"))?;
+        let task_id = match subject {
+            Subject::None => None,
+            Subject::Task(id) => Some(id),
+            Subject::TaskWithKey(key) => self.keys.get(&(agent_id, key)).copied(),
+        };
+        let held_task = task_id
+            .and_then(|id| self.tasks.get_mut(&id))
+            .filter(|held| held.task.agent_id == agent_id);
+
+        let mut desk = Desk::new(held.agent.clone(), defects);
+        let mut task = held_task.as_ref().map(|held| held.task.clone());
+        // A bug in one change must not stop the writer that every agent shares.
+        catch_unwind(AssertUnwindSafe(|| apply(&mut desk, task.as_mut())))
+            .map_err(|_| Refusal::internal())??;
+
+        if let (Some(held), Some(task)) = (held_task, task) {
+            held.is_changed |= held.task != task;
+            held.task = task;
+        }
+        let (before, after) = (&held.agent, &desk.agent);
+        held.is_reconfigured |= !Arc::ptr_eq(&before.config, &after.config);
+        held.is_changed |= held.is_reconfigured
+            || desk.must_rearm
+            || before.state != after.state
+            || before.leased_until != after.leased_until;
+        held.agent = desk.agent;
+        if held.agent.state.deleted && !self.deleted.contains(&agent_id) {
+            self.deleted.push(agent_id);
+        }
+        if !desk.events.is_empty() {
+            self.events.entry(agent_id).or_default().append(&mut desk.events);
+        }
+        self.records.append(&mut desk.records);
+        for (task, order) in desk.new_tasks {
+            self.hold(task, Some(order));
+        }
+        Ok(())
+    }
+
+    pub async fn write(&mut self, transaction: &mut Transaction) -> Result<Recorded> {
+        let changed = self.agents.values().filter(|held| held.is_changed);
+        let agents: Vec<_> = changed.map(|held| (&held.agent, held.is_reconfigured)).collect();
+        let (mut new, mut changed) = (Vec::new(), Vec::new());
+        for held in self.tasks.values() {
+            match &held.order {
+                Some(order) => new.push((&held.task, &**order)),
+                None if held.is_changed => changed.push(&held.task),
+                None => {}
+            }
+        }
+        new.sort_unstable_by_key(|(task, _)| task.id);
+
+        transaction.update_agents(&agents).await?;
+        transaction.insert_tasks(&new).await?;
+        let recorded = transaction.insert_records(std::mem::take(&mut self.records)).await?;
+        transaction.update_tasks(&changed).await?;
+        for agent_id in &self.deleted {
+            self.events.remove(agent_id);
+            transaction.clear_out_agent(*agent_id).await?;
+        }
+        Ok(recorded)
+    }
+
+    /// Whether an agent that no node is running now has a wake armed.
+    pub fn armed_a_wake(&self) -> bool {
+        let is_armed = |agent: &Agent| agent.leased_until.is_none() && agent.due_at().is_some();
+        self.agents.values().any(|held| held.is_changed && is_armed(&held.agent))
+    }
+
+    fn admit(&self, author: &Author) -> Result<()> {
+        let agent = self.agents.get(&author.agent_id()).map(|held| &held.agent);
+        match author {
+            Author::Request(_) if agent.is_some_and(|agent| agent.state.deleted) => {
+                Err(Refusal::not_found("agent"))
+            }
+            Author::Wake(lease)
+                if lease.is_revoked() || agent.is_some_and(|agent| agent.fence != lease.fence) =>
+            {
+                Err(Refusal::unavailable("The lease on the agent was lost"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn hold(&mut self, task: Task, order: Option<Arc<Order>>) {
+        if let Some(key) = task.key_digest {
+            self.keys.insert((task.agent_id, key), task.id);
+        }
+        self.tasks.insert(task.id, HeldTask { task, is_changed: false, order });
+    }
+}

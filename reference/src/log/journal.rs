@@ -1,0 +1,159 @@
+//! The journal, which lets a thousand logs that each gained one event be committed as one row.
+//!
+//! A log's newest events stay in its tail, in memory, and in the journal, on disk, until they fill a
+//! chunk. A burst that fills one by itself skips the journal. The journal is read only after a restart.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::Logs;
+use super::append::{Events, render, rendered_size, store_chunks};
+use super::chunk::{Chunk, OpenChunk};
+use super::index::Log;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::{KB, MB};
+use crate::store::Transaction;
+
+pub const CHUNK_BYTES: usize = 48 * KB;
+/// A tail that began this far back in the journal becomes a chunk however small it is. That bounds the
+/// journal, the time that recovery takes, and the memory of all the tails together.
+const JOURNAL_BYTES: u64 = 24 * MB as u64;
+const TRIM_INTERVAL: u64 = 4 * MB as u64;
+
+pub(super) struct Journal {
+    /// The rows before this position have been deleted.
+    start: u64,
+    /// How many bytes have ever been journaled. It names the next row.
+    position: u64,
+    /// The logs with a tail, and the row in which each tail begins.
+    tails: HashMap<Uuid, (Arc<Log>, u64)>,
+}
+
+/// What one commit does to the logs.
+#[derive(Default)]
+pub(super) struct Entry {
+    extended: Vec<(Arc<Log>, OpenChunk)>,
+    sealed: Vec<(Arc<Log>, Chunk)>,
+    deleted: Vec<Uuid>,
+    bytes: u64,
+    cut: Option<u64>,
+}
+
+impl Journal {
+    /// Rebuilds the tails that the last process left. It writes nothing, so it works on a full disk.
+    pub async fn recover(logs: &Logs) -> Result<Self> {
+        let rows = logs.store.journal().await?;
+        let start = rows.first().map_or(0, |(position, _)| *position);
+        let mut journal = Self { start, position: start, tails: HashMap::new() };
+        for (position, row) in rows {
+            let mut rest = row.as_slice();
+            while !rest.is_empty() {
+                let (agent_id, text) = decode(&mut rest).ok_or_else(Refusal::internal)?;
+                let (log, events) = (logs.open(agent_id).await?, Chunk::parse(text.to_vec())?);
+                if !log.index().is_closed && events.last_seq() > log.head() {
+                    log.index().tail.extend(&events);
+                    journal.tails.entry(agent_id).or_insert((log, position));
+                }
+            }
+            journal.position = position + row.len() as u64;
+        }
+        Ok(journal)
+    }
+
+    pub async fn write(
+        &self,
+        logs: &Logs,
+        transaction: &mut Transaction,
+        mut events: Events,
+        deleted: &[Uuid],
+    ) -> Result<Entry> {
+        let mut entry = Entry { deleted: deleted.to_vec(), ..Entry::default() };
+        let cut = self.cut();
+        if let Some(cut) = cut {
+            let old =
+                self.tails.iter().filter(|(id, (_, start))| *start < cut && !deleted.contains(id));
+            old.for_each(|(&agent_id, _)| _ = events.entry(agent_id).or_default());
+        }
+
+        let mut row = Vec::new();
+        for (agent_id, drafts) in events {
+            let (log, is_old) = match self.tails.get(&agent_id) {
+                Some((log, start)) => (log.clone(), cut.is_some_and(|cut| *start < cut)),
+                None => (logs.open(agent_id).await?, false),
+            };
+            let Some((start, is_full)) = continuation(&log, rendered_size(&drafts), is_old) else {
+                continue;
+            };
+            let chunk = render(start, &drafts);
+            if is_full {
+                entry.sealed.push((log, chunk.seal()));
+            } else {
+                encode(&mut row, agent_id, chunk.text());
+                entry.extended.push((log, chunk));
+            }
+        }
+
+        store_chunks(
+            transaction,
+            entry.sealed.iter().map(|(log, chunk)| (log.agent_id, chunk)).collect(),
+        )
+        .await?;
+        if let Some(cut) = cut {
+            transaction.delete_journal_below(cut).await?;
+        }
+        if !row.is_empty() {
+            transaction.append_to_journal(self.position, &row).await?;
+        }
+        Ok(Entry { bytes: row.len() as u64, cut, ..entry })
+    }
+
+    pub fn publish(&mut self, logs: &Logs, entry: Entry) {
+        for (log, events) in entry.extended {
+            log.add_to_tail(&events);
+            self.tails.entry(log.agent_id).or_insert((log, self.position));
+        }
+        for (log, chunk) in entry.sealed {
+            let summary = chunk.summary();
+            logs.cache(log.agent_id, Arc::new(chunk));
+            logs.evict(&log, log.add_chunks(&[summary]));
+            self.tails.remove(&log.agent_id);
+        }
+        for agent_id in entry.deleted {
+            self.tails.remove(&agent_id);
+            let log = logs.open.read().get(&agent_id).cloned();
+            log.inspect(|log| logs.evict(log, log.close()));
+        }
+        self.position += entry.bytes;
+        self.start = entry.cut.unwrap_or(self.start);
+    }
+
+    /// The position below which this commit should delete the journal, if it is time to.
+    fn cut(&self) -> Option<u64> {
+        (self.position - self.start >= JOURNAL_BYTES + TRIM_INTERVAL)
+            .then(|| self.position - JOURNAL_BYTES)
+    }
+}
+
+/// The chunk that new events are rendered into, and whether it is then to be sealed. None if the log is closed.
+fn continuation(log: &Log, new_bytes: usize, is_old: bool) -> Option<(OpenChunk, bool)> {
+    let index = log.index();
+    let is_full = is_old || index.tail.text().len() + new_bytes >= CHUNK_BYTES;
+    let start =
+        if is_full { index.tail.clone() } else { OpenChunk::new(index.tail.last_seq() + 1) };
+    (!index.is_closed).then_some((start, is_full))
+}
+
+/// A row is a series of: an agent's id, a length in four little-endian bytes, and that much of a chunk's text.
+fn encode(row: &mut Vec<u8>, agent_id: Uuid, text: &[u8]) {
+    row.extend_from_slice(agent_id.as_bytes());
+    row.extend_from_slice(&(text.len() as u32).to_le_bytes());
+    row.extend_from_slice(text);
+}
+
+fn decode<'row>(row: &mut &'row [u8]) -> Option<(Uuid, &'row [u8])> {
+    let agent_id = Uuid::from_slice(row.split_off(..16)?).ok()?;
+    let length = u32::from_le_bytes(row.split_off(..4)?.try_into().ok()?);
+    Some((agent_id, row.split_off(..length as usize)?))
+}

@@ -1,0 +1,107 @@
+//! The event log, and the single writer through which every change to an agent is committed.
+//!
+//! An event is rendered once, when the writer numbers it. From then on it is bytes: stored in chunks,
+//! cached after the commit, and handed to readers as slices.
+
+mod append;
+mod batch;
+mod chunk;
+mod follow;
+mod index;
+mod journal;
+mod read;
+mod relay;
+mod unit;
+mod writer;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use uuid::Uuid;
+
+use self::chunk::Chunk;
+pub use self::chunk::Filter;
+pub use self::follow::Until;
+use self::index::Log;
+pub use self::read::Selection;
+pub use self::unit::Lease;
+pub use self::writer::Writer;
+use crate::domain::refusal::Result;
+use crate::store::Store;
+
+/// How many of its newest events a log keeps.
+pub const RETAINED_EVENTS: u64 = 20_000;
+
+/// The oldest `seq` that a log with this head still shows.
+fn floor(head: u64) -> u64 {
+    head.saturating_sub(RETAINED_EVENTS) + 1
+}
+
+/// Every agent's log.
+pub struct Logs {
+    store: Arc<Store>,
+    open: RwLock<HashMap<Uuid, Arc<Log>>>,
+    /// By agent and last `seq`. A chunk never changes, so this is safe even on a shared database.
+    chunks: Cache<(Uuid, u64), Arc<Chunk>, ChunkSize>,
+}
+
+#[derive(Clone)]
+struct ChunkSize;
+
+impl Weighter<(Uuid, u64), Arc<Chunk>> for ChunkSize {
+    fn weight(&self, _: &(Uuid, u64), chunk: &Arc<Chunk>) -> u64 {
+        chunk.footprint() as u64
+    }
+}
+
+impl Logs {
+    pub fn new(store: Arc<Store>, cache_bytes: usize) -> Self {
+        let chunks =
+            Cache::with_weighter(cache_bytes / journal::CHUNK_BYTES, cache_bytes as u64, ChunkSize);
+        Self { store, open: RwLock::default(), chunks }
+    }
+
+    /// The log, with everything in it that had been committed when this was called.
+    async fn open(&self, agent_id: Uuid) -> Result<Arc<Log>> {
+        let known = self.open.read().get(&agent_id).cloned();
+        let log = known.unwrap_or_else(|| {
+            self.open
+                .write()
+                .entry(agent_id)
+                .or_insert_with(|| Arc::new(Log::new(agent_id)))
+                .clone()
+        });
+        if !log.touch() || self.store.is_shared() {
+            Box::pin(self.refresh(&log)).await?;
+        }
+        Ok(log)
+    }
+
+    /// Adds to a log's index the chunks that the database has and it lacks.
+    async fn refresh(&self, log: &Log) -> Result<()> {
+        let head = log.head();
+        match self.store.chunks_after(log.agent_id, head).await? {
+            Some(summaries) => self.evict(log, log.add_chunks(&summaries)),
+            None => self.evict(log, log.close()),
+        }
+        Ok(())
+    }
+
+    fn cache(&self, agent_id: Uuid, chunk: Arc<Chunk>) {
+        self.chunks.insert((agent_id, chunk.last_seq()), chunk);
+    }
+
+    fn evict(&self, log: &Log, last_seqs: Vec<u64>) {
+        for last_seq in last_seqs {
+            self.chunks.remove(&(log.agent_id, last_seq));
+        }
+    }
+
+    /// Forgets the indexes of logs that nobody has used since the last sweep.
+    pub fn sweep(&self) {
+        self.open.write().retain(|_, log| log.take_touch() || Arc::strong_count(log) > 1);
+    }
+}

@@ -1,0 +1,89 @@
+//! The one unit of writing. Enqueue, cancel, reply, metering and streamed text all take this form.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tokio::sync::oneshot;
+use uuid::Uuid;
+
+use crate::domain::desk::Desk;
+use crate::domain::event::Drafts;
+use crate::domain::refusal::Result;
+use crate::domain::secret::Digest;
+use crate::domain::task::Task;
+use crate::store::Claim;
+
+pub(super) struct Unit {
+    pub author: Author,
+    pub work: Work,
+}
+
+pub(super) enum Work {
+    /// Nobody waits for these. If they are lost, so is the lease.
+    Events(Drafts),
+    Change {
+        subject: Subject,
+        apply: Apply,
+        committed: oneshot::Sender<Result<()>>,
+    },
+}
+
+pub(super) type Apply = Box<dyn FnOnce(&mut Desk, Option<&mut Task>) -> Result<()> + Send>;
+
+/// The task that a change needs on its desk.
+#[derive(Clone, Copy)]
+pub(super) enum Subject {
+    None,
+    Task(Uuid),
+    TaskWithKey(Digest),
+}
+
+/// Who is writing to an agent: a request, which names it, or the wake that holds its lease.
+pub enum Author {
+    Request(Uuid),
+    Wake(Lease),
+}
+
+impl Author {
+    pub(super) fn agent_id(&self) -> Uuid {
+        match self {
+            Self::Request(agent_id) => *agent_id,
+            Self::Wake(lease) => lease.agent_id,
+        }
+    }
+}
+
+impl From<Uuid> for Author {
+    fn from(agent_id: Uuid) -> Self {
+        Self::Request(agent_id)
+    }
+}
+
+impl From<&Lease> for Author {
+    fn from(lease: &Lease) -> Self {
+        Self::Wake(lease.clone())
+    }
+}
+
+/// The right to run an agent.
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub agent_id: Uuid,
+    pub fence: i64,
+    is_revoked: Arc<AtomicBool>,
+}
+
+impl Lease {
+    pub fn new(Claim { agent_id, fence }: Claim) -> Self {
+        Self { agent_id, fence, is_revoked: Arc::default() }
+    }
+
+    /// Refuses all that it writes from now on, so that nothing is committed beyond a write that was lost.
+    pub fn revoke(&self) {
+        self.is_revoked.store(true, Relaxed);
+    }
+
+    pub(super) fn is_revoked(&self) -> bool {
+        self.is_revoked.load(Relaxed)
+    }
+}

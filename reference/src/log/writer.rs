@@ -1,0 +1,193 @@
+//! The writer: takes whatever units are waiting, commits them in one transaction, then publishes them.
+//!
+//! One fsync thus serves every agent that was ready, and no reader sees anything before it is durable.
+
+use std::sync::Arc;
+
+use tokio::sync::{Notify, mpsc, oneshot};
+use uuid::Uuid;
+
+use super::Logs;
+use super::append::{Appender, rendered_size};
+use super::batch::{Batch, Needs};
+use super::unit::{Author, Lease, Subject, Unit, Work};
+use crate::domain::MB;
+use crate::domain::defect::Defects;
+use crate::domain::desk::Desk;
+use crate::domain::event::Drafts;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::secret::Digest;
+use crate::domain::task::Task;
+
+const MOST_UNITS_PER_COMMIT: usize = 4096;
+const MOST_BYTES_PER_COMMIT: usize = 4 * MB;
+
+pub struct Writer {
+    /// Unbounded, since every sender soon waits: a request for its one unit, a wake at the end of its turn.
+    queue: mpsc::UnboundedSender<Unit>,
+    pub wake_armed: Arc<Notify>,
+    pub outbox_filled: Arc<Notify>,
+}
+
+impl Writer {
+    /// Returns the writer, and the future that does its work.
+    pub async fn open(
+        logs: Arc<Logs>,
+        defects: Defects,
+    ) -> Result<(Self, impl Future<Output = ()>)> {
+        let (queue, units) = mpsc::unbounded_channel();
+        let writer = Self { queue, wake_armed: Arc::default(), outbox_filled: Arc::default() };
+        let committer = Committer {
+            appender: Appender::open(&logs).await?,
+            logs,
+            defects,
+            wake_armed: writer.wake_armed.clone(),
+            outbox_filled: writer.outbox_filled.clone(),
+        };
+        Ok((writer, committer.run(units)))
+    }
+
+    /// Appends events without waiting. They are committed before any later unit of the same lease, or the lease is revoked.
+    pub fn append(&self, lease: &Lease, drafts: Drafts) {
+        _ = self.queue.send(Unit { author: lease.into(), work: Work::Events(drafts) });
+    }
+
+    /// Commits a change to an agent, and returns what it returned.
+    pub async fn change<T: Send + 'static>(
+        &self,
+        author: impl Into<Author>,
+        change: impl FnOnce(&mut Desk) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(author.into(), Subject::None, |desk, _| change(desk)).await
+    }
+
+    /// Commits a change to an agent and one of its tasks.
+    pub async fn change_task<T: Send + 'static>(
+        &self,
+        author: impl Into<Author>,
+        task_id: Uuid,
+        change: impl FnOnce(&mut Desk, &mut Task) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let change = |desk: &mut Desk, task: Option<&mut Task>| {
+            change(desk, task.ok_or_else(|| Refusal::not_found("task"))?)
+        };
+        self.submit(author.into(), Subject::Task(task_id), change).await
+    }
+
+    /// Commits a change that is shown the task with this idempotency key, if there is one.
+    pub async fn change_keyed<T: Send + 'static>(
+        &self,
+        agent_id: Uuid,
+        key: Option<Digest>,
+        change: impl FnOnce(&mut Desk, Option<&mut Task>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.submit(agent_id.into(), key.map_or(Subject::None, Subject::TaskWithKey), change).await
+    }
+
+    async fn submit<T: Send + 'static>(
+        &self,
+        author: Author,
+        subject: Subject,
+        change: impl FnOnce(&mut Desk, Option<&mut Task>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (send_value, value) = oneshot::channel();
+        let (committed, outcome) = oneshot::channel();
+        let apply = Box::new(|desk: &mut Desk, task: Option<&mut Task>| {
+            change(desk, task).map(|value| _ = send_value.send(value))
+        });
+        _ = self.queue.send(Unit { author, work: Work::Change { subject, apply, committed } });
+
+        let stopping = |_| Refusal::unavailable("The server is stopping");
+        outcome.await.map_err(stopping)??;
+        value.await.map_err(stopping)
+    }
+}
+
+struct Committer {
+    logs: Arc<Logs>,
+    appender: Appender,
+    defects: Defects,
+    wake_armed: Arc<Notify>,
+    outbox_filled: Arc<Notify>,
+}
+
+/// A unit that has been taken up, and whose author is still to be told how the commit went.
+struct Receipt {
+    author: Author,
+    committed: Option<oneshot::Sender<Result<()>>>,
+    outcome: Result<()>,
+}
+
+impl Committer {
+    async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Unit>) {
+        while let Some(first) = queue.recv().await {
+            let mut bytes = weight(&first);
+            let mut units = vec![first];
+            while units.len() < MOST_UNITS_PER_COMMIT
+                && bytes < MOST_BYTES_PER_COMMIT
+                && let Ok(unit) = queue.try_recv()
+            {
+                bytes += weight(&unit);
+                units.push(unit);
+            }
+
+            let mut receipts = Vec::with_capacity(units.len());
+            let commit = self.commit(&mut units, &mut receipts).await;
+            // Any unit still here was never reached, because the commit failed early.
+            receipts.extend(units.into_iter().map(|Unit { author, work }| {
+                let committed =
+                    if let Work::Change { committed, .. } = work { Some(committed) } else { None };
+                Receipt { author, committed, outcome: Ok(()) }
+            }));
+            for Receipt { author, committed, outcome } in receipts {
+                let outcome = commit.clone().and(outcome);
+                if let (Author::Wake(lease), Err(_)) = (&author, &outcome) {
+                    lease.revoke();
+                }
+                committed.map(|committed| committed.send(outcome));
+            }
+        }
+    }
+
+    async fn commit(&mut self, units: &mut Vec<Unit>, receipts: &mut Vec<Receipt>) -> Result<()> {
+        let store = &self.logs.store;
+        let mut transaction = store.begin().await?;
+        let mut batch = Batch::load(&mut transaction, Needs::of(units, store.is_shared())).await?;
+        for Unit { author, work } in units.drain(..) {
+            let (outcome, committed) = match work {
+                Work::Events(drafts) => (batch.add_events(&author, drafts), None),
+                Work::Change { subject, apply, committed } => {
+                    (batch.apply(&author, subject, apply, self.defects), Some(committed))
+                }
+            };
+            receipts.push(Receipt { author, committed, outcome });
+        }
+        let recorded = batch.write(&mut transaction).await?;
+        let events = std::mem::take(&mut batch.events);
+        let appended =
+            self.appender.write(&self.logs, &mut transaction, events, &batch.deleted).await?;
+        transaction.commit().await?;
+
+        self.appender.publish(&self.logs, appended);
+        if !batch.deleted.is_empty() {
+            store.forget_owners();
+        }
+        if recorded.drew_on_balance {
+            store.forget_balances();
+        }
+        if recorded.filled_outbox {
+            self.outbox_filled.notify_one();
+        }
+        if batch.armed_a_wake() {
+            self.wake_armed.notify_one();
+        }
+        Ok(())
+    }
+}
+
+fn weight(unit: &Unit) -> usize {
+    match &unit.work {
+        Work::Events(drafts) => rendered_size(std::slice::from_ref(drafts)),
+        Work::Change { .. } => 0,
+    }
+}

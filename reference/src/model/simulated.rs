@@ -1,0 +1,149 @@
+//! The default model: deterministic, free and offline. It plays the turns of a task's `payload.script`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream::{self, BoxStream, StreamExt};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::time::sleep;
+
+use super::{Completion, Model, ModelError, Piece, Prompt};
+use crate::domain::money::{Rate, Rates};
+use crate::domain::price::{Card, Usage, tokens_in};
+use crate::domain::transcript::{Message, ToolCall};
+use crate::domain::window::{WINDOW_MODEL, Window};
+
+const PREAMBLE_TOKENS: u64 = 10_000;
+const OUTPUT_CEILING: u64 = 8192;
+/// Illustrative: they make a short task cost about what the vendor measured on staging.
+const RATES: Rates = Rates { input: Rate(1_200_000), output: Rate(4_000_000) };
+
+pub struct SimulatedModel;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Turn {
+    text: Option<Arc<str>>,
+    deltas: Option<u64>,
+    delay_ms: u64,
+    calls: Vec<ScriptedCall>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedCall {
+    name: String,
+    #[serde(default)]
+    arguments: serde_json::Map<String, Value>,
+}
+
+impl Model for SimulatedModel {
+    fn transport(&self) -> &'static str {
+        "simulated"
+    }
+
+    fn is_simulated(&self) -> bool {
+        true
+    }
+
+    fn card(&self, model: &str) -> Option<Card> {
+        (model == WINDOW_MODEL).then_some(Card::flat(RATES))
+    }
+
+    fn output_ceiling(&self) -> u64 {
+        OUTPUT_CEILING
+    }
+
+    fn prompt_tokens(&self, prompt: &Prompt) -> u64 {
+        let said = prompt.transcript.iter().map(|message| match &**message {
+            Message::User { text } | Message::Tool { content: text, .. } => tokens_in(text.len()),
+            Message::Assistant { text, calls } => {
+                tokens_in(text.len()) + calls.iter().map(call_tokens).sum::<u64>()
+            }
+        });
+        PREAMBLE_TOKENS + tokens_in(prompt.system.len() + prompt.text.len()) + said.sum::<u64>()
+    }
+
+    fn call<'a>(
+        &'a self,
+        prompt: &'a Prompt,
+        max_output_tokens: u64,
+    ) -> BoxStream<'a, Result<Piece, ModelError>> {
+        let played = prompt
+            .transcript
+            .iter()
+            .filter(|message| matches!(***message, Message::Assistant { .. }))
+            .count();
+        let (turn, continues) = match scripted_turn(&prompt.payload["script"], played) {
+            Ok(turn) => turn,
+            Err(error) => {
+                let message = format!("payload.script cannot be played: {error}");
+                return stream::iter([Err(ModelError::Refused { message, retryable: false })])
+                    .boxed();
+            }
+        };
+
+        let tokens_per_delta = tokens_in(turn.text.as_ref().map_or(0, |text| text.len())).max(1);
+        let deltas = turn
+            .text
+            .as_ref()
+            .map_or(0, |_| turn.deltas.unwrap_or(1).min(max_output_tokens / tokens_per_delta));
+        let mut output_tokens = deltas * tokens_per_delta;
+        let mut calls = Vec::new();
+        for (index, ScriptedCall { name, arguments }) in turn.calls.into_iter().enumerate() {
+            let call = ToolCall {
+                id: format!("call_{}_{}", played + 1, index + 1),
+                name,
+                arguments: arguments.into(),
+            };
+            if output_tokens + call_tokens(&call) > max_output_tokens {
+                break;
+            }
+            output_tokens += call_tokens(&call);
+            calls.push(call);
+        }
+        let usage = Usage {
+            input_tokens: self.prompt_tokens(prompt),
+            cached_input_tokens: 0,
+            output_tokens: output_tokens.max(1),
+        };
+        let cost =
+            self.card(&prompt.model).is_none().then(|| Card::flat(RATES).cost(usage, Window::Asap));
+        let end = Piece::End(Box::new(Completion { calls, usage, cost, continues }));
+
+        let text = turn.text.unwrap_or_default();
+        let texts = (0..deltas).map(move |_| Piece::Text(text.clone()));
+        let pieces = stream::iter(texts.chain([end]).map(Ok));
+        if turn.delay_ms == 0 {
+            return pieces.boxed();
+        }
+        let delayed = move |piece| async move {
+            if deltas == 0 || matches!(piece, Ok(Piece::Text(_))) {
+                sleep(Duration::from_millis(turn.delay_ms)).await;
+            }
+            piece
+        };
+        pieces.then(delayed).boxed()
+    }
+}
+
+/// The turn to play, and whether the script has more.
+fn scripted_turn(script: &Value, played: usize) -> serde_json::Result<(Turn, bool)> {
+    // Reading it whole before the first turn refuses a bad script before it has cost anything.
+    if played == 0 && !script.is_null() {
+        Vec::<Turn>::deserialize(script)?;
+    }
+    let turn = match script.get(played) {
+        Some(turn) => Turn::deserialize(turn)?,
+        None => Turn {
+            text: Some("Done. This answer comes from the simulated model.".into()),
+            ..Turn::default()
+        },
+    };
+    Ok((turn, script.get(played + 1).is_some()))
+}
+
+fn call_tokens(call: &ToolCall) -> u64 {
+    tokens_in(call.name.len() + call.arguments.to_string().len())
+}

@@ -1,0 +1,68 @@
+//! The runtime. The dispatcher claims agents that are due; a wake runs one slice of one task; a slice is a
+//! series of turns; a turn is a model call and the tools that it asked for.
+
+mod address;
+mod courier;
+mod dispatcher;
+mod run;
+mod tools;
+mod turn;
+mod wake;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+pub use self::courier::Courier;
+use crate::domain::defect::Defects;
+use crate::domain::refusal::Result;
+use crate::domain::tenant::User;
+use crate::domain::time::Timestamp;
+use crate::domain::tools::Grants;
+use crate::log::Writer;
+use crate::model::Model;
+use crate::sandbox::Sandbox;
+use crate::sink::Sink;
+use crate::store::Store;
+
+/// How soon a node looks again for work that another node may have made, or after a failure.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// An upper bound on any sleep, in case the system clock is set forward.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+pub struct Runtime {
+    pub store: Arc<Store>,
+    pub writer: Writer,
+    pub model: Arc<dyn Model>,
+    pub sink: Option<Sink>,
+    pub sandbox: Option<Arc<dyn Sandbox>>,
+    pub courier: Courier,
+    pub defects: Defects,
+    pub lease_ms: i64,
+    /// Cancelled when the server begins to stop: no wake starts, and each slice ends with its turn.
+    pub stopping: CancellationToken,
+}
+
+impl Runtime {
+    pub fn grants(&self, user: &User) -> Grants {
+        Grants::new(user, self.sandbox.is_some(), self.sink.is_some())
+    }
+
+    pub fn sink_for(&self, user: &User) -> Option<&Sink> {
+        self.sink.as_ref().filter(|_| self.grants(user).has_sink)
+    }
+
+    /// Sleeps until something is due, or until `nudge` says that something may be due sooner.
+    async fn rest(&self, due: Result<Option<Timestamp>>, nudge: &Notify) {
+        let longest = if self.store.is_shared() { POLL_INTERVAL } else { LONGEST_SLEEP };
+        match due {
+            Ok(due) => {
+                let time = due.map_or(longest, |due| Timestamp::now().until(due).min(longest));
+                _ = tokio::time::timeout(time, nudge.notified()).await;
+            }
+            Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The sandbox's tools. Files too are read and written by confined commands, so no path or link that a
+//! model names is ever followed on the host.
+
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::Effect;
+use super::schemas::{Bash, Edit, Read};
+use crate::domain::meter::Tally;
+use crate::domain::money::MicroUsd;
+use crate::domain::time::duration_ms;
+use crate::domain::tools::Toggle;
+use crate::domain::{KB, MB};
+use crate::runtime::Runtime;
+use crate::runtime::run::Run;
+use crate::sandbox::{Command, Output};
+
+const MAX_RESULT_BYTES: usize = 64 * KB;
+const MAX_EDITED_BYTES: usize = 4 * MB;
+/// Illustrative, for each second that a command has begun.
+const MICRO_USD_PER_SECOND: i64 = 50;
+
+impl Run<'_> {
+    pub(super) async fn bash(&self, Bash { command }: Bash) -> Effect {
+        let (output, tally) = self.confined(&["bash", "-c", &command], b"", MAX_RESULT_BYTES).await;
+        let effect = output.map_or_else(Effect::Error, |output| {
+            let mut text =
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            if output.is_truncated {
+                text += "\n[output truncated]";
+            }
+            match output.exit_code {
+                Some(0) => Effect::Text(text),
+                Some(code) => Effect::Error(format!("{text}\n[exit status {code}]")),
+                None => Effect::Error(format!(
+                    "{text}\n[killed; toolTimeoutMs is {}]",
+                    self.config.limits.tool_timeout_ms
+                )),
+            }
+        });
+        effect.charged(tally)
+    }
+
+    pub(super) async fn read(&self, Read { path }: Read) -> Effect {
+        let (file, tally) = self.read_file(&path, MAX_RESULT_BYTES).await;
+        file.map_or_else(Effect::Error, |bytes| {
+            Effect::Text(String::from_utf8_lossy(&bytes).into_owned())
+        })
+        .charged(tally)
+    }
+
+    pub(super) async fn edit(&self, Edit { path, old_text, new_text }: Edit) -> Effect {
+        let mut tally = Tally::default();
+        let mut contents = new_text;
+        if let Some(old_text) = old_text {
+            let file;
+            (file, tally) = self.read_file(&path, MAX_EDITED_BYTES).await;
+            match file.and_then(|bytes| replace_once(bytes, &old_text, &contents)) {
+                Ok(edited) => contents = edited,
+                Err(error) => return Effect::Error(error).charged(tally),
+            }
+        }
+        let write = ["bash", "-c", r#"mkdir -p -- "$(dirname -- "$0")" && cat > "$0""#, &path];
+        let (output, writing) = self.confined(&write, contents.as_bytes(), MAX_RESULT_BYTES).await;
+        tally += writing;
+        let wrote = |_| Effect::Text(format!("Wrote {} bytes.", contents.len()));
+        output.and_then(succeeded).map_or_else(Effect::Error, wrote).charged(tally)
+    }
+
+    pub(super) async fn read_file(
+        &self,
+        path: &str,
+        max_bytes: usize,
+    ) -> (Result<Vec<u8>, String>, Tally) {
+        let (output, tally) = self.confined(&["cat", "--", path], b"", max_bytes).await;
+        let whole = |output: Output| match output.is_truncated {
+            true => Err(format!("The file is larger than {max_bytes} bytes.")),
+            false => succeeded(output),
+        };
+        (output.and_then(whole), tally)
+    }
+
+    async fn confined(
+        &self,
+        argv: &[&str],
+        stdin: &[u8],
+        max_output_bytes: usize,
+    ) -> (Result<Output, String>, Tally) {
+        let is_effective = self.grants.is_effective(&self.config.tools, Toggle::Sandbox);
+        let Some(sandbox) = self.runtime.sandbox.as_ref().filter(|_| is_effective) else {
+            return (Err("This agent has no sandbox.".to_owned()), Tally::default());
+        };
+        let timeout = duration_ms(self.config.limits.tool_timeout_ms);
+        let began = Instant::now();
+        match sandbox.run(self.task_id, Command { argv, stdin, timeout, max_output_bytes }).await {
+            Ok(output) => {
+                let seconds = began.elapsed().as_secs() as i64 + 1;
+                (Ok(output), Tally::call(Some(MicroUsd(seconds * MICRO_USD_PER_SECOND))))
+            }
+            Err(error) => {
+                tracing::error!(%error, "the sandbox failed");
+                (Err("The sandbox could not run the command.".to_owned()), Tally::default())
+            }
+        }
+    }
+}
+
+impl Runtime {
+    /// Call once a task has ended.
+    pub async fn discard_workspace(&self, task_id: Uuid) {
+        if let Some(sandbox) = &self.sandbox
+            && let Err(error) = sandbox.discard(task_id).await
+        {
+            tracing::warn!(%error, %task_id, "a workspace could not be deleted");
+        }
+    }
+}
+
+fn succeeded(output: Output) -> Result<Vec<u8>, String> {
+    match output.exit_code {
+        Some(0) => Ok(output.stdout),
+        _ => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+    }
+}
+
+fn replace_once(file: Vec<u8>, old_text: &str, new_text: &str) -> Result<String, String> {
+    let file = String::from_utf8(file).map_err(|_| "The file is not text.")?;
+    match file.matches(old_text).count() {
+        1 => Ok(file.replacen(old_text, new_text, 1)),
+        count => Err(format!("`old_text` occurs {count} times in the file, and must occur once.")),
+    }
+}

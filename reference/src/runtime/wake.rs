@@ -1,0 +1,74 @@
+//! One wake: fire what is due, run one slice of one task, arm the next wake.
+
+use std::convert::Infallible;
+
+use uuid::Uuid;
+
+use super::Runtime;
+use super::run::Run;
+use crate::domain::agent::Agent;
+use crate::domain::desk::Desk;
+use crate::domain::refusal::Result;
+use crate::domain::time::{Timestamp, duration_ms};
+use crate::log::Lease;
+
+impl Runtime {
+    pub(super) async fn wake(&self, lease: &Lease) -> Result<()> {
+        tokio::select! {
+            worked = self.work(lease) => worked?,
+            Err(lost) = self.keep_lease(lease) => return Err(lost),
+        }
+        let heads = self.store.queue_heads(lease.agent_id).await?;
+        let release = move |desk: &mut Desk| {
+            heads.iter().for_each(|&(_, ready_at)| desk.agent.state.note_due(ready_at));
+            desk.agent.leased_until = None;
+            Ok(())
+        };
+        self.writer.change(lease, release).await
+    }
+
+    async fn work(&self, lease: &Lease) -> Result<()> {
+        let Some(agent) = self.writer.change(lease, |desk| Ok(open(desk))).await? else {
+            return Ok(());
+        };
+        match self.next_task(&agent).await? {
+            Some(task_id) => Run::slice(self, lease, &agent, task_id).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn next_task(&self, agent: &Agent) -> Result<Option<Uuid>> {
+        if agent.state.running_task.is_some() {
+            return Ok(agent.state.running_task);
+        }
+        let heads = self.store.queue_heads(agent.id).await?;
+        let now = agent.conditions.now();
+        Ok(heads.into_iter().find(|&(_, ready_at)| ready_at <= now).map(|(task_id, _)| task_id))
+    }
+
+    async fn keep_lease(&self, lease: &Lease) -> Result<Infallible> {
+        let lease_ms = self.lease_ms;
+        loop {
+            tokio::time::sleep(duration_ms(lease_ms / 3)).await;
+            let renew = move |desk: &mut Desk| {
+                desk.agent.leased_until = Some(Timestamp::now().plus_ms(lease_ms));
+                Ok(())
+            };
+            self.writer.change(lease, renew).await?;
+        }
+    }
+}
+
+/// None if the agent has been paused since it was claimed.
+fn open(desk: &mut Desk) -> Option<Agent> {
+    if !desk.agent.may_wake() {
+        return None;
+    }
+    desk.agent.state.wakes += 1;
+    if desk.agent.state.running_task.is_none() {
+        desk.fire_schedules();
+    }
+    // The wake reads the board before it ends. Work that is sent after this point sets the field again.
+    desk.agent.state.board_due = None;
+    Some(desk.agent.clone())
+}

@@ -1,0 +1,135 @@
+//! The storage sink: where artifacts live, behind URLs that work without a key until they expire.
+//!
+//! Every key begins with its agent's id and is made here, so no name of a user's becomes a path.
+
+mod local;
+mod s3;
+
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt};
+use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt};
+use reqwest::Method;
+use uuid::Uuid;
+
+pub use self::local::LocalSigner;
+use crate::domain::deliverable::{Deliverable, MAX_ARTIFACT_BYTES};
+use crate::domain::refusal::{Refusal, Result};
+
+/// Where a sink keeps its objects.
+#[derive(Clone, Debug)]
+pub enum Storage {
+    Folder(std::path::PathBuf),
+    /// A bucket. Its endpoint and credentials come from the `AWS_*` environment variables.
+    S3 {
+        bucket: String,
+    },
+}
+
+impl FromStr for Storage {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim_end_matches('/').split_once("://") {
+            None => Ok(Self::Folder(text.into())),
+            Some(("s3", bucket)) if !bucket.contains('/') => {
+                Ok(Self::S3 { bucket: bucket.to_owned() })
+            }
+            Some(_) => Err("expected a folder, or s3://BUCKET with no path"),
+        }
+    }
+}
+
+#[async_trait]
+trait UrlSigner: Send + Sync {
+    /// Each call gives a different URL.
+    async fn url(&self, method: Method, key: &Path, lifetime: Duration) -> Result<String>;
+}
+
+pub struct Sink {
+    objects: Arc<dyn ObjectStore>,
+    signer: Arc<dyn UrlSigner>,
+}
+
+impl Sink {
+    pub fn open(storage: &Storage, local_signer: Arc<LocalSigner>) -> anyhow::Result<Self> {
+        match storage {
+            Storage::Folder(folder) => local::open(folder, local_signer),
+            Storage::S3 { bucket } => s3::open(bucket),
+        }
+    }
+
+    pub fn mint_upload_key(agent_id: Uuid) -> String {
+        upload_key(agent_id, Uuid::new_v4())
+    }
+
+    pub async fn url(&self, method: Method, key: &str, lifetime: Duration) -> Result<String> {
+        self.signer.url(method, &Path::from(key), lifetime).await
+    }
+
+    /// What was uploaded to a key that this agent minted.
+    pub async fn read_upload(&self, agent_id: Uuid, key: &str) -> Result<Bytes> {
+        let upload_id = key.rsplit('/').next().and_then(|id| id.parse().ok());
+        let is_own = upload_id.is_some_and(|id| key == upload_key(agent_id, id));
+        let missing =
+            || Refusal::invalid("storage_key", "names nothing that this agent has uploaded");
+        if !is_own {
+            return Err(missing());
+        }
+        self.get(key).await?.ok_or_else(missing)
+    }
+
+    /// Keeps an artifact under a key of its own, where no upload URL can overwrite it.
+    pub async fn keep(&self, deliverable: &mut Deliverable, artifact: Bytes) -> Result<()> {
+        let manifest = &mut deliverable.manifest;
+        let key = format!("{}/artifacts/{}", manifest.agent_id, manifest.id);
+        self.put(&key, artifact).await?;
+        manifest.storage_key = Some(key);
+        Ok(())
+    }
+
+    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
+        self.objects.put(&Path::from(key), bytes.into()).await?;
+        Ok(())
+    }
+
+    pub async fn get(&self, key: &str) -> Result<Option<Bytes>> {
+        let object = match self.objects.get(&Path::from(key)).await {
+            Err(object_store::Error::NotFound { .. }) => return Ok(None),
+            found => found?,
+        };
+        if object.meta.size > MAX_ARTIFACT_BYTES as u64 {
+            return Err(Refusal::invalid(
+                "storage_key",
+                format!("names more than {MAX_ARTIFACT_BYTES} bytes"),
+            ));
+        }
+        Ok(Some(object.bytes().await?))
+    }
+
+    pub async fn delete(&self, key: &str) -> Result<()> {
+        Ok(self.objects.delete(&Path::from(key)).await?)
+    }
+
+    pub async fn delete_all_of(&self, agent_id: Uuid) -> Result<()> {
+        let objects = self.objects.list(Some(&Path::from(agent_id.to_string())));
+        let keys = objects.map_ok(|object| object.location).boxed();
+        Ok(self.objects.delete_stream(keys).try_for_each(async |_| Ok(())).await?)
+    }
+}
+
+fn upload_key(agent_id: Uuid, upload_id: Uuid) -> String {
+    format!("{agent_id}/uploads/{upload_id}")
+}
+
+impl From<object_store::Error> for Refusal {
+    fn from(error: object_store::Error) -> Self {
+        tracing::error!(%error, "the storage sink failed");
+        Self::unavailable("The storage sink is unavailable, or full")
+    }
+}

@@ -1,0 +1,192 @@
+//! Agents. A deleted one keeps its row, with the status `stopped`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::columns::{Row, json, row};
+use super::sql::{Statement, sql};
+use super::users::read_conditions;
+use super::{Cursor, Listing, Paging, Store, Transaction};
+use crate::domain::agent::{Agent, AgentStatus};
+use crate::domain::refusal::{Code, Refusal, Result};
+
+const SELECT: &str = "
+    SELECT t.id, t.company_id, t.user_id, t.created_at, t.config, t.state, t.fence, t.leased_until,
+           u.conditions, u.drawn, u.kit_id
+    FROM agents t JOIN users u ON u.id = t.user_id";
+
+/// Whose agents a request can see.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    Company(Uuid),
+    User(Uuid),
+}
+
+impl Scope {
+    pub(super) fn id(self) -> Uuid {
+        let (Self::Company(id) | Self::User(id)) = self;
+        id
+    }
+
+    /// Follows a query over `agents t JOIN users u`.
+    fn clause(self) -> Statement {
+        let live = sql!(
+            "JOIN kits k ON k.id = u.kit_id WHERE k.allows_agents = 1 AND t.status <> 'stopped'"
+        );
+        live.then(match self {
+            Self::Company(id) => sql!("AND t.company_id = ?", id),
+            Self::User(id) => sql!("AND t.user_id = ?", id),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AgentFilter {
+    pub status: Option<AgentStatus>,
+    pub paused: Option<bool>,
+}
+
+impl Store {
+    pub async fn create_agent(&self, agent: &Agent, max_per_user: usize) -> Result<()> {
+        let mut transaction = self.begin().await?;
+        // The lock makes racing creates count one after the other.
+        transaction.lock_user(agent.user_id).await?;
+        let count = transaction.all(live_ids(agent.user_id), |_| Ok(())).await?.len();
+        if count >= max_per_user {
+            let message =
+                format!("This child project has {count} agents, and may have {max_per_user}");
+            let refusal = Refusal::new(Code::RateLimited, message).hint("Delete an agent first");
+            return Err(refusal.detail("count", count).detail("limit", max_per_user));
+        }
+        let insert = sql!(
+            "INSERT INTO agents (id, company_id, user_id, created_at, due_at, status, paused, state, config)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            agent.id,
+            agent.company_id,
+            agent.user_id,
+            agent.created_at,
+            agent.due_at(),
+            agent.status().as_str(),
+            agent.state.paused,
+            json(&agent.state),
+            json(&agent.config),
+        );
+        transaction.execute(insert).await?;
+        transaction.commit().await
+    }
+
+    /// The child project that owns a live agent.
+    pub async fn owner(&self, agent_id: Uuid) -> Result<Option<Uuid>> {
+        let select = "SELECT user_id FROM agents WHERE id = ? AND status <> 'stopped'";
+        self.owners
+            .get(agent_id, || self.readers.first(sql!(select, agent_id), |row| row.get()))
+            .await
+    }
+
+    /// Call after a commit that deleted an agent.
+    pub fn forget_owners(&self) {
+        self.owners.forget();
+    }
+
+    pub async fn agent(&self, id: Uuid) -> Result<Agent> {
+        let agent = self.readers.first(sql!(SELECT).then(sql!("WHERE t.id = ?", id)), read).await?;
+        agent.filter(|agent| !agent.state.deleted).ok_or_else(|| Refusal::not_found("agent"))
+    }
+
+    pub async fn agent_ids(&self, user_id: Uuid) -> Result<Vec<Uuid>> {
+        self.readers.all(live_ids(user_id), |row| row.get()).await
+    }
+
+    pub async fn agents(
+        &self,
+        scope: Scope,
+        filter: AgentFilter,
+        paging: Paging,
+    ) -> Result<Listing<Agent>> {
+        let select = sql!(SELECT)
+            .then(scope.clause())
+            .then_some("AND t.status = ?", filter.status.map(AgentStatus::as_str))
+            .then_some("AND t.paused = ?", filter.paused)
+            .then(paging.clause());
+        let agents = self.readers.all(select, read).await?;
+        Ok(paging.listing(agents, |agent| Cursor(agent.created_at, agent.id)))
+    }
+
+    pub async fn agents_by_status(&self, scope: Scope) -> Result<BTreeMap<AgentStatus, u64>> {
+        let select =
+            sql!("SELECT t.status, COUNT(*) FROM agents t JOIN users u ON u.id = t.user_id")
+                .then(scope.clause())
+                .then(sql!("GROUP BY t.status"));
+        let counts = self.readers.all(select, |row| Ok((row.word()?, row.unsigned()?))).await?;
+        Ok(counts.into_iter().collect())
+    }
+}
+
+impl Transaction {
+    /// Locks in the order of `ids`, which must be sorted, so that two nodes cannot deadlock.
+    pub async fn lock_agents(&mut self, ids: &[Uuid]) -> Result<Vec<Agent>> {
+        let select = sql!(SELECT).then(sql!("WHERE t.id IN (…) {ORDER BY t.id FOR UPDATE OF t}"));
+        self.all_of(select.for_rows(ids.iter().map(|&id| row![id])), read).await
+    }
+
+    /// Each agent comes with whether its configuration has changed.
+    pub async fn update_agents(&mut self, agents: &[(&Agent, bool)]) -> Result<()> {
+        let update = sql!(
+            "UPDATE agents SET leased_until = v.column2, due_at = v.column3, status = v.column4,
+                    paused = v.column5, state = v.column6, config = COALESCE(v.column7, config)
+             FROM (VALUES …) AS v WHERE agents.id = v.column1"
+        );
+        let rows = agents.iter().map(|&(agent, is_reconfigured)| {
+            let (status, state) = (agent.status().as_str(), &agent.state);
+            let config = is_reconfigured.then(|| json(&agent.config));
+            row![
+                agent.id,
+                agent.leased_until,
+                agent.due_at(),
+                status,
+                state.paused,
+                json(state),
+                config
+            ]
+        });
+        self.execute_all(update.for_rows(rows)).await.map(drop)
+    }
+
+    /// Cancels a deleted agent's waiting work, and removes all but its tasks and spend records.
+    pub async fn clear_out_agent(&mut self, id: Uuid) -> Result<()> {
+        let statements = [
+            "DELETE FROM transcripts WHERE task_id IN
+                 (SELECT id FROM tasks WHERE agent_id = ? AND status IN ('queued', 'waiting'))",
+            "UPDATE tasks SET status = 'cancelled' WHERE agent_id = ? AND status IN ('queued', 'waiting')",
+            "DELETE FROM chunks WHERE agent_id = ?",
+            "DELETE FROM deliverables WHERE agent_id = ?",
+            "DELETE FROM hooks WHERE agent_id = ?",
+        ];
+        self.execute_all(statements.map(|text| sql!(text, id)).into()).await.map(drop)
+    }
+}
+
+fn live_ids(user_id: Uuid) -> Statement {
+    sql!("SELECT id FROM agents WHERE user_id = ? AND status <> 'stopped'", user_id)
+}
+
+fn read(row: &mut Row) -> Result<Agent> {
+    let mut agent = Agent {
+        id: row.get()?,
+        company_id: row.get()?,
+        user_id: row.get()?,
+        created_at: row.time()?,
+        config: row.json()?,
+        state: row.json()?,
+        fence: row.get()?,
+        leased_until: row.optional_time()?,
+        conditions: Arc::new(read_conditions(row)?),
+    };
+    let user_is_deleted = row.get::<Option<Uuid>>()?.is_none();
+    if user_is_deleted {
+        agent.delete();
+    }
+    Ok(agent)
+}

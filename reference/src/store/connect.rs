@@ -1,0 +1,140 @@
+//! Opening a database and bringing its schema up to date.
+
+use std::convert::Infallible;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, PgConnection, SqlStr};
+
+use super::Store;
+use super::memo::Memo;
+use super::sql::Pool;
+
+/// In order. A released migration is never edited: databases hold its checksum.
+const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_initial.sql")];
+/// Room for every statement at every batch size.
+const PREPARED_STATEMENTS: usize = 512;
+/// How long a request waits for PostgreSQL before it gets a 503.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Has no `Debug`, since a URL can hold a password.
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl FromStr for Database {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        let is_url = text.starts_with("postgres://") || text.starts_with("postgresql://");
+        Ok(if is_url { Self::Postgres(text.to_owned()) } else { Self::Sqlite(text.into()) })
+    }
+}
+
+impl Store {
+    pub async fn open(database: &Database) -> anyhow::Result<Self> {
+        let (readers, writers, file_lock) = match database {
+            Database::Sqlite(path) => open_sqlite(path)
+                .await
+                .with_context(|| format!("cannot open the database {}", path.display()))?,
+            Database::Postgres(url) => {
+                open_postgres(url).await.context("cannot open the PostgreSQL database")?
+            }
+        };
+        let is_exclusive = file_lock.is_some();
+        Ok(Self {
+            readers,
+            writers,
+            file_lock,
+            callers: Memo::new(is_exclusive),
+            users: Memo::new(is_exclusive),
+            owners: Memo::new(is_exclusive),
+        })
+    }
+}
+
+async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool, Option<File>)> {
+    create_private(path)?;
+    let lock = create_private(&path.canonicalize()?.with_added_extension("lock"))?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            bail!("another server has it open; several nodes need PostgreSQL")
+        }
+        locked => locked?,
+    }
+
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .pragma("wal_autocheckpoint", "8000")
+        .pragma("journal_size_limit", "67108864")
+        .statement_cache_capacity(PREPARED_STATEMENTS)
+        .row_buffer_size(1024)
+        .disable_statement_logging();
+    let pool = |size| {
+        let pool = SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
+        pool.idle_timeout(None).max_lifetime(None)
+    };
+    let writers = pool(1).connect_with(options.clone().pragma("cache_size", "-16000")).await?;
+    explain(migrator().run(&writers).await)?;
+    let readers = pool(4).connect_lazy_with(options.pragma("query_only", "1"));
+    Ok((Pool::Sqlite(readers), Pool::Sqlite(writers), Some(lock)))
+}
+
+/// The database holds webhook secrets, so only its owner may read it.
+fn create_private(path: &Path) -> std::io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path)
+}
+
+async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool, Option<File>)> {
+    let options = PgConnectOptions::from_str(url)?
+        .statement_cache_capacity(PREPARED_STATEMENTS)
+        .disable_statement_logging();
+    let mut connection = PgConnection::connect_with(&options).await?;
+    explain(migrator().run_direct(None, &mut connection, false).await)?;
+    connection.close().await?;
+
+    // A node that freezes inside a transaction must not hold its agents' rows for long.
+    let options = options
+        .options([("idle_in_transaction_session_timeout", "5s"), ("statement_timeout", "15s")]);
+    let pool = |size| {
+        let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(CONNECT_TIMEOUT);
+        // Pinging only connections that have rested finds those that a restart broke, at no cost under load.
+        let pool = pool.test_before_acquire(false).before_acquire(|connection, state| {
+            Box::pin(async move {
+                Ok(state.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok())
+            })
+        });
+        Pool::Postgres(pool.connect_lazy_with(options.clone()))
+    };
+    Ok((pool(12), pool(6), None))
+}
+
+fn migrator() -> Migrator {
+    let migration = |(sql, version)| {
+        Migration::new(version, "".into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    };
+    Migrator::with_migrations(MIGRATIONS.into_iter().zip(1..).map(migration).collect())
+}
+
+fn explain(outcome: Result<(), MigrateError>) -> anyhow::Result<()> {
+    if let Err(MigrateError::VersionMissing(version)) = outcome {
+        let known = MIGRATIONS.len();
+        bail!(
+            "a newer release wrote it: its format is {version}, and this release reads up to {known}"
+        );
+    }
+    Ok(outcome?)
+}

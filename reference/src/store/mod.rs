@@ -1,0 +1,71 @@
+//! Storage, on SQLite or PostgreSQL. Each statement is written once, for both.
+
+mod agents;
+mod chunks;
+mod columns;
+mod connect;
+mod deliverables;
+mod hooks;
+mod keys;
+mod kits;
+mod leases;
+mod memo;
+mod outbox;
+mod paging;
+mod records;
+mod spend;
+mod sql;
+mod tasks;
+mod users;
+
+use std::fs::File;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+pub use self::agents::{AgentFilter, Scope};
+pub use self::chunks::ChunkSummary;
+pub use self::connect::Database;
+pub use self::hooks::Hook;
+pub use self::leases::Claim;
+use self::memo::Memo;
+pub use self::outbox::Parcel;
+pub use self::paging::{Cursor, Listing, Paging};
+pub use self::records::Recorded;
+use self::sql::Pool;
+pub use self::sql::Transaction;
+pub use self::tasks::TaskFilter;
+use crate::domain::refusal::Result;
+use crate::domain::secret::Digest;
+use crate::domain::tenant::{Caller, User};
+
+pub struct Store {
+    readers: Pool,
+    writers: Pool,
+    /// Held for as long as a SQLite file is open, to keep other processes out.
+    file_lock: Option<File>,
+    callers: Memo<Digest, Caller>,
+    users: Memo<Uuid, Arc<User>>,
+    /// The child project of each agent.
+    owners: Memo<Uuid, Uuid>,
+}
+
+impl Store {
+    /// Whether other processes may write too. If so, nothing that can change may be cached.
+    pub fn is_shared(&self) -> bool {
+        self.file_lock.is_none()
+    }
+
+    pub async fn begin(&self) -> Result<Transaction> {
+        self.writers.begin().await
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        self.readers.execute(sql::sql!("SELECT 1")).await.map(drop)
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writers.close().await;
+    }
+}

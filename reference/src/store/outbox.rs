@@ -1,0 +1,96 @@
+//! Subscriptions to outbound notifications, and the outbox of those not yet delivered.
+
+use uuid::Uuid;
+
+use super::columns::{Row, json};
+use super::sql::sql;
+use super::{Scope, Store};
+use crate::domain::notification::Subscription;
+use crate::domain::refusal::Result;
+use crate::domain::time::Timestamp;
+
+/// One notification on its way to one subscriber.
+pub struct Parcel {
+    notification_id: Uuid,
+    subscription_id: Uuid,
+    /// Counts the attempt that it was claimed for.
+    pub attempts: u64,
+    pub topic: String,
+    pub body: String,
+}
+
+impl Store {
+    pub async fn subscribe(&self, owner: Scope, subscription: &Subscription) -> Result<()> {
+        let topics = subscription.topics.iter().fold(0, |bits, topic| bits | topic.bit());
+        let insert =
+            "INSERT INTO subscriptions (id, owner_id, topics, subscription) VALUES (?, ?, ?, ?)";
+        self.writers
+            .execute(sql!(insert, subscription.id, owner.id(), topics, json(subscription)))
+            .await
+            .map(drop)
+    }
+
+    /// All of the owner's, or the one with this id.
+    pub async fn subscriptions(&self, owner: Scope, id: Option<Uuid>) -> Result<Vec<Subscription>> {
+        let select = sql!("SELECT subscription FROM subscriptions WHERE owner_id = ?", owner.id());
+        self.readers
+            .all(select.then_some("AND id = ?", id).then(sql!("ORDER BY id DESC")), Row::json)
+            .await
+    }
+
+    /// Whether there was one to delete.
+    pub async fn unsubscribe(&self, owner: Scope, id: Uuid) -> Result<bool> {
+        let delete =
+            sql!("DELETE FROM subscriptions WHERE id = ? AND owner_id = ?", id, owner.id());
+        Ok(self.writers.execute(delete).await? > 0)
+    }
+
+    /// A claimed parcel comes due again at `until`, in case its courier dies.
+    pub async fn claim_due_parcels(&self, until: Timestamp, most: usize) -> Result<Vec<Parcel>> {
+        let claim = sql!(
+            "WITH due AS MATERIALIZED (SELECT notification_id, subscription_id FROM outbox
+                 WHERE due_at <= ? ORDER BY due_at LIMIT ? {FOR UPDATE SKIP LOCKED})
+             UPDATE outbox SET attempts = attempts + 1, due_at = ?
+             WHERE (notification_id, subscription_id) IN (SELECT * FROM due)
+             RETURNING notification_id, subscription_id, attempts, topic, body",
+            Timestamp::now(),
+            most as u64,
+            until,
+        );
+        let read = |row: &mut Row| {
+            Ok(Parcel {
+                notification_id: row.get()?,
+                subscription_id: row.get()?,
+                attempts: row.unsigned()?,
+                topic: row.get()?,
+                body: row.get()?,
+            })
+        };
+        self.writers.all(claim, read).await
+    }
+
+    pub async fn next_parcel_due(&self) -> Result<Option<Timestamp>> {
+        self.readers
+            .first(sql!("SELECT due_at FROM outbox ORDER BY due_at LIMIT 1"), Row::time)
+            .await
+    }
+
+    /// None if it has been deleted since.
+    pub async fn addressee(&self, parcel: &Parcel) -> Result<Option<Subscription>> {
+        let select =
+            sql!("SELECT subscription FROM subscriptions WHERE id = ?", parcel.subscription_id);
+        self.readers.first(select, Row::json).await
+    }
+
+    /// Sets the time of the next attempt, or with none takes the parcel out of the outbox.
+    pub async fn settle_parcel(&self, parcel: &Parcel, retry_at: Option<Timestamp>) -> Result<()> {
+        let action = retry_at
+            .map_or(sql!("DELETE FROM outbox"), |at| sql!("UPDATE outbox SET due_at = ?", at));
+        let which = sql!(
+            "WHERE notification_id = ? AND subscription_id = ?",
+            parcel.notification_id,
+            parcel.subscription_id
+        );
+        self.writers.execute(action.then(which)).await.map(drop)
+    }
+}

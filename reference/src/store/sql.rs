@@ -1,0 +1,219 @@
+//! Runs one text of a statement on either database.
+//!
+//! Statements mark parameters with `?`. Words in `{braces}` are sent to PostgreSQL alone: they are the row
+//! locks that SQLite, with its single writer, does not need.
+
+use sqlx::error::ErrorKind;
+use sqlx::{AssertSqlSafe, PgPool, Postgres, Sqlite, SqlitePool};
+
+use super::columns::{Param, Row};
+use crate::domain::refusal::{Code, Refusal, Result};
+
+/// Bounds how many shapes of one statement are prepared and cached.
+const ROWS_PER_STATEMENT: usize = 64;
+
+/// `sql!(text, parameters…)`. The text must be `'static`, which keeps users' text out of it.
+macro_rules! sql {
+    ($text:expr $(, $param:expr)* $(,)?) => {
+        $crate::store::sql::Statement::new($text, vec![$($param.into()),*])
+    };
+}
+pub(super) use sql;
+
+#[derive(Clone)]
+pub(super) struct Statement {
+    text: String,
+    params: Vec<Param>,
+}
+
+impl Statement {
+    pub fn new(text: &'static str, params: Vec<Param>) -> Self {
+        Self { text: text.to_owned(), params }
+    }
+
+    pub fn then(mut self, more: Self) -> Self {
+        self.text.push(' ');
+        self.text += &more.text;
+        self.params.extend(more.params);
+        self
+    }
+
+    /// Adds `clause`, which has one parameter, if there is a value for it.
+    pub fn then_some(self, clause: &'static str, value: Option<impl Into<Param>>) -> Self {
+        match value {
+            Some(value) => self.then(sql!(clause, value)),
+            None => self,
+        }
+    }
+
+    /// Repeats the statement until `rows` are used up, with `…` replaced by `(?,?),(?,?)`, or by
+    /// `?,?` if rows have one column. The statement's own parameters must come before the `…`.
+    pub fn for_rows<const COLUMNS: usize>(
+        &self,
+        rows: impl IntoIterator<Item = [Param; COLUMNS]>,
+    ) -> Vec<Self> {
+        let marks = ["?"; COLUMNS].join(",");
+        let marks = if COLUMNS == 1 { marks } else { format!("({marks})") };
+        let mut rows = rows.into_iter().peekable();
+        let mut statements = Vec::new();
+        while rows.peek().is_some() {
+            let mut params = self.params.clone();
+            params.extend(rows.by_ref().take(ROWS_PER_STATEMENT).flatten());
+            let count = (params.len() - self.params.len()) / COLUMNS;
+            let text = self.text.replace('…', &vec![marks.as_str(); count].join(","));
+            statements.push(Self { text, params });
+        }
+        statements
+    }
+
+    fn for_sqlite(text: String) -> String {
+        if text.contains('{') { text.split(['{', '}']).step_by(2).collect() } else { text }
+    }
+
+    fn for_postgres(text: String) -> String {
+        let text = text.replace(['{', '}'], "");
+        let mut parts = text.split('?');
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.zip(1..).fold(first, |text, (part, number)| {
+            text + "$" + itoa::Buffer::new().format::<u32>(number) + part
+        })
+    }
+}
+
+/// Binds a statement for one database.
+macro_rules! query {
+    ($database:ty, $dialect:ident, $statement:expr) => {{
+        let query = sqlx::query::<$database>(AssertSqlSafe(Statement::$dialect($statement.text)));
+        $statement.params.into_iter().fold(query, |query, param| match param {
+            Param::Int(value) => query.bind(value),
+            Param::Text(value) => query.bind(value),
+            Param::Bytes(value) => query.bind(value),
+            Param::Id(value) => query.bind(value),
+        })
+    }};
+}
+
+/// The methods that a pool and a transaction share.
+macro_rules! executor {
+    (&$($mutable:ident)?, $inner:ident => $executor:expr) => {
+        /// Returns the number of rows affected.
+        pub(super) async fn execute(&$($mutable)? self, statement: Statement) -> Result<u64> {
+            Ok(match self {
+                Self::Sqlite($inner) => {
+                    query!(Sqlite, for_sqlite, statement).execute($executor).await?.rows_affected()
+                }
+                Self::Postgres($inner) => {
+                    query!(Postgres, for_postgres, statement).execute($executor).await?.rows_affected()
+                }
+            })
+        }
+
+        pub(super) async fn all<T>(
+            &$($mutable)? self,
+            statement: Statement,
+            mut read: impl FnMut(&mut Row) -> Result<T>,
+        ) -> Result<Vec<T>> {
+            match self {
+                Self::Sqlite($inner) => {
+                    let rows = query!(Sqlite, for_sqlite, statement).fetch_all($executor).await?;
+                    rows.into_iter().map(|row| read(&mut row.into())).collect()
+                }
+                Self::Postgres($inner) => {
+                    let rows = query!(Postgres, for_postgres, statement).fetch_all($executor).await?;
+                    rows.into_iter().map(|row| read(&mut row.into())).collect()
+                }
+            }
+        }
+
+        pub(super) async fn all_of<T>(
+            &$($mutable)? self,
+            statements: Vec<Statement>,
+            mut read: impl FnMut(&mut Row) -> Result<T>,
+        ) -> Result<Vec<T>> {
+            let mut rows = Vec::new();
+            for statement in statements {
+                rows.append(&mut self.all(statement, &mut read).await?);
+            }
+            Ok(rows)
+        }
+
+        pub(super) async fn first<T>(
+            &$($mutable)? self,
+            statement: Statement,
+            read: impl FnMut(&mut Row) -> Result<T>,
+        ) -> Result<Option<T>> {
+            Ok(self.all(statement, read).await?.into_iter().next())
+        }
+    };
+}
+
+pub(super) enum Pool {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+impl Pool {
+    executor!(&, pool => pool);
+
+    pub async fn begin(&self) -> Result<Transaction> {
+        Ok(match self {
+            Self::Sqlite(pool) => Transaction::Sqlite(pool.begin().await?),
+            Self::Postgres(pool) => Transaction::Postgres(pool.begin().await?),
+        })
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite(pool) => pool.close().await,
+            Self::Postgres(pool) => pool.close().await,
+        }
+    }
+}
+
+pub enum Transaction {
+    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+impl Transaction {
+    executor!(&mut, transaction => &mut **transaction);
+
+    pub(super) async fn execute_all(&mut self, statements: Vec<Statement>) -> Result<u64> {
+        let mut affected = 0;
+        for statement in statements {
+            affected += self.execute(statement).await?;
+        }
+        Ok(affected)
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self {
+            Self::Sqlite(transaction) => transaction.commit().await?,
+            Self::Postgres(transaction) => transaction.commit().await?,
+        }
+        Ok(())
+    }
+}
+
+/// The log gets the database's own words, and the client gets what it can act on.
+impl From<sqlx::Error> for Refusal {
+    fn from(error: sqlx::Error) -> Self {
+        const DISK_FULL_CODES: [&str; 2] = ["13", "53100"];
+        let database_error = error.as_database_error();
+        match database_error.map(|error| error.kind()) {
+            Some(ErrorKind::UniqueViolation) => {
+                return Self::new(Code::DuplicateRecord, "Such a record already exists");
+            }
+            Some(ErrorKind::ForeignKeyViolation) => {
+                return Self::invalid("account_kit_id", "names a kit that is in use, or is gone");
+            }
+            _ => tracing::error!(%error, "the database failed"),
+        }
+        match database_error.and_then(|error| error.code()) {
+            Some(code) if DISK_FULL_CODES.contains(&code.as_ref()) => {
+                Self::unavailable("The server's disk is full, so nothing new can be stored")
+            }
+            _ => Self::unavailable("The database is unavailable"),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Child projects. One that has been deleted has no kit, so joining to the kit leaves it out.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::columns::{Row, json};
+use super::sql::{Statement, sql};
+use super::{Store, Transaction};
+use crate::domain::conditions::Conditions;
+use crate::domain::money::MicroUsd;
+use crate::domain::refusal::{Refusal, Result};
+use crate::domain::secret::{Digest, digest};
+use crate::domain::tenant::{KitConfig, User};
+
+const SELECT: &str = "
+    SELECT u.id, u.company_id, u.kit_id, u.is_default, u.created_at, u.profile, u.conditions, u.drawn, k.config
+    FROM users u JOIN kits k ON k.id = u.kit_id";
+
+impl Store {
+    pub async fn create_user(&self, user: &User) -> Result<()> {
+        self.writers.execute(insert(user)).await.map(drop)
+    }
+
+    pub async fn user(&self, id: Uuid) -> Result<Option<Arc<User>>> {
+        let select = || sql!(SELECT).then(sql!("WHERE u.id = ?", id));
+        self.users.get(id, || self.readers.first(select(), |row| read(row).map(Arc::new))).await
+    }
+
+    pub async fn users(&self, company_id: Uuid) -> Result<Vec<User>> {
+        let select = sql!(SELECT).then(sql!("WHERE u.company_id = ? ORDER BY u.id", company_id));
+        self.readers.all(select, read).await
+    }
+
+    pub async fn update_user(
+        &self,
+        id: Uuid,
+        change: impl FnOnce(&mut User) -> Result<()>,
+    ) -> Result<User> {
+        let mut transaction = self.begin().await?;
+        let mut user = transaction.lock_user(id).await?;
+        change(&mut user)?;
+        let update = sql!(
+            "UPDATE users SET kit_id = ?, external_digest = ?, profile = ?, conditions = ?, drawn = 0
+             WHERE id = ?",
+            user.kit_id,
+            external_digest(&user),
+            json(&user.profile),
+            json(&user.conditions),
+            id,
+        );
+        transaction.execute(update).await?;
+        transaction.commit().await?;
+        self.users.forget();
+        Ok(user)
+    }
+
+    /// From here on its agents count as deleted, whether or not the caller lives to delete each.
+    pub async fn delete_user(&self, id: Uuid) -> Result<()> {
+        let statements = vec![
+            sql!(
+                "UPDATE users SET kit_id = NULL, external_digest = NULL, profile = 'null' WHERE id = ?",
+                id
+            ),
+            sql!("DELETE FROM api_keys WHERE sealed_to = ?", id),
+            sql!("DELETE FROM subscriptions WHERE owner_id = ?", id),
+        ];
+        let mut transaction = self.begin().await?;
+        transaction.execute_all(statements).await?;
+        transaction.commit().await?;
+        self.users.forget();
+        self.callers.forget();
+        Ok(())
+    }
+
+    /// Call after a commit that drew on a balance.
+    pub fn forget_balances(&self) {
+        self.users.forget();
+    }
+}
+
+impl Transaction {
+    pub(super) async fn lock_user(&mut self, id: Uuid) -> Result<User> {
+        let select = sql!(SELECT).then(sql!("WHERE u.id = ? {FOR UPDATE OF u}", id));
+        self.first(select, read).await?.ok_or_else(|| Refusal::not_found("user"))
+    }
+}
+
+pub(super) fn insert(user: &User) -> Statement {
+    sql!(
+        "INSERT INTO users (id, company_id, kit_id, is_default, created_at, external_digest, profile, conditions)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        user.id,
+        user.company_id,
+        user.kit_id,
+        user.is_default,
+        user.created_at,
+        external_digest(user),
+        json(&user.profile),
+        json(&user.conditions),
+    )
+}
+
+fn external_digest(user: &User) -> Option<Digest> {
+    user.profile.external_id.as_ref().map(digest)
+}
+
+fn read(row: &mut Row) -> Result<User> {
+    Ok(User {
+        id: row.get()?,
+        company_id: row.get()?,
+        kit_id: row.get()?,
+        is_default: row.flag()?,
+        created_at: row.time()?,
+        profile: row.json()?,
+        conditions: read_conditions(row)?,
+        primitives: row.json::<KitConfig>()?.primitives_config,
+    })
+}
+
+/// Reads the columns `conditions` and `drawn`.
+pub(super) fn read_conditions(row: &mut Row) -> Result<Conditions> {
+    let mut conditions: Conditions = row.json()?;
+    let drawn = MicroUsd(row.get()?);
+    conditions.balance_micro_usd = conditions.balance_micro_usd.map(|balance| balance - drawn);
+    Ok(conditions)
+}
