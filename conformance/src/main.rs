@@ -1,8 +1,25 @@
-//! The harness's binary.
+//! The harness's binary. It alone links the reference server, for runs without `--url`.
 
 use std::process::ExitCode;
 
+use agents_conformance::cli::{self, Launcher};
+
 #[tokio::main]
 async fn main() -> ExitCode {
-    agents_conformance::cli::main(None).await
+    cli::main(LAUNCHER).await
 }
+
+#[cfg(not(feature = "embedded"))]
+const LAUNCHER: Option<Launcher> = None;
+
+#[cfg(feature = "embedded")]
+const LAUNCHER: Option<Launcher> = Some(|profile, defects| {
+    use agents_reference::{Defect, Defects, Embedded};
+    Box::pin(async move {
+        let defects: Vec<Defect> = defects.iter().map(|id| id.parse()).collect::<Result<_, _>>()?;
+        let server = Embedded::start(Defects::new(profile.parse()?, defects)?).await?;
+        let [url, key, other_key] =
+            [server.url(), server.key(), server.other_key()].map(str::to_owned);
+        Ok(cli::Launched { url, key, other_key, server: Box::new(server) })
+    })
+});

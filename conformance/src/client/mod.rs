@@ -3,7 +3,7 @@
 //! Each method builds a [`Call`]. Await it for the [`Reply`], whatever its status, or finish it with
 //! [`read`](Call::read), [`all`](Call::all) or [`stream`](Call::stream), which treat a refusal as an error.
 //!
-//! ```ignore
+//! ```
 //! use agents_conformance::client::{Client, Connection};
 //! use serde_json::json;
 //!

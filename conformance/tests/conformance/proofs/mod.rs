@@ -18,7 +18,6 @@ macro_rules! areas {
         mod each_check_fails_under_its_proof {
             $(
                 #[tokio::test(flavor = "multi_thread")]
-                #[ignore = "needs the reference server"]
                 async fn $area() {
                     super::proof::verify(super::$area::proofs()).await;
                 }

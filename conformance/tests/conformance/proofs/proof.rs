@@ -1,8 +1,8 @@
 //! One proof that checks can fail, and the trial of it.
 
-use crate::support::pending::Embedded;
 use agents_conformance::checks::{Check, catalogue};
 use agents_conformance::outcome::{Run, Verdict};
+use agents_reference::Embedded;
 use futures_util::{StreamExt, stream};
 use wildmatch::WildMatch;
 

@@ -3,7 +3,6 @@
 pub mod binary;
 pub mod json_path;
 pub mod mutant;
-pub mod pending;
 pub mod proxy;
 pub mod reference;
 pub mod stand_ins;

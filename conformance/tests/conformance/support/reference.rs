@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::support::pending::{Defects, Embedded, Profile};
 use agents_conformance::client::{Client, Connection};
 use agents_conformance::deployment::{Callback, Deployment, Settings};
 use agents_conformance::outcome::Run;
 use agents_conformance::runner::{self, Selection};
+use agents_reference::{Defects, Embedded, Profile};
 
 /// With these defects and no other.
 pub async fn reference(defects: &[&str]) -> Embedded {
