@@ -31,3 +31,13 @@ pub use self::embedded::Embedded;
 pub use self::server::{Server, Settings};
 pub use self::sink::Storage;
 pub use self::store::Database;
+
+/// For this workspace's benchmarks. No release keeps these as they are.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::domain::agent::Agent;
+    pub use crate::domain::event::{Drafts, Kind};
+    pub use crate::domain::time::Timestamp;
+    pub use crate::log::{Filter, Lease, Logs, Until, Writer};
+    pub use crate::store::{Claim, Store};
+}

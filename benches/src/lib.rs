@@ -1,1 +1,0 @@
-//! Benchmarks of the reference's event log.

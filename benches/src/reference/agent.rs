@@ -1,0 +1,119 @@
+//! One agent, and a connection to it.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::KEY;
+use crate::event::{self, RETAINED};
+use crate::wire::{Http, request};
+
+const AGENTS: &str = "/v1/users/me/agents";
+const PLENTY: i64 = 1 << 60;
+
+pub struct Agent {
+    pub connection: Http,
+    pub path: String,
+    /// The `seq` below its oldest event, as of the last [`Agent::head`].
+    pub floor: u64,
+    pub offset: u64,
+}
+
+/// A task for the simulated model.
+#[derive(Clone, Copy)]
+pub struct Script {
+    pub turns: u64,
+    pub deltas: u64,
+    pub delay_ms: u64,
+}
+
+impl Script {
+    /// As many deltas as a turn's output ceiling allows.
+    pub const FULL_TURN: u64 = 480;
+    /// Enough to fill a log.
+    pub const FILL: Self =
+        Self { turns: RETAINED / Self::FULL_TURN + 1, deltas: Self::FULL_TURN, delay_ms: 0 };
+}
+
+impl Agent {
+    pub async fn create(address: SocketAddr) -> Result<Self> {
+        let mut agent = Self {
+            connection: Http::connect(address).await?,
+            path: AGENTS.to_owned(),
+            floor: 0,
+            offset: 0,
+        };
+        let created = agent.call("POST", "", &Self::body()).await?;
+        agent.path = format!("{AGENTS}/{}", created["agent"]["id"].as_str().context("no id")?);
+        Ok(agent)
+    }
+
+    pub fn body() -> Value {
+        let budget =
+            json!({"cap_micro_usd": PLENTY, "max_task_micro_usd": PLENTY, "period": "total"});
+        json!({"name": "bench", "model": "bench/simulated", "budget": budget, "limits": {"maxTurnsPerTask": 1000}})
+    }
+
+    /// `path` follows the agent's own, unless it begins with `/v1`.
+    pub fn request(&self, method: &str, path: &str, body: &Value) -> Vec<u8> {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let base = if path.starts_with("/v1") { "" } else { &self.path };
+        request(
+            method,
+            &format!("{base}{path}"),
+            &format!("authorization: Bearer {KEY}\r\n"),
+            &body,
+        )
+    }
+
+    pub async fn call(&mut self, method: &str, path: &str, body: &Value) -> Result<Value> {
+        let request = self.request(method, path, body);
+        Ok(serde_json::from_slice(self.connection.send(&request).await?)?)
+    }
+
+    /// Returns the task's id.
+    pub async fn send(&mut self, script: Script) -> Result<String> {
+        let turn = |_| json!({"text": event::text(), "deltas": script.deltas, "delay_ms": script.delay_ms});
+        let turns: Vec<_> = (0..script.turns).map(turn).collect();
+        let sent = self
+            .call("POST", "/tasks", &json!({"text": "bench", "payload": {"script": turns}}))
+            .await?;
+        Ok(sent["task"]["id"].as_str().context("no id")?.to_owned())
+    }
+
+    /// Waits on the log, which costs the server less than a reading of the task and its script.
+    pub async fn wait_for(&mut self, task_id: &str, poll: Duration) -> Result<()> {
+        let path = format!("/events?kind=task_finished&task={task_id}");
+        loop {
+            match self.call("GET", &path, &Value::Null).await?["items"].get(0) {
+                Some(finished) if finished["data"]["status"] == "done" => return Ok(()),
+                Some(finished) => bail!("a task did not end well: {finished}"),
+                None => tokio::time::sleep(poll).await,
+            }
+        }
+    }
+
+    /// The newest `seq` of a full log.
+    pub async fn head(&mut self) -> Result<u64> {
+        let page = self.call("GET", "/events?limit=1", &Value::Null).await?;
+        self.floor = page["earliest_seq"].as_u64().context("no earliest_seq")? - 1;
+        Ok(self.floor + RETAINED)
+    }
+
+    /// A new connection that follows the text from `after` on.
+    pub async fn follower(&self, address: SocketAddr, after: u64) -> Result<Http> {
+        let mut connection = Http::connect(address).await?;
+        let headers = format!("authorization: Bearer {KEY}\r\naccept: text/event-stream\r\n");
+        connection
+            .send(&request(
+                "GET",
+                &format!("{}/events?kind=text_delta&after={after}", self.path),
+                &headers,
+                "",
+            ))
+            .await?;
+        Ok(connection)
+    }
+}
