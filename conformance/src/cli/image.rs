@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use testcontainers::bollard::models::PortBinding;
 use testcontainers::core::ContainerPort;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt};
@@ -30,6 +31,14 @@ impl Container {
         let port = ContainerPort::Tcp(port);
         let mut request =
             GenericImage::new(name, tag).with_exposed_port(port).with_startup_timeout(READY_WITHIN);
+        if docker_is_local() {
+            request = request.with_host_config_modifier(move |config| {
+                let loopback =
+                    PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: None };
+                config.publish_all_ports = Some(false);
+                config.port_bindings = Some([(port.to_string(), Some(vec![loopback]))].into());
+            });
+        }
         let (key, other_key) = match key_in(KEY_VARIABLE) {
             Some(key) => (key, key_in(OTHER_KEY_VARIABLE)),
             None => {
@@ -89,6 +98,12 @@ impl Container {
     pub async fn remove(self) -> anyhow::Result<()> {
         self.running.rm().await.context("cannot remove the container")
     }
+}
+
+/// Whether a port on Docker's loopback is on ours, so that the container need not be open to the network.
+fn docker_is_local() -> bool {
+    let by_socket = std::env::var("DOCKER_HOST").map_or(true, |host| host.starts_with("unix:"));
+    by_socket && !std::path::Path::new("/.dockerenv").exists()
 }
 
 /// The two are joined again with a colon, so a digest splits in the same way as a tag.

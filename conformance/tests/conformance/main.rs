@@ -3,7 +3,10 @@
 
 mod baseline;
 mod catalogue;
+mod check;
 mod client;
 mod proofs;
 mod reports;
+mod safety;
 pub mod support;
+mod tolerance;

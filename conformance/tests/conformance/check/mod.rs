@@ -1,0 +1,5 @@
+//! The `check` command, from its arguments to its exit status.
+
+mod defects;
+mod image;
+mod mistakes;

@@ -1,0 +1,53 @@
+//! No false alarm: behind a layer that changes all that the contract leaves open, no check fails.
+
+mod ids;
+mod positions;
+mod rulings;
+mod shapes;
+
+use agents_conformance::outcome::{Run, Verdict};
+use agents_conformance::runner::{self, Selection};
+
+use crate::support::mutant::Mutant;
+use crate::support::proxy::Proxy;
+use crate::support::reference::{client, open, reference, settings};
+use crate::support::stand_ins::{no_control_routes, slow_model_that_ignores_scripts};
+use crate::support::{describe, troubles};
+
+async fn run_behind(first: Mutant, skip: &[String]) -> Run {
+    let server = reference(&[]).await;
+    // Two proxies, so that the rules of the inner one see the server's own ids and positions.
+    let inner = Proxy::start(
+        server.url(),
+        first.and(rulings::other_readings()).and(shapes::other_shapes()),
+    )
+    .await;
+    let outer = Proxy::start(
+        &inner.url,
+        positions::with_gaps().and(ids::opaque()).and(shapes::odd_framing()),
+    )
+    .await;
+    let deployment = open(client(&outer.url, server.key()), settings(&server)).await;
+    runner::run(&deployment, &Selection::new(&[], skip).unwrap(), 32, |_| {}).await
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_deployment_that_differs_only_in_what_is_undocumented_passes() {
+    let run = run_behind(Mutant::default(), &[]).await;
+    assert_eq!((run.defects.len(), troubles(&run)), (0, String::new()), "\n{}", troubles(&run));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn with_no_control_routes_and_a_slow_model_that_ignores_scripts_nothing_fails() {
+    let real = no_control_routes().and(slow_model_that_ignores_scripts(300));
+    let run = run_behind(real, &["tag:slow".to_owned()]).await;
+    let alarms =
+        run.checks.iter().filter(|check| matches!(check.verdict, Verdict::Fail | Verdict::Error));
+    let alarms: Vec<_> = alarms.map(describe).collect();
+    assert!(alarms.is_empty(), "{}", alarms.join("\n"));
+    assert!(
+        run.count(Verdict::Inconclusive) > 0,
+        "some check should have noticed that the model did not act"
+    );
+    assert!(run.count(Verdict::Pass) > run.checks.len() / 2 && run.leftovers.is_empty());
+}
