@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -44,6 +45,10 @@ struct Serve {
     /// Where artifacts are kept: a folder, or s3://BUCKET with AWS_* variables [default: beside a SQLite file; none on PostgreSQL]
     #[arg(long, value_name = "FOLDER|s3://BUCKET")]
     storage: Option<Storage>,
+
+    /// Offer the sandbox's tools, confined by bubblewrap, with each task's files under this folder
+    #[arg(long, value_name = "FOLDER")]
+    sandbox: Option<PathBuf>,
 
     /// A set of defects to exhibit
     #[arg(long, value_enum, default_value_t, help_heading = "Defects")]
@@ -128,6 +133,7 @@ impl Serve {
             listen: self.listen,
             public_url: self.public_url,
             storage: self.storage.or(defaults.storage),
+            sandbox: self.sandbox,
             keys: keys
                 .to_string_lossy()
                 .split(',')

@@ -21,7 +21,7 @@ mod embedded;
 mod log;
 pub mod model;
 mod runtime;
-pub mod sandbox;
+mod sandbox;
 mod server;
 mod sink;
 mod store;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ use crate::domain::secret::KEY_PREFIX;
 use crate::log::{Logs, Writer};
 use crate::model::{Model, SimulatedModel};
 use crate::runtime::{Courier, Runtime};
-use crate::sandbox::Sandbox;
+use crate::sandbox;
 use crate::sink::{LocalSigner, Sink, Storage};
 use crate::store::{Database, Store};
 
@@ -47,8 +48,9 @@ pub struct Settings {
     pub log_cache_mb: usize,
     /// How long a node that has stopped answering keeps its agents.
     pub lease: Duration,
+    /// A folder for the workspaces of tasks. Without one there is no sandbox.
+    pub sandbox: Option<PathBuf>,
     pub(crate) model: Arc<dyn Model>,
-    pub(crate) sandbox: Option<Arc<dyn Sandbox>>,
 }
 
 impl Settings {
@@ -78,6 +80,18 @@ impl Settings {
             model: Arc::new(SimulatedModel),
             sandbox: None,
         }
+    }
+
+    /// Where the server keeps what no task may see. SQLite puts its journal beside the real file.
+    fn data_folders(&self) -> std::io::Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        if let Database::Sqlite(file) = &self.database {
+            folders.extend(file.canonicalize()?.parent().map(PathBuf::from));
+        }
+        if let Some(Storage::Folder(folder)) = &self.storage {
+            folders.push(folder.clone());
+        }
+        Ok(folders)
     }
 }
 
@@ -123,16 +137,19 @@ impl Server {
             public_url: public_url.clone(),
             secret: store.url_secret().await?,
         });
+        let open_sink = |storage| Sink::open(storage, local_signer.clone());
+        let sink = settings.storage.as_ref().map(open_sink).transpose()?;
+        let sandbox = match &settings.sandbox {
+            Some(folder) => Some(sandbox::open(folder, settings.data_folders()?).await?),
+            None => None,
+        };
         let stopping = CancellationToken::new();
         let runtime = Arc::new(Runtime {
             store: store.clone(),
             writer,
             model: settings.model,
-            sink: settings
-                .storage
-                .map(|storage| Sink::open(&storage, local_signer.clone()))
-                .transpose()?,
-            sandbox: settings.sandbox,
+            sink,
+            sandbox,
             courier: Courier::new(settings.allow_private_callbacks),
             defects: settings.defects,
             lease_ms: settings.lease.as_millis().try_into()?,

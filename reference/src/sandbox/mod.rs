@@ -1,10 +1,30 @@
 //! The sandbox port: where a task's commands run, confined, beside files that last as long as the task.
 
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod mounts;
+#[cfg(target_os = "linux")]
+mod process;
+
 use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use uuid::Uuid;
+
+/// Keeps workspaces in `folder`, and `private` folders out of sight. Fails unless a command can be confined.
+#[cfg(target_os = "linux")]
+pub async fn open(folder: &Path, private: Vec<PathBuf>) -> anyhow::Result<Arc<dyn Sandbox>> {
+    Ok(Arc::new(bubblewrap::Bubblewrap::open(folder, private).await?))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub async fn open(_: &Path, _: Vec<PathBuf>) -> anyhow::Result<Arc<dyn Sandbox>> {
+    anyhow::bail!("the sandbox needs Linux")
+}
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {
@@ -27,7 +47,7 @@ pub struct Command<'a> {
 
 #[derive(Debug)]
 pub struct Output {
-    /// None if it ran out of time, or a signal ended it.
+    /// None if it ran out of time.
     pub exit_code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,

@@ -1,6 +1,8 @@
 //! The sandbox's tools. Files too are read and written by confined commands, so no path or link that a
 //! model names is ever followed on the host.
 
+use std::io::ErrorKind::{ArgumentListTooLong, InvalidInput};
+
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -72,7 +74,9 @@ impl Run<'_> {
         path: &str,
         max_bytes: usize,
     ) -> (Result<Vec<u8>, String>, Tally) {
-        let (output, tally) = self.confined(&["cat", "--", path], b"", max_bytes).await;
+        let read =
+            ["bash", "-c", r#"head -c "$1" < "$2""#, "read", &(max_bytes + 1).to_string(), path];
+        let (output, tally) = self.confined(&read, b"", max_bytes).await;
         let whole = |output: Output| match output.is_truncated {
             true => Err(format!("The file is larger than {max_bytes} bytes.")),
             false => succeeded(output),
@@ -97,6 +101,10 @@ impl Run<'_> {
                 let seconds = began.elapsed().as_secs() as i64 + 1;
                 (Ok(output), Tally::call(Some(MicroUsd(seconds * MICRO_USD_PER_SECOND))))
             }
+            Err(error) if matches!(error.kind(), InvalidInput | ArgumentListTooLong) => {
+                let complaint = "A command or path must be under 128 KB, with no NUL character.";
+                (Err(complaint.to_owned()), Tally::default())
+            }
             Err(error) => {
                 tracing::error!(%error, "the sandbox failed");
                 (Err("The sandbox could not run the command.".to_owned()), Tally::default())
@@ -119,7 +127,8 @@ impl Runtime {
 fn succeeded(output: Output) -> Result<Vec<u8>, String> {
     match output.exit_code {
         Some(0) => Ok(output.stdout),
-        _ => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        Some(_) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        None => Err("The file was not ready within toolTimeoutMs.".to_owned()),
     }
 }
 

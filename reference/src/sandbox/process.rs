@@ -1,0 +1,71 @@
+//! Runs `bwrap` to its end, within a command's bounds on time and output.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
+
+use super::{Command, Output};
+
+/// For the kernel to build a sandbox, or to take one down.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// The sandbox's first process, whose death ends all the others. It drops inherited descriptors, limits a
+/// file to 64 MB, a process to 2 GB and their number to 128, and then writes one byte. That byte tells a
+/// command that failed from a sandbox that did, and cannot be written once the server has stopped listening.
+const INIT: &str = r#"
+for fd in /proc/1/fd/*; do fd=${fd##*/}; ((fd > 2)) && exec {fd}>&-; done
+ulimit -c 0 -f 65536 -v 2097152 -u 128 && printf . || exit
+"$@"
+exit
+"#;
+
+pub(super) async fn run(
+    mut bwrap: tokio::process::Command,
+    command: Command<'_>,
+) -> io::Result<Output> {
+    bwrap.args(["--", "bash", "-c", INIT, "sandbox"]).args(command.argv);
+    bwrap.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = bwrap.kill_on_drop(true).spawn()?;
+    let (Some(mut stdin), Some(mut stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        unreachable!("all three are piped")
+    };
+
+    let most = command.max_output_bytes;
+    if timeout(PATIENCE, stdout.read_u8()).await?.is_err() {
+        let (complaint, _) = read_at_most(stderr, most).await?;
+        return Err(io::Error::other(String::from_utf8_lossy(&complaint).trim().to_owned()));
+    }
+    let feed = async move {
+        // A command need not read its input.
+        _ = stdin.write_all(command.stdin).await;
+        Ok(())
+    };
+    let wait = async {
+        match timeout(command.timeout, child.wait()).await {
+            Ok(status) => Ok(status?.code()),
+            Err(_) => child.kill().await.map(|()| None),
+        }
+    };
+    let all = async {
+        tokio::try_join!(feed, wait, read_at_most(stdout, most), read_at_most(stderr, most))
+    };
+    let ((), exit_code, (stdout, more_stdout), (stderr, more_stderr)) =
+        timeout(command.timeout + PATIENCE, all).await??;
+    Ok(Output { exit_code, stdout, stderr, is_truncated: more_stdout || more_stderr })
+}
+
+/// Also says whether there was more. That is read and dropped, so that the command is not held up.
+async fn read_at_most(
+    mut pipe: impl AsyncRead + Unpin,
+    most: usize,
+) -> io::Result<(Vec<u8>, bool)> {
+    let mut kept = Vec::new();
+    (&mut pipe).take(most as u64).read_to_end(&mut kept).await?;
+    let dropped = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
+    Ok((kept, dropped > 0))
+}
