@@ -1,0 +1,11 @@
+//! Tests of what the harness does not judge: the reference's own choices, its durability and its command line.
+//!
+//! A test of one of our choices is named after its clause, as in `event_2_minus_one_is_the_start`.
+//! Tests marked `#[ignore]` are the second tier, which `ci/test-reference` runs.
+
+#![allow(clippy::unwrap_used, reason = "the helpers of a test may panic, as the test may")]
+
+mod api;
+#[cfg(unix)]
+mod process;
+mod support;

@@ -1,0 +1,108 @@
+//! PostgreSQL for the second tier: the server that `TEST_DATABASE_URL` names, or else a container of the
+//! image in `TEST_POSTGRES_IMAGE`, by default the public one.
+
+use std::env;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::{Arc, Weak};
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use testcontainers::bollard::models::PortBinding;
+use testcontainers::runners::AsyncRunner;
+use testcontainers::{ContainerAsync, GenericImage, ImageExt};
+use tokio::sync::Mutex;
+use url::Url;
+use uuid::Uuid;
+
+use super::eventually;
+
+const PUBLIC_IMAGE: &str = "postgres:17-alpine";
+
+/// A server in a container, which is removed when this is dropped.
+pub struct Postgres {
+    pub url: String,
+    _container: ContainerAsync<GenericImage>,
+}
+
+impl Postgres {
+    pub async fn start() -> Self {
+        let image = env::var("TEST_POSTGRES_IMAGE").unwrap_or(PUBLIC_IMAGE.to_owned());
+        let (name, tag) = image.rsplit_once(':').expect("TEST_POSTGRES_IMAGE is NAME:TAG");
+        let password = Uuid::new_v4().simple().to_string();
+        // A port that Docker chose would change when the container is restarted.
+        let port =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
+        let binding =
+            PortBinding { host_ip: Some("127.0.0.1".into()), host_port: Some(port.to_string()) };
+        let container = GenericImage::new(name, tag)
+            .with_env_var("POSTGRES_PASSWORD", &password)
+            .with_cmd(["postgres", "-c", "max_connections=1000"])
+            .with_host_config_modifier(move |host| {
+                host.publish_all_ports = Some(false);
+                host.port_bindings =
+                    Some([("5432/tcp".into(), Some(vec![binding.clone()]))].into());
+            });
+        let container = container.start().await.expect("Docker runs the PostgreSQL image");
+
+        let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres");
+        eventually("PostgreSQL to start", async || PgConnection::connect(&url).await.ok()).await;
+        Self { url, _container: container }
+    }
+
+    /// Tests that overlap share one. A static is never dropped, so it must not own the container.
+    async fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<Postgres>> = Mutex::const_new(Weak::new());
+        let mut shared = SHARED.lock().await;
+        if let Some(running) = shared.upgrade() {
+            return running;
+        }
+        let started = Arc::new(Self::start().await);
+        *shared = Arc::downgrade(&started);
+        started
+    }
+}
+
+/// One test's database on a shared server.
+pub struct Scratch {
+    server_url: String,
+    name: String,
+    _server: Option<Arc<Postgres>>,
+}
+
+impl Scratch {
+    pub async fn create() -> Self {
+        let (server_url, server) = match env::var("TEST_DATABASE_URL") {
+            Ok(url) => (url, None),
+            Err(_) => {
+                let server = Postgres::shared().await;
+                (server.url.clone(), Some(server))
+            }
+        };
+        let name = format!("agents_test_{}", Uuid::new_v4().simple());
+        execute(&server_url, &format!("CREATE DATABASE {name}")).await.unwrap();
+        Self { server_url, name, _server: server }
+    }
+
+    pub fn url(&self) -> String {
+        let mut url = Url::parse(&self.server_url).unwrap();
+        url.set_path(&self.name);
+        url.into()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let statement = format!("DROP DATABASE {} WITH (FORCE)", self.name);
+        let dropped = tokio::task::block_in_place(|| {
+            tokio::runtime::Handle::current().block_on(execute(&self.server_url, &statement))
+        });
+        if let Err(error) = dropped {
+            eprintln!("the database {} is left behind: {error}", self.name);
+        }
+    }
+}
+
+pub async fn execute(url: &str, statement: &str) -> sqlx::Result<()> {
+    let mut connection = PgConnection::connect(url).await?;
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await?;
+    connection.close().await
+}
