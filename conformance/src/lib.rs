@@ -1,7 +1,7 @@
 //! A black-box conformance harness for deployments of the Naive agents API.
 //!
 //! [`client`] is a client for the API, usable on its own. Each module uses only those after it in this order: [`cli`],
-//! [`report`], [`runner`], [`checks`], [`deployment`], [`client`], [`outcome`].
+//! [`repro`], [`report`], [`runner`], [`checks`], [`deployment`], [`client`], [`outcome`].
 
 pub mod checks;
 pub mod cli;
@@ -9,4 +9,5 @@ pub mod client;
 pub mod deployment;
 pub mod outcome;
 pub mod report;
+pub mod repro;
 pub mod runner;

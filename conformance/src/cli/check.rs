@@ -9,7 +9,7 @@ use super::connection::ConnectionArgs;
 use super::outputs::{OutputArgs, Outputs, print};
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
-use super::{Failure, dry_run, interrupt, note, usage};
+use super::{Failure, dry_run, interrupt, usage};
 use crate::checks;
 use crate::deployment::{Callback, Capabilities, Deployment, Settings};
 use crate::outcome::ExitStatus;
@@ -75,14 +75,7 @@ async fn check(
         return Ok(ExitStatus::Conforms);
     }
     let deployment = Deployment::open(target.client.clone(), settings, interrupt).await?;
-    if !target.is_embedded() {
-        // Said before the work, since it is what `cleanup --run` needs after a kill.
-        note(&format!(
-            "Run {} on {}",
-            deployment.run_id,
-            target.client.redactor().line(target.client.url())
-        ));
-    }
+    target.announce(&deployment.run_id);
     let progress = Progress::new(selection.checks.len());
     let mut run =
         runner::run(&deployment, selection, args.jobs.into(), |result| progress.finished(result))

@@ -34,6 +34,13 @@ pub struct ConnectionArgs {
     timeout: Duration,
 }
 
+impl Default for ConnectionArgs {
+    fn default() -> Self {
+        let timeout = Connection::DEFAULT_TIMEOUT;
+        Self { url: None, user_id: None, headers: Vec::new(), proxy: None, ca_cert: None, timeout }
+    }
+}
+
 impl ConnectionArgs {
     pub fn client(&self, url: &str, key: &str) -> anyhow::Result<Client> {
         let mut connection = Connection::new(url, key)?;

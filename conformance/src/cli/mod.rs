@@ -2,11 +2,15 @@
 
 mod check;
 mod cleanup;
+mod completions;
 mod connection;
 mod dry_run;
+mod explain;
 mod image;
 mod interrupt;
-pub mod outputs;
+mod list;
+mod outputs;
+mod repro;
 mod run_options;
 mod target;
 
@@ -20,6 +24,12 @@ use crate::outcome::ExitStatus;
 use crate::report::text::visible;
 
 const AFTER_HELP: &str = "\
+Examples:
+  agents-conformance check --profile staging --html report.html    see what failures look like, at no cost
+  agents-conformance check --url URL --dry-run                     see what a run would cost
+  agents-conformance check --url URL --only 'events/*'             check one area of a deployment
+  agents-conformance check --url URL --baseline known.toml         fail only on what is new
+
 Environment:
   NAIVE_API_KEY        The key for the deployment that --url or --image names
   NAIVE_OTHER_API_KEY  A second company's key, for the tenancy checks
@@ -45,6 +55,16 @@ enum Command {
     Check(Box<check::CheckArgs>),
     /// Delete what a killed or kept run left on a deployment
     Cleanup(Box<cleanup::CleanupArgs>),
+    /// List the checks, the clauses of the contract, or the documented defects
+    List(list::ListArgs),
+    /// Describe a check, a clause or a documented defect
+    Explain(explain::ExplainArgs),
+    /// Show a documented defect step by step, test a deployment for it, or print a script that does
+    #[command(after_help = repro::AFTER_HELP)]
+    Repro(Box<repro::ReproArgs>),
+    /// Print completions for a shell
+    #[command(after_help = completions::AFTER_HELP)]
+    Completions(completions::CompletionsArgs),
 }
 
 /// Why a command ended without a result. `?` gives `NotEstablished`; bad usage is marked with [`usage`].
@@ -68,6 +88,10 @@ pub async fn main(launcher: Option<Launcher>) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(*args, launcher).await,
         Command::Cleanup(args) => cleanup::run(*args).await,
+        Command::List(args) => list::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Repro(args) => repro::run(*args, launcher).await,
+        Command::Completions(args) => completions::run(&args),
     };
     let (status, error) = match outcome {
         Ok(status) => return status.into(),

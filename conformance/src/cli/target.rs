@@ -7,8 +7,9 @@ use futures_util::future::BoxFuture;
 
 use super::connection::{ConnectionArgs, OTHER_KEY_VARIABLE, key_in, required_key};
 use super::image::Container;
-use super::{Failure, usage};
+use super::{Failure, note, usage};
 use crate::client::Client;
+use crate::deployment::RunId;
 use crate::runner::did_you_mean;
 
 /// Starts the reference server with a profile and further defects. Only the binary knows how.
@@ -56,16 +57,8 @@ impl Target {
         args: &TargetArgs,
         launcher: Option<Launcher>,
     ) -> Result<Self, Failure> {
-        let other_key = key_in(OTHER_KEY_VARIABLE);
         if let Some(url) = &connection.url {
-            let key = required_key().map_err(usage)?;
-            if other_key.as_ref() == Some(&key) {
-                return Err(usage(anyhow!(
-                    "{OTHER_KEY_VARIABLE} must be another company's key, not the same one"
-                )));
-            }
-            let client = connection.client(url, &key).map_err(usage)?;
-            Ok(Self { client, other_key, server: None, container: None })
+            Self::remote(connection, url)
         } else if let Some(image) = &args.image {
             let container = Container::start(image, args.image_port, &args.image_env).await?;
             let client = connection.client(&container.url, &container.key).map_err(usage)?;
@@ -74,6 +67,18 @@ impl Target {
         } else {
             Self::embedded(connection, args.profile.as_deref(), &args.defects, launcher).await
         }
+    }
+
+    pub fn remote(connection: &ConnectionArgs, url: &str) -> Result<Self, Failure> {
+        let other_key = key_in(OTHER_KEY_VARIABLE);
+        let key = required_key().map_err(usage)?;
+        if other_key.as_ref() == Some(&key) {
+            return Err(usage(anyhow!(
+                "{OTHER_KEY_VARIABLE} must be another company's key, not the same one"
+            )));
+        }
+        let client = connection.client(url, &key).map_err(usage)?;
+        Ok(Self { client, other_key, server: None, container: None })
     }
 
     /// The built-in reference. It has keys of its own: those in the environment are not sent to it.
@@ -98,6 +103,13 @@ impl Target {
 
     pub fn is_embedded(&self) -> bool {
         self.server.is_some()
+    }
+
+    /// Call it before the work, since the id is what `cleanup --run` needs after a kill.
+    pub fn announce(&self, run_id: &RunId) {
+        if !self.is_embedded() {
+            note(&format!("Run {run_id} on {}", self.client.redactor().line(self.client.url())));
+        }
     }
 
     pub async fn stop(self) -> anyhow::Result<()> {

@@ -5,6 +5,7 @@
 
 mod compliance;
 mod defects;
+pub mod describe;
 mod evidence;
 mod html;
 mod junit;

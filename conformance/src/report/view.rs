@@ -54,7 +54,7 @@ impl View {
         let some =
             |number, noun| if number == 0 { format!("no {noun}") } else { count(number, noun) };
         format!(
-            "{}{} of {} passed. Found {} and {}.",
+            "{}{} of {} passed. Found {} and {}.{}",
             if run.interrupted { "The run was interrupted. " } else { "" },
             run.count(Verdict::Pass),
             count(run.checks.len(), "check"),
@@ -63,6 +63,11 @@ impl View {
                 run.checks.iter().filter(|check| check.has_new_deviation()).count(),
                 "new deviation"
             ),
+            if run.leftovers.is_empty() {
+                ""
+            } else {
+                " Some of what the run made is left behind."
+            },
         )
     }
 

@@ -40,10 +40,11 @@ impl Baseline {
         let earned = |status| {
             review.differences.iter().any(|difference| difference.kind.exit_status() == status)
         };
+        let unfinished = run.interrupted || !run.leftovers.is_empty();
         let nothing_judged = run.count(Verdict::Pass) + run.count(Verdict::Fail) == 0;
         run.exit_status = if earned(ExitStatus::Failed) {
             ExitStatus::Failed
-        } else if earned(ExitStatus::NotEstablished) || nothing_judged || run.interrupted {
+        } else if earned(ExitStatus::NotEstablished) || nothing_judged || unfinished {
             ExitStatus::NotEstablished
         } else {
             ExitStatus::Conforms

@@ -83,8 +83,10 @@ fn an_entry_for_no_check_fails_the_run_and_one_for_an_unselected_check_is_ignore
 }
 
 #[test]
-fn accepted_skips_alone_and_an_interrupted_run_establish_nothing() {
+fn a_baseline_excuses_neither_an_empty_run_nor_an_interrupt_nor_a_leftover() {
     let baseline = written_from(ending(Skip));
+    let leftovers = vec!["agent a1: 503".to_owned()];
+    assert_eq!(judged(&baseline, Run { leftovers, ..run_of(ending(Skip)) }), (3, None));
     assert_eq!(judged(&baseline, Run::of(vec![ending(Skip)])), (3, None));
     assert_eq!(judged(&baseline, Run { interrupted: true, ..run_of(ending(Skip)) }), (3, None));
 }

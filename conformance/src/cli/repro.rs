@@ -1,0 +1,91 @@
+//! `repro`: one documented defect, played beside a conforming server or printed as a script.
+
+use agents_fixtures::Repro;
+use anyhow::Context;
+use clap::builder::PossibleValuesParser;
+use tokio_util::sync::CancellationToken;
+
+use super::connection::{ConnectionArgs, key_in};
+use super::outputs::print;
+use super::run_options::RunArgs;
+use super::target::{Launcher, Target};
+use super::{Failure, interrupt, note, usage};
+use crate::deployment::{Deployment, Settings};
+use crate::outcome::ExitStatus;
+use crate::repro::{Finding, Played, play, script, transcript};
+
+pub const AFTER_HELP: &str = "\
+Examples:
+  agents-conformance repro kind-filter-ignored                        on the built-in reference, with and without it
+  agents-conformance repro kind-filter-ignored --url URL              does this deployment have it?
+  agents-conformance repro kind-filter-ignored --script > repro.sh    for a bug report
+
+Exit status with --url, and of the script:
+  0  the deployment does not have the defect
+  1  it has the defect
+  3  cannot tell";
+
+#[derive(clap::Args)]
+pub struct ReproArgs {
+    /// The defect. `list defects` says what each one is
+    #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(agents_fixtures::defects().iter().map(|defect| &*defect.id)))]
+    defect: String,
+    /// Send nothing, and print a stand-alone script for bash, curl and jq
+    #[arg(long, conflicts_with_all = ["ConnectionArgs", "RunArgs"])]
+    script: bool,
+    #[command(flatten)]
+    connection: ConnectionArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStatus, Failure> {
+    let id = args.defect.to_lowercase();
+    let found = agents_fixtures::defect(&id).zip(agents_fixtures::repro(&id));
+    let (defect, repro) = found.context("there is no such defect").map_err(usage)?;
+    if args.script {
+        print(&script(defect, repro))?;
+        return Ok(ExitStatus::Conforms);
+    }
+    let interrupt = interrupt::on_signal()?;
+    let is_remote = args.connection.url.is_some();
+    let tested = match &args.connection.url {
+        Some(url) => Target::remote(&args.connection, url)?,
+        None => Target::embedded(&args.connection, None, &[id], launcher).await?,
+    };
+    if let Some(caution) = repro.caution.as_ref().filter(|_| is_remote) {
+        note(caution);
+    }
+    let settings = args.run.settings(&args.connection, &tested);
+    let (played, is_tidy) = play_on(&tested, settings, repro, &interrupt).await?;
+
+    let mut conforming = None;
+    if launcher.is_some() && !interrupt.is_cancelled() {
+        // The options describe the user's deployment, so the reference gets none of them.
+        let reference = Target::embedded(&ConnectionArgs::default(), None, &[], launcher).await?;
+        conforming = Some(play_on(&reference, Settings::default(), repro, &interrupt).await?.0);
+    }
+    let name = if is_remote { "deployment" } else { "defective" };
+    print(&transcript(defect, repro, (name, &played), conforming.as_ref()))?;
+    Ok(match played.finding {
+        Finding::Present if is_remote => ExitStatus::Failed,
+        Finding::Present => ExitStatus::Conforms,
+        Finding::Fixed if is_remote && is_tidy => ExitStatus::Conforms,
+        _ => ExitStatus::NotEstablished,
+    })
+}
+
+/// Also says whether all that it made is gone.
+async fn play_on(
+    target: &Target,
+    settings: Settings,
+    repro: &Repro,
+    interrupt: &CancellationToken,
+) -> anyhow::Result<(Played, bool)> {
+    let deployment = Deployment::open(target.client.clone(), settings, interrupt.clone()).await?;
+    target.announce(&deployment.run_id);
+    let played = play(&deployment, repro, key_in("NAIVE_SEALED_KEY")).await;
+    let leftovers = deployment.close().await;
+    leftovers.iter().for_each(|leftover| note(&format!("Could not delete {leftover}")));
+    Ok((played, leftovers.is_empty()))
+}
