@@ -53,7 +53,7 @@ impl Agent {
 
     /// Queues a brief task, [`merged`] with `changes`.
     pub async fn start(&self, changes: Value) -> Result<Seen, Stop> {
-        Ok(self.send_job(merged(json!({"text": BRIEF_TEXT}), changes)).read().await?)
+        Ok(self.send_job(brief(changes)).read().await?)
     }
 
     /// Starts a task, and returns its record once it is [at rest](is_at_rest), however it got there.
@@ -102,9 +102,14 @@ impl Agent {
     }
 }
 
+/// The body of a brief task, [`merged`] with `changes`.
+pub fn brief(changes: Value) -> Value {
+    merged(json!({"text": BRIEF_TEXT}), changes)
+}
+
 /// The body of a brief task that may not start for decades, [`merged`] with `changes`.
 pub fn held(changes: Value) -> Value {
-    merged(json!({"text": BRIEF_TEXT, "not_before": DISTANT}), changes)
+    merged(brief(json!({"not_before": DISTANT})), changes)
 }
 
 /// The body of a task that asks for something twice: in words, for a real model, and as a script, for a simulated one.

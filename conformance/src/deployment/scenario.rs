@@ -19,6 +19,7 @@ type Erased = Arc<dyn Any + Send + Sync>;
 pub struct Scenario<T> {
     name: &'static str,
     demand: Demand,
+    is_recording: bool,
     build: fn(Project) -> Building<T>,
 }
 
@@ -28,7 +29,16 @@ impl<T> Scenario<T> {
         demand: Demand,
         build: fn(Project) -> Building<T>,
     ) -> Self {
-        Self { name, demand, build }
+        Self { name, demand, is_recording: false, build }
+    }
+
+    /// One that yields only what it saw. Its agents are deleted once it is built, so they take up no room.
+    pub const fn recording(
+        name: &'static str,
+        demand: Demand,
+        build: fn(Project) -> Building<T>,
+    ) -> Self {
+        Self { name, demand, is_recording: true, build }
     }
 }
 
@@ -37,6 +47,7 @@ pub trait AnyScenario: Sync {
     /// Unique among scenarios.
     fn name(&self) -> &'static str;
     fn demand(&self) -> Demand;
+    fn is_recording(&self) -> bool;
     fn build(&self, project: Project) -> Building<Erased>;
 }
 
@@ -49,6 +60,10 @@ impl<T: Send + Sync + 'static> AnyScenario for Scenario<T> {
         self.demand
     }
 
+    fn is_recording(&self) -> bool {
+        self.is_recording
+    }
+
     fn build(&self, project: Project) -> Building<Erased> {
         (self.build)(project).map(|built| Ok(Arc::new(built?) as Erased)).boxed()
     }
@@ -56,7 +71,7 @@ impl<T: Send + Sync + 'static> AnyScenario for Scenario<T> {
 
 /// Shows whether the window model can be served at all. The vendor's staging could not serve it.
 pub static WINDOW_PROBE: Scenario<()> =
-    Scenario::new("window-model", Demand::LIGHT.agents(1).model_tasks(1), |project| {
+    Scenario::recording("window-model", Demand::LIGHT.agents(1).model_tasks(1), |project| {
         Box::pin(async move {
             let model = &project.settings().window_model;
             let agent = project.agent(json!({"model": model})).await?;
@@ -110,7 +125,7 @@ impl Deployment {
             self.visit(scenario.demand(), |project| scenario.build(project)).await;
         // Its agents stay to the end of the run, and only they need seats.
         let agents = tab.agents().len();
-        let is_needed = built.as_ref().is_ok_and(|built| !built.is::<()>());
+        let is_needed = built.is_ok() && !scenario.is_recording();
         if is_needed && tab.seats().is_some() && !self.seats.retire(agents) {
             built = Err(Stop::skip("the child project has no room for the agents that it reads"));
         }
@@ -118,7 +133,7 @@ impl Deployment {
             self.seats.give_back(tab.leave_seats().saturating_sub(agents));
             self.scenarios.tabs.lock().push(tab);
         } else {
-            self.release(&tab, built.is_err()).await;
+            self.release(&tab, true).await;
         }
         built.map_err(|stop| match stop {
             Stop::Error(reason) => Stop::Error(format!("scenario {}: {reason}", scenario.name())),
