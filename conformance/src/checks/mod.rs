@@ -1,9 +1,16 @@
 //! The catalogue of checks, one module for each area of the contract. See `docs/adding-a-check.md`.
 
+mod agent_state;
+mod budget;
 mod events;
 pub mod framework;
+mod reading;
 mod scenarios;
+mod spend;
+mod tasks;
+mod tools;
 mod traffic;
+mod windows;
 
 use std::sync::LazyLock;
 
@@ -14,7 +21,13 @@ pub fn catalogue() -> &'static [Check] {
     static CATALOGUE: LazyLock<Vec<Check>> = LazyLock::new(|| {
         let areas = [
             // One line for each area.
+            agent_state::checks(),
+            tasks::checks(),
+            tools::checks(),
+            budget::checks(),
+            windows::checks(),
             events::checks(),
+            spend::checks(),
             traffic::checks(),
         ];
         areas.into_iter().flatten().collect()

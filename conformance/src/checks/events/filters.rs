@@ -1,10 +1,12 @@
-//! The filters of the event log.
+//! The filters of the event log, one at a time.
 
 use std::collections::BTreeSet;
 
-use super::seqs;
 use crate::checks::prelude::*;
+use crate::checks::reading::{frames_through, of_kind, positions, seqs};
 use crate::checks::scenarios::WORKED;
+
+pub const IGNORED: &str = "kind-filter-ignored";
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -14,7 +16,7 @@ pub fn checks() -> Vec<Check> {
             ["EVENT-3"],
             kind_filter,
         )
-        .recognises("kind-filter-ignored")
+        .recognises(IGNORED)
         .uses(&WORKED),
         Check::new("events/after", "`after` returns exactly the later events", ["EVENT-2"], after)
             .uses(&WORKED),
@@ -25,6 +27,17 @@ pub fn checks() -> Vec<Check> {
             task_filter,
         )
         .uses(&WORKED),
+        Check::new(
+            "events/each-kind",
+            "Each kind in the log can be asked for",
+            ["EVENT-3"],
+            each_kind,
+        )
+        .recognises(IGNORED)
+        .uses(&WORKED),
+        Check::new("events/kind-on-stream", "`kind` filters a stream", ["EVENT-3"], kind_on_stream)
+            .recognises(IGNORED)
+            .uses(&WORKED),
     ]
 }
 
@@ -35,21 +48,65 @@ async fn kind_filter(cx: Cx) -> Checked {
         return Err(Stop::inconclusive("the log does not have events of two kinds"));
     }
     let whole = format!("{} events of {} kinds", worked.log.len(), kinds.len());
-    cx.measure("kind-filter-ignored", "the log", whole);
+    cx.measure(IGNORED, "the log", whole);
 
     for kind in ["declared", "no_such_kind_at_all"] {
-        let page = worked.agent.events().query("kind", kind).read().await?;
-        let returned = seqs(&page.at("items").list()?);
-        let wanted = seqs(worked.log.iter().filter(|event| event.at("kind").is(kind)));
-        let unfiltered = returned.len() > wanted.len() && seqs(&worked.log).starts_with(&returned);
-        cx.measure(
-            "kind-filter-ignored",
-            &format!("?kind={kind}"),
-            format!("{} events", returned.len()),
+        let returned = expect_kind(&cx, kind).await?;
+        cx.measure(IGNORED, &format!("?kind={kind}"), format!("{returned} events"));
+    }
+    // The vendor's controls, which other checks judge.
+    let middle = worked.log[worked.log.len() / 2].at("seq").int()?.to_string();
+    for (name, value) in [("task", worked.tasks[0].id()?), ("limit", "2"), ("after", &middle)] {
+        let returned = worked.agent.events().query(name, value).page().await?.len();
+        cx.measure(IGNORED, &format!("the control ?{name}"), format!("{returned} events"));
+    }
+    Ok(())
+}
+
+/// Returns how many events came.
+async fn expect_kind(cx: &Cx, kind: &str) -> Result<usize, Stop> {
+    let worked = cx.shared(&WORKED)?;
+    let call = worked.agent.events().query("kind", kind);
+    let (page, returned) = (call.clone().read().await?, seqs(&call.all().await?));
+    let count = returned.len();
+    expect_only(cx, &worked.log, kind, page.derive("", returned));
+    Ok(count)
+}
+
+fn expect_only(cx: &Cx, log: &[Seen], kind: &str, returned: Seen) {
+    let (wanted, positions) = (seqs(&of_kind(log, kind)), returned.value().as_array());
+    let unfiltered = positions.is_some_and(|positions| {
+        positions.len() > wanted.len() && seqs(log).starts_with(positions)
+    });
+    cx.expect(returned.called(&format!("the positions under kind={kind}")))
+        .is(wanted)
+        .defect(IGNORED, unfiltered);
+}
+
+async fn each_kind(cx: Cx) -> Checked {
+    let worked = cx.shared(&WORKED)?;
+    let kinds: BTreeSet<_> =
+        worked.log.iter().filter_map(|event| event.value()["kind"].as_str()).collect();
+
+    // The last is the start of several kinds, and the whole of none.
+    for kind in kinds.into_iter().chain(["task"]) {
+        expect_kind(&cx, kind).await?;
+    }
+    Ok(())
+}
+
+async fn kind_on_stream(cx: Cx) -> Checked {
+    let worked = cx.shared(&WORKED)?;
+
+    for kind in ["task_finished", "no_such_kind_at_all"] {
+        let mut stream = worked.agent.watch().query("kind", kind).stream().await?;
+        let frames = frames_through(&cx, &mut stream, &of_kind(&worked.log, kind)).await?;
+        expect_only(
+            &cx,
+            &worked.log,
+            kind,
+            stream.reply().derive("", positions(&frames, &worked.log)),
         );
-        cx.expect(page.derive(&format!("the positions under kind={kind}"), returned))
-            .is(wanted)
-            .defect("kind-filter-ignored", unfiltered);
     }
     Ok(())
 }
@@ -71,8 +128,7 @@ async fn after(cx: Cx) -> Checked {
 /// An event need not name its task, so the filter is judged by how it splits the log of two tasks in a row.
 async fn task_filter(cx: Cx) -> Checked {
     let worked = cx.shared(&WORKED)?;
-    let of_kind =
-        |events: &[Seen], kind| seqs(events.iter().filter(|event| event.at("kind").is(kind)));
+    let of_kind = |events: &[Seen], kind| seqs(&of_kind(events, kind));
 
     for (index, task) in worked.tasks.iter().enumerate() {
         let events = worked.agent.events().query("task", task.id()?).all().await?;

@@ -3,6 +3,7 @@
 //! `PROOF='events/after' cargo test --test conformance proofs::events` tries only the proofs of the matching checks.
 
 mod proof;
+mod routes;
 
 use std::collections::BTreeSet;
 
@@ -26,11 +27,23 @@ macro_rules! areas {
     };
 }
 
+mod agent_state;
+mod budget;
 mod events;
+mod spend;
+mod tasks;
+mod tools;
 mod traffic;
+mod windows;
 
 areas! {
+    agent_state,
+    budget,
     events,
+    spend,
+    tasks,
+    tools,
+    windows,
     traffic,
 }
 

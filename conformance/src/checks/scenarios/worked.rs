@@ -1,6 +1,6 @@
-//! The scenarios that checks in more than one area read.
+//! An ordinary agent with an ordinary past.
 
-use super::prelude::*;
+use crate::checks::prelude::*;
 
 /// An agent that has run two brief tasks to `done`, one after the other, and is idle.
 pub struct Worked {

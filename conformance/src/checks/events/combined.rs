@@ -1,0 +1,79 @@
+//! The filters of the event log, together.
+
+use super::filters::IGNORED;
+use crate::checks::prelude::*;
+use crate::checks::reading::{frames_through, of_kind, positions, seqs};
+use crate::checks::scenarios::WORKED;
+
+/// Every way of putting two or more parameters together.
+const ON_PAGES: [&str; 11] = [
+    "task-after",
+    "task-limit",
+    "after-limit",
+    "task-after-limit",
+    "kind-task",
+    "kind-after",
+    "kind-limit",
+    "kind-task-after",
+    "kind-task-limit",
+    "kind-after-limit",
+    "kind-task-after-limit",
+];
+/// What `limit` does to a stream is not documented, and `after` alone has a check among the streams'.
+const ON_STREAMS: [&str; 5] = ["task", "task-after", "kind-task", "kind-after", "kind-task-after"];
+
+pub fn checks() -> Vec<Check> {
+    let mut checks = Vec::new();
+    for (form, combinations) in [("page", &ON_PAGES[..]), ("stream", &ON_STREAMS)] {
+        checks.extend(combinations.iter().map(|&names| {
+            let check = Check::new(
+                format!("events/filtered-{form}/{names}"),
+                format!("A {form} honours `{}`", names.replace('-', "` with `")),
+                ["EVENT-4"],
+                move |cx| combined(cx, names, form == "stream"),
+            );
+            (if names.contains("kind") { check.hidden_by(IGNORED) } else { check }).uses(&WORKED)
+        }));
+    }
+    checks
+}
+
+/// Each parameter is tried where it changes the answer: on either task, and from before or after the kind's first event.
+async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
+    let worked = cx.shared(&WORKED)?;
+    let kind = "task_started";
+    let starts = of_kind(&worked.log, kind);
+    let first_start = starts.first().ok_or(Stop::inconclusive("the log lacks a task_started"))?;
+    let after = first_start.at("seq").int()?;
+
+    for task in worked.tasks.iter().take(if names.contains("task") { 2 } else { 1 }) {
+        let (mut call, mut wanted) = (worked.agent.events(), worked.log.clone());
+        if names.contains("task") {
+            call = call.query("task", task.id()?);
+            wanted = call.clone().all().await?;
+        }
+        if names.contains("kind") {
+            (call, wanted) = (call.query("kind", kind), of_kind(&wanted, kind));
+        }
+        if names.contains("after") {
+            call = call.query("after", after);
+            wanted.retain(|event| event.at("seq").int().is_ok_and(|seq| seq > after));
+        }
+        let subject = "the positions under the filters";
+        if streams {
+            let mut stream = call.stream().await?;
+            let frames = frames_through(&cx, &mut stream, &wanted).await?;
+            cx.expect(stream.reply().derive(subject, positions(&frames, &worked.log)))
+                .is(seqs(&wanted));
+        } else if names.contains("limit") {
+            // The limit may be applied before the filters, so the page may come short.
+            let page = call.query("limit", 1).read().await?;
+            let allowed = [json!([]), seqs(wanted.iter().take(1)).into()];
+            cx.expect(page.derive(subject, seqs(&page.at("items").list()?))).is_one_of(allowed);
+        } else {
+            let page = call.clone().read().await?;
+            cx.expect(page.derive(subject, seqs(&call.all().await?))).is(seqs(&wanted));
+        }
+    }
+    Ok(())
+}

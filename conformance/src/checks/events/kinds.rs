@@ -1,0 +1,140 @@
+//! The documented kinds of event, and what each carries.
+
+use crate::checks::prelude::*;
+use crate::checks::reading::{of_kind, token_counts};
+use crate::checks::scenarios::{DELIVERED, Ran, WORKED};
+
+/// What `declared` holds, each with the words that its field might be named by.
+const DECLARED: [(&str, &[&str]); 6] = [
+    ("the build", &["build", "harness"]),
+    ("the transport", &["transport"]),
+    ("the strategy", &["strategy"]),
+    ("the limits", &["limits"]),
+    ("the grants", &["grant"]),
+    ("a digest of the tool schemas", &["digest", "schema"]),
+];
+
+pub fn checks() -> Vec<Check> {
+    let mut checks = vec![
+        Check::new(
+            "events/kinds/envelope",
+            "Every event has a `seq`, a `kind` and `data`",
+            ["EVENT-8"],
+            envelope,
+        ),
+        Check::new("events/kinds/declared", "`declared` describes the run", ["EVENT-8"], declared),
+        Check::new(
+            "events/kinds/boundaries",
+            "`task_started` and `task_finished` enclose a task's turns",
+            ["EVENT-8"],
+            boundaries,
+        ),
+        Check::new(
+            "events/kinds/text-delta",
+            "`text_delta` carries `data.text`",
+            ["EVENT-8"],
+            text_delta,
+        ),
+        Check::new("events/kinds/token-counts", "`usage` carries token counts", ["EVENT-8"], usage),
+    ];
+    checks.extend(["turn_started", "tools_offered", "usage", "budget"].map(|kind| {
+        Check::new(
+            format!("events/kinds/each-turn-{}", kind.replace('_', "-")),
+            format!("Each turn logs `{kind}`"),
+            ["EVENT-8"],
+            move |cx| each_turn(cx, kind),
+        )
+    }));
+    let tools = Check::new(
+        "events/kinds/tools",
+        "`tool_call` carries `data.name`, and has a `tool_result`",
+        ["EVENT-8"],
+        tools,
+    );
+    checks.into_iter().map(|check| check.uses(&WORKED)).chain([tools.uses(&DELIVERED)]).collect()
+}
+
+async fn first_task(cx: &Cx) -> Result<Ran, Stop> {
+    let worked = cx.shared(&WORKED)?;
+    Ran::of(&worked.agent, worked.tasks[0].clone()).await
+}
+
+async fn envelope(cx: Cx) -> Checked {
+    for event in &cx.shared(&WORKED)?.log {
+        let is_whole = event.at("seq").value().is_number()
+            && event.at("kind").text().is_ok()
+            && event.at("data").exists();
+        cx.expect(event).to_be("a seq, a kind and data", is_whole);
+    }
+    Ok(())
+}
+
+async fn declared(cx: Cx) -> Checked {
+    let worked = cx.shared(&WORKED)?;
+    let declared = of_kind(&worked.log, "declared");
+
+    let shown_by = worked.log.first().unwrap_or(&worked.tasks[0]);
+    cx.expect(shown_by.derive("the number of declared events", declared.len()))
+        .is_at_least(1)
+        .or_stop()?;
+    let data = declared[0].at("data");
+    cx.expect(&data).is_not(json!({})).or_stop()?;
+    for (part, words) in DECLARED {
+        // The names of its fields are not documented.
+        cx.expect(&data).to_be(part, words.iter().any(|word| data.mentions(word))).or_warn();
+    }
+    Ok(())
+}
+
+async fn boundaries(cx: Cx) -> Checked {
+    let ran = first_task(&cx).await?;
+
+    let marks = ["task_started", "turn_started", "task_finished"];
+    let mut order: Vec<_> = ran
+        .log
+        .iter()
+        .filter_map(|event| marks.into_iter().find(|mark| event.at("kind").is(*mark)))
+        .collect();
+    order.dedup();
+    cx.expect(ran.derive("the order of a task's events", order)).is(marks);
+    Ok(())
+}
+
+async fn each_turn(cx: Cx, kind: &str) -> Checked {
+    let ran = first_task(&cx).await?;
+
+    cx.expect(ran.count(kind)).is_at_least(ran.task.at("turns").int()?.max(1));
+    Ok(())
+}
+
+async fn text_delta(cx: Cx) -> Checked {
+    for delta in of_kind(&cx.shared(&WORKED)?.log, "text_delta") {
+        let text = delta.at("data.text");
+        cx.expect(&text).to_be("a string", text.text().is_ok());
+    }
+    Ok(())
+}
+
+async fn usage(cx: Cx) -> Checked {
+    for usage in of_kind(&cx.shared(&WORKED)?.log, "usage") {
+        let has_a_number =
+            usage.at("data").value().to_string().contains(|c| ('1'..='9').contains(&c));
+        cx.expect(usage.at("data")).to_be("token counts", has_a_number).or_stop()?;
+        let has_tiers = token_counts(&usage).keys().any(|path| path.contains("cache"));
+        cx.expect(usage.at("data")).to_be("a count for each cache tier", has_tiers).or_warn();
+    }
+    Ok(())
+}
+
+async fn tools(cx: Cx) -> Checked {
+    let ran = &cx.shared(&DELIVERED)?.ran;
+    let calls = ran.events("tool_call");
+
+    for call in &calls {
+        cx.expect(call.at("data.name")).is_set();
+    }
+    if ran.status().is("done") {
+        cx.expect(ran.count("tool_result")).is(calls.len());
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Reads lists, logs and streams. Where the vendor documents no shape, it looks in the likely places.
+
+use std::collections::BTreeMap;
+
+use super::prelude::*;
+use crate::client::{EventStream, Frame};
+
+/// In an order of their own, since a list may have any.
+pub fn ids<'a>(rows: impl IntoIterator<Item = &'a Seen>) -> Vec<Value> {
+    let mut ids: Vec<Value> = rows.into_iter().map(|row| row.at("id").into()).collect();
+    ids.sort_by_key(Value::to_string);
+    ids
+}
+
+/// Whether the list of agents has this one under a `status` filter.
+pub async fn is_listed(project: &Project, agent: &Agent, status: &str) -> Result<Seen, Stop> {
+    let list = project.client().list_agents().query("status", status);
+    let subject = format!("whether the agent is listed under status={status}");
+    let first_page = list.clone().read().await?;
+    Ok(first_page.derive(&subject, ids(&list.all().await?).contains(&agent.id().into())))
+}
+
+pub fn of_kind(log: &[Seen], kind: &str) -> Vec<Seen> {
+    log.iter().filter(|event| event.value()["kind"] == kind).cloned().collect()
+}
+
+pub fn seqs<'a>(events: impl IntoIterator<Item = &'a Seen>) -> Vec<Value> {
+    events.into_iter().map(|event| event.at("seq").into()).collect()
+}
+
+/// What a stream sends up to the last of `events`, which are in the log already and so are due at once.
+pub async fn frames_through(
+    project: &Project,
+    stream: &mut EventStream,
+    events: &[Seen],
+) -> Result<Vec<Frame>, Stop> {
+    let Some(last) = events.last() else {
+        return Ok(stream.during(project.lag() / 5, |_| false).await?);
+    };
+    let last = Some(last.at("seq").int()?);
+    Ok(stream.during(project.lag() * 5, |frame| frame.seq() >= last).await?)
+}
+
+/// The frames that carry events of this log. A stream may have others, such as keep-alives.
+pub fn carrying<'a>(frames: &'a [Frame], log: &[Seen]) -> Vec<&'a Frame> {
+    let is_event = |frame: &&Frame| log.iter().any(|event| event.value()["kind"] == frame.kind());
+    frames.iter().filter(is_event).collect()
+}
+
+/// The positions of the frames that carry events of this log.
+pub fn positions(frames: &[Frame], log: &[Seen]) -> Vec<Value> {
+    carrying(frames, log).into_iter().map(|frame| frame.seq().into()).collect()
+}
+
+/// Everything in a value, at any depth, by its path in lower case. Outer parts come first.
+pub fn parts(value: &Value) -> Vec<(String, &Value)> {
+    let mut parts = vec![(String::new(), value)];
+    let mut next = 0;
+    while let Some((path, value)) = parts.get(next).cloned() {
+        let fields = value.as_object().into_iter().flatten();
+        parts.extend(fields.map(|(key, field)| (format!("{path}.{}", key.to_lowercase()), field)));
+        parts.extend(value.as_array().into_iter().flatten().map(|item| (path.clone(), item)));
+        next += 1;
+    }
+    parts
+}
+
+/// The arguments in a `tool_call`, if it shows them: the object, or the JSON text of one, that has this key.
+pub fn arguments(call: &Seen, key: &str) -> Option<Seen> {
+    let found = parts(&call.value()["data"]).into_iter().find_map(|(_, part)| {
+        let parsed = part.as_str().and_then(|text| serde_json::from_str(text).ok());
+        Some(parsed.unwrap_or_else(|| part.clone())).filter(|part: &Value| part.get(key).is_some())
+    });
+    found.map(|found| call.derive("the call's arguments", found))
+}
+
+/// The token counts in a `usage` event, by path.
+pub fn token_counts(usage: &Seen) -> BTreeMap<String, f64> {
+    let has = |path: &str, words: &[&str]| words.iter().any(|word| path.contains(word));
+    let counts = parts(&usage.value()["data"]).into_iter().filter(|(path, _)| {
+        has(path, &["token", "input", "output", "prompt", "completion", "cache"])
+            && !has(path, &["cost", "usd", "price", "rate", "max", "total"])
+    });
+    counts.filter_map(|(path, count)| Some((path, count.as_f64()?))).collect()
+}
+
+/// The tokens that a call read, in all cache tiers.
+pub fn prompt_tokens(usage: &Seen) -> Result<f64, Stop> {
+    let mut counts = token_counts(usage);
+    counts
+        .retain(|path, _| !["out", "completion", "reason"].iter().any(|word| path.contains(word)));
+    let tokens = Some(counts.values().sum()).filter(|&tokens| tokens > 0.0);
+    tokens.ok_or_else(|| Stop::inconclusive(format!("found no count of input tokens in {usage}")))
+}
+
+/// One group of an answer of the spend route. It is null if there is none.
+pub fn group(spend: &Seen, key: &str) -> Seen {
+    let groups = spend.at("groups").list().unwrap_or_default();
+    let found = groups.into_iter().find(|group| group.at("key").is(key));
+    found.unwrap_or_else(|| spend.derive("", Value::Null)).called(&format!("groups[{key}]"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_are_listed_from_the_outside_in() {
+        let value = json!({"A": {"b": [1]}, "c": 2});
+        let paths: Vec<_> = parts(&value).into_iter().map(|(path, _)| path).collect();
+        assert_eq!(paths, ["", ".a", ".c", ".a.b", ".a.b"]);
+    }
+}

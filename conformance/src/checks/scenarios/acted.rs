@@ -1,0 +1,167 @@
+//! Tasks in which the model uses a tool. If it does not, every check that reads one is inconclusive.
+
+use super::Ran;
+use crate::checks::prelude::*;
+use crate::checks::reading::{arguments, ids};
+
+/// A tool call in a script.
+pub fn call(tool: &str, arguments: Value) -> Value {
+    json!({"name": tool, "arguments": arguments})
+}
+
+/// A call that starts a sub-agent, which plays `script`.
+pub fn delegate(script: Value) -> Value {
+    call("delegate", json!({"text": "Reply with the one word: ok.", "payload": {"script": script}}))
+}
+
+/// A script of so many turns like `turn`. Each goes on to the next by calling a tool that does not exist.
+pub fn idle_turns(count: usize, turn: Value) -> Value {
+    vec![merged(json!({"calls": [call("carry_on", json!({}))]}), turn); count].into()
+}
+
+/// A task that asks a question and is answered.
+pub struct Asked {
+    /// The task at rest after its question, and again a while later.
+    pub parked: [Seen; 2],
+    /// The agent meanwhile, and the ids on its board under `status=waiting`.
+    pub agent: Seen,
+    pub waiting: Seen,
+    pub reply: Reply,
+    /// The task at rest after the reply.
+    pub resumed: Seen,
+}
+
+pub static ASKED: Scenario<Asked> =
+    Scenario::recording("asked", Demand::LIGHT.agents(1).model_tasks(1), |project| {
+        Box::pin(ask(project))
+    });
+
+async fn ask(project: Project) -> Result<Asked, Stop> {
+    let agent = project.agent(json!({})).await?;
+    let words =
+        "Call the message_user tool to ask me which colour I want. Then reply with that colour.";
+    let script = json!([{"calls": [call("message_user", json!({"text": "Which colour?"}))]}]);
+    let ran = Ran::on(&agent, scripted(words, script)).await?;
+    if !ran.status().is("waiting") {
+        ran.calls("message_user")?;
+    }
+    let shows = |agent: &Seen| agent.at("status").is("blocked") || agent.at("attention").is(true);
+    let record = project.settled(agent.get(), shows).await?;
+    let board = agent.tasks().query("status", "waiting").read().await?;
+    let waiting = board.derive("the tasks under status=waiting", ids(&board.at("items").list()?));
+    project.linger().await;
+    let later = agent.reread(&ran.task).await?;
+
+    let (id, turns) = (ran.task.id()?, later.at("turns"));
+    let reply = agent.reply_task(id, "Green.").await?;
+    let went_on = |task: &Seen| !task.at("turns").is(&turns);
+    let mut resumed =
+        project.settled(agent.task(id), |task| went_on(task) || !is_at_rest(task)).await?;
+    if !is_at_rest(&resumed) {
+        resumed = agent.rested(&resumed).await?;
+    }
+    Ok(Asked { parked: [ran.task, later], agent: record, waiting, reply, resumed })
+}
+
+/// A task that delivers, and what it left.
+pub struct Delivered {
+    pub ran: Ran,
+    /// The page that lists its manifests.
+    pub listing: Seen,
+    /// The agent afterwards.
+    pub agent: Seen,
+}
+
+/// One call of `deliver`.
+pub struct Delivery {
+    /// What the model passed, which need not be what it was asked to.
+    pub passed: Seen,
+    pub manifest: Option<Seen>,
+}
+
+impl Delivered {
+    /// Reads what a task that has called `deliver` left behind.
+    pub async fn after(project: &Project, agent: &Agent, ran: Ran) -> Result<Self, Stop> {
+        let expected = ran.events("delivered").len().min(ran.calls("deliver")?.len());
+        let is_complete =
+            |page: &Seen| page.at("items").list().is_ok_and(|rows| rows.len() >= expected);
+        let listing = project
+            .settled(agent.deliverables().query("task", ran.task.id()?), is_complete)
+            .await?;
+        let is_stamped =
+            |agent: &Seen| agent.at("harness_sha256").text().is_ok() || !is_complete(&listing);
+        Ok(Self { agent: project.settled(agent.get(), is_stamped).await?, listing, ran })
+    }
+
+    pub fn manifests(&self) -> Result<Vec<Seen>, Stop> {
+        Ok(self.listing.at("items").list()?)
+    }
+
+    /// The calls whose arguments are as `wanted`. With none, nothing can be told.
+    pub fn deliveries(&self, wanted: impl Fn(&Seen) -> bool) -> Result<Vec<Delivery>, Stop> {
+        let manifests = self.manifests()?;
+        let calls = self.ran.calls("deliver")?;
+        let all: Vec<_> = calls.iter().filter_map(|call| arguments(call, "title")).collect();
+        // A title ties a call to its manifest only if the model used it once.
+        let is_unique = |passed: &&Seen| {
+            all.iter().filter(|other| other.at("title").is(passed.at("title"))).count() == 1
+        };
+        let deliveries: Vec<_> = (all.iter().filter(is_unique).filter(|passed| wanted(passed)))
+            .map(|passed| Delivery {
+                manifest: manifests
+                    .iter()
+                    .find(|row| row.at("title").is(passed.at("title")))
+                    .cloned(),
+                passed: passed.clone(),
+            })
+            .collect();
+        if deliveries.is_empty() {
+            return Err(Stop::inconclusive("the log shows no call of deliver with such arguments"));
+        }
+        Ok(deliveries)
+    }
+}
+
+/// Four inline deliveries, as in the vendor's measurement: with a kind, with none, with a wrong one, and a final one.
+pub static DELIVERED: Scenario<Delivered> = Scenario::recording(
+    "delivered",
+    Demand::LIGHT.agents(1).model_tasks(1),
+    |project| {
+        Box::pin(async move {
+            let deliveries = [
+                json!({"title": "One", "text": "one", "kind": "dataset", "final": false}),
+                json!({"title": "Two", "text": "two", "final": false}),
+                json!({"title": "Three", "text": "three", "kind": "limerick", "final": false}),
+                json!({"title": "Four", "text": "four", "kind": "report", "final": true}),
+            ];
+            let words = format!(
+                "Call the deliver tool four times, with exactly these arguments, even where they look wrong: {}. \
+                 Make the first three calls together, and the last in your next turn.",
+                Value::from(&deliveries[..])
+            );
+            let calls = deliveries.map(|arguments| call("deliver", arguments));
+            let script = json!([{"calls": calls[..3]}, {"calls": calls[3..]}]);
+            let agent = project.agent(json!({})).await?;
+            let ran = Ran::on(&agent, scripted(&words, script)).await?;
+            Delivered::after(&project, &agent, ran).await
+        })
+    },
+);
+
+/// A task that hands a word to one sub-agent, and the spend route afterwards.
+pub static DELEGATED: Scenario<(Ran, Reply)> = Scenario::recording(
+    "delegated",
+    Demand::LIGHT.agents(1).model_tasks(1),
+    |project| {
+        Box::pin(async move {
+            let agent =
+                project.agent(json!({"delegate_models": [project.settings().model]})).await?;
+            let words = "Call the delegate tool once, to have a sub-agent reply with the one word: ok. \
+                Then reply with that word.";
+            let script = json!([{"calls": [delegate(json!([{"text": "ok"}]))]}]);
+            let ran = Ran::on(&agent, scripted(words, script)).await?;
+            ran.calls("delegate")?;
+            Ok((ran, agent.spend().await?))
+        })
+    },
+);

@@ -1,0 +1,198 @@
+//! The meter agrees with the board, and counts nothing else.
+
+use chrono::TimeDelta;
+
+use super::{LEDGER_ONLY, reads_zero};
+use crate::checks::prelude::*;
+use crate::checks::reading::group;
+use crate::checks::scenarios::{CAPPED, WORKED};
+
+pub fn checks() -> Vec<Check> {
+    let board =
+        Check::new("spend/meter/board", "`inference` is the sum of the board", ["SPEND-4"], board);
+    let finer = [
+        Check::new(
+            "spend/meter/by-task",
+            "`by=task` splits the meter among the tasks",
+            ["SPEND-4"],
+            by_task,
+        )
+        .uses(&WORKED),
+        Check::new("spend/meter/one-task", "`task` gives that task's figure", ["SPEND-4"], |cx| {
+            one_task(cx, "component")
+        })
+        .uses(&WORKED),
+        Check::new(
+            "spend/meter/one-task-by-task",
+            "`task` with `by=task` gives that task alone",
+            ["SPEND-4"],
+            |cx| one_task(cx, "task"),
+        )
+        .uses(&WORKED),
+        Check::new(
+            "spend/meter/period",
+            "The meter shows the tasks of the current period",
+            ["SPEND-4"],
+            period,
+        )
+        .needs(Need::Control)
+        .model_tasks(2),
+        Check::new(
+            "spend/meter/unpriced",
+            "An unpriced call is counted, and adds no money",
+            ["SPEND-5"],
+            unpriced,
+        )
+        .needs(Need::Control)
+        .model_tasks(1),
+        Check::new(
+            "spend/idle/new-agent",
+            "An agent that has done nothing has spent nothing",
+            ["SPEND-7"],
+            new_agent,
+        ),
+        Check::new(
+            "spend/idle/after-work",
+            "Time without work adds no spend",
+            ["SPEND-7"],
+            after_work,
+        )
+        .needs(Need::Control)
+        .model_tasks(1),
+        Check::new(
+            "spend/idle/fruitless-wake",
+            "A wake that only brakes a task adds no spend",
+            ["SPEND-7"],
+            fruitless_wake,
+        )
+        .uses(&CAPPED),
+    ];
+    let finer = finer.map(|check| check.hidden_by(LEDGER_ONLY));
+    [board.recognises(LEDGER_ONLY).uses(&WORKED)].into_iter().chain(finer).collect()
+}
+
+fn costs(tasks: &[Seen]) -> Result<Vec<i64>, Stop> {
+    tasks.iter().map(|task| Ok(task.at("spent_micro_usd").int()?)).collect()
+}
+
+async fn inference(agent: &Agent) -> Result<Seen, Stop> {
+    Ok(group(&agent.spend().read().await?, "inference"))
+}
+
+/// The figures of the groups that have one, from the least. What they are keyed by is not documented.
+fn metered_figures(spend: &Seen) -> Result<Seen, Stop> {
+    let groups = spend.at("groups").list()?;
+    let mut figures: Vec<_> =
+        groups.iter().filter_map(|group| group.at("micro_usd").int().ok()).collect();
+    figures.retain(|&figure| figure != 0);
+    figures.sort_unstable();
+    Ok(spend.derive("the micro_usd of the groups", figures))
+}
+
+async fn board(cx: Cx) -> Checked {
+    let agent = &cx.shared(&WORKED)?.agent;
+    let tasks = agent.tasks().all().await?;
+    let sum: i64 = costs(&tasks)?.iter().sum();
+    if sum == 0 {
+        return Err(Stop::inconclusive("the board shows no spend"));
+    }
+
+    let spend = agent.spend().read().await?;
+
+    let inference = group(&spend, "inference");
+    cx.measure(LEDGER_ONLY, "the board", format!("{sum} micro-USD in {} tasks", tasks.len()));
+    cx.measure(
+        LEDGER_ONLY,
+        "the route",
+        format!("{} credits, {} calls", spend.at("spent_credits"), inference.at("calls")),
+    );
+    cx.expect(inference.at("micro_usd"))
+        .is(sum)
+        .defect(LEDGER_ONLY, reads_zero(&spend))
+        .or_stop()?;
+    cx.expect(inference.at("calls")).is_at_least(tasks.len() as i64);
+    cx.expect(spend.at("metered.calls")).is(inference.at("calls"));
+    Ok(())
+}
+
+async fn by_task(cx: Cx) -> Checked {
+    let worked = cx.shared(&WORKED)?;
+    let mut costs = costs(&worked.tasks)?;
+    costs.sort_unstable();
+
+    let spend = worked.agent.spend().query("by", "task").read().await?;
+
+    cx.expect(spend.at("by")).is("task");
+    cx.expect(metered_figures(&spend)?).is(costs);
+    Ok(())
+}
+
+async fn one_task(cx: Cx, by: &str) -> Checked {
+    let worked = cx.shared(&WORKED)?;
+
+    for (task, cost) in worked.tasks.iter().zip(costs(&worked.tasks)?) {
+        let spend = worked.agent.spend().query("by", by).query("task", task.id()?).read().await?;
+        cx.expect(metered_figures(&spend)?).is([cost]);
+    }
+    Ok(())
+}
+
+async fn period(cx: Cx) -> Checked {
+    let agent = cx.agent(json!({"budget": {"period": "year"}})).await?;
+    agent.complete(json!({})).await?;
+    let before = agent.spend().read().await?.at("period_start").instant()?;
+
+    cx.reach(before + TimeDelta::days(400)).await?;
+
+    cx.expect(inference(&agent).await?.at("micro_usd")).is(0);
+    let task = agent.complete(json!({})).await?;
+    cx.expect(inference(&agent).await?.at("micro_usd")).is(task.at("spent_micro_usd"));
+    Ok(())
+}
+
+async fn unpriced(cx: Cx) -> Checked {
+    cx.set_conditions(json!({"unpriced_models": [cx.settings().model]})).await?;
+    let agent = cx.agent(json!({})).await?;
+    agent.run(json!({})).await?;
+
+    let spend = agent.spend().read().await?;
+
+    let inference = group(&spend, "inference");
+    for counts in [&spend.at("metered"), &inference] {
+        cx.expect(counts.at("unpriced_calls")).is_at_least(1);
+        cx.expect(counts.at("calls")).is(counts.at("unpriced_calls"));
+    }
+    cx.expect(inference.at("micro_usd")).is(0);
+    Ok(())
+}
+
+async fn new_agent(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    agent.resume().await?;
+    cx.linger().await;
+
+    cx.expect(inference(&agent).await?).includes(json!({"micro_usd": 0, "calls": 0}));
+    Ok(())
+}
+
+async fn after_work(cx: Cx) -> Checked {
+    let agent = cx.agent(json!({})).await?;
+    let task = agent.complete(json!({})).await?;
+
+    cx.advance(TimeDelta::days(30)).await?;
+    cx.linger().await;
+
+    cx.expect(inference(&agent).await?.at("micro_usd")).is(task.at("spent_micro_usd"));
+    Ok(())
+}
+
+async fn fruitless_wake(cx: Cx) -> Checked {
+    let capped = cx.shared(&CAPPED)?;
+    if !capped.second.spent().is(0) {
+        return Err(Stop::inconclusive("the task that should have been braked did some work"));
+    }
+
+    let spend = capped.spend.clone().success()?.json();
+    cx.expect(group(&spend, "inference").at("micro_usd")).is(capped.first.spent());
+    Ok(())
+}

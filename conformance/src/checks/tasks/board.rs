@@ -1,0 +1,222 @@
+//! The board's filters, alone and together, and the source that they filter by.
+
+use chrono::{SecondsFormat, TimeDelta};
+
+use super::STATUSES;
+use crate::checks::prelude::*;
+use crate::checks::reading::ids;
+use crate::checks::scenarios::{ASKED, Busy, WORKED};
+
+const SOURCES: [&str; 5] = ["api", "schedule", "webhook", "agent", "self"];
+const ALWAYS_API: &str = "source-always-api";
+const UNROUTABLE: &str = "webhook-url-unroutable";
+
+pub fn checks() -> Vec<Check> {
+    let mut checks = Vec::new();
+    for (name, values) in [("status", &STATUSES[..]), ("source", &SOURCES)] {
+        checks.extend(values.iter().map(|&value| {
+            Check::new(
+                format!("tasks/board/{name}/{value}"),
+                format!("`{name}={value}` lists just the tasks that have it"),
+                ["TASK-11"],
+                move |cx| alone(cx, name, value),
+            )
+            .uses(&WORKED)
+        }));
+    }
+    checks.extend([
+        Check::new(
+            "tasks/board/finds-running",
+            "`status=running` finds a task at work",
+            ["TASK-11"],
+            finds_running,
+        )
+        .model_tasks(1)
+        .extended(),
+        Check::new(
+            "tasks/board/finds-waiting",
+            "`status=waiting` finds a parked task",
+            ["TASK-11"],
+            finds_waiting,
+        )
+        .uses(&ASKED),
+        Check::new(
+            "tasks/board/finds-webhook",
+            "`source` tells a hook's task from a caller's",
+            ["TASK-11"],
+            finds_webhook,
+        )
+        .hidden_by(ALWAYS_API)
+        .hidden_by(UNROUTABLE)
+        .risky_tasks(1),
+        Check::new(
+            "tasks/board/unknown-source",
+            "An unknown `source` is refused",
+            ["TASK-11"],
+            unknown_source,
+        ),
+        Check::new("tasks/board/since", "`since` lists just the later tasks", ["TASK-11"], since),
+        Check::new(
+            "tasks/board/combined",
+            "`status`, `source` and `since` apply together",
+            ["TASK-11"],
+            combined,
+        ),
+        Check::new(
+            "tasks/board/filtered-pages",
+            "A filter holds on every page",
+            ["TASK-11"],
+            filtered_pages,
+        ),
+        Check::new(
+            "tasks/source/set-by-platform",
+            "A hook's task reads `webhook`, whatever its body says",
+            ["TASK-6"],
+            set_by_platform,
+        )
+        .recognises(ALWAYS_API)
+        .hidden_by(UNROUTABLE)
+        .risky_tasks(1),
+    ]);
+    checks
+}
+
+/// Expects the board, under these parameters, to list the tasks that the unfiltered one says it should.
+pub async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> Checked {
+    let mut wanted = agent.tasks().all().await?;
+    let mut call = agent.tasks();
+    for &(name, value) in filter {
+        call = call.query(name, value);
+        wanted.retain(|task| match name {
+            "since" => task.at("created_at").instant().ok() > value.parse().ok(),
+            "limit" => true,
+            field => task.at(field).is(value),
+        });
+    }
+    let reply = call.clone().await?;
+    cx.expect_reply(&reply).succeeds().or_stop()?;
+    cx.expect(reply.derive("the tasks under the filter", ids(&call.all().await?))).is(ids(&wanted));
+    Ok(())
+}
+
+/// A paused agent with a queued and a cancelled task for each of `rounds`, and an instant after the first round.
+async fn mixed_board(cx: &Cx, rounds: usize) -> Result<(Agent, String), Stop> {
+    let agent = cx.paused_agent(json!({})).await?;
+    let mut between = String::new();
+    for round in 0..rounds {
+        if round == 1 {
+            cx.linger().await;
+        }
+        let queued = agent.hold(json!({})).await?;
+        agent.cancel_task(agent.hold(json!({})).await?.id()?).read().await?;
+        if round == 1 {
+            // Well clear of both rounds, since no page says whether the bound itself is included.
+            let instant = queued.at("created_at").instant()? - TimeDelta::milliseconds(50);
+            between = instant.to_rfc3339_opts(SecondsFormat::Millis, true);
+        }
+    }
+    Ok((agent, between))
+}
+
+async fn alone(cx: Cx, name: &str, value: &str) -> Checked {
+    let (agent, _) = mixed_board(&cx, 1).await?;
+
+    expect_filter(&cx, &agent, &[(name, value)]).await?;
+    expect_filter(&cx, &cx.shared(&WORKED)?.agent, &[(name, value)]).await
+}
+
+async fn finds_running(cx: Cx) -> Checked {
+    let busy = Busy::start(&cx, json!({})).await?;
+
+    let page = busy.agent.tasks().query("status", "running").read().await?;
+
+    busy.still_running().await?;
+    cx.expect(page.derive("the tasks under the filter", ids(&page.at("items").list()?)))
+        .is([busy.task.id()?]);
+    Ok(())
+}
+
+async fn finds_waiting(cx: Cx) -> Checked {
+    let asked = cx.shared(&ASKED)?;
+
+    if asked.parked[1].at("status").is("waiting") {
+        cx.expect(&asked.waiting).is([asked.parked[1].id()?]);
+    }
+    Ok(())
+}
+
+/// The task that a delivery to a new hook makes. Its body tries to set the source.
+async fn hook_task(cx: &Cx, agent: &Agent) -> Result<Seen, Stop> {
+    let hook = match agent.create_webhook("conformance").read().await {
+        Err(error) if error.status() == Some(501) => {
+            return Err(Stop::skip("needs a webhook ingress"));
+        }
+        hook => hook?,
+    };
+    let body = json!({"source": "schedule"}).to_string();
+    cx.client()
+        .deliver(hook.at("url").text()?, hook.at("secret").text()?, body)?
+        .await?
+        .success()?;
+    agent.tasks().page().await?.pop().ok_or(Stop::inconclusive("the delivery made no task"))
+}
+
+async fn finds_webhook(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    hook_task(&cx, &agent).await?;
+    agent.hold(json!({})).await?;
+
+    expect_filter(&cx, &agent, &[("source", "webhook")]).await?;
+    expect_filter(&cx, &agent, &[("source", "api")]).await
+}
+
+async fn set_by_platform(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+
+    let source = hook_task(&cx, &agent).await?.at("source");
+
+    cx.expect(&source).is("webhook").defect(ALWAYS_API, source.is("api"));
+    Ok(())
+}
+
+async fn unknown_source(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+
+    let reply = agent.tasks().query("source", "carrier-pigeon").await?;
+
+    cx.expect_reply(&reply)
+        .is_refused(Refusal::status(400).code("invalid_input").mentioning("source"));
+    Ok(())
+}
+
+async fn since(cx: Cx) -> Checked {
+    let (agent, between) = mixed_board(&cx, 2).await?;
+
+    for instant in ["2001-01-01T00:00:00.000Z", &between, "2098-01-01T00:00:00.000Z"] {
+        expect_filter(&cx, &agent, &[("since", instant)]).await?;
+    }
+    Ok(())
+}
+
+async fn combined(cx: Cx) -> Checked {
+    let (agent, between) = mixed_board(&cx, 2).await?;
+    let (queued, since) = (("status", "queued"), ("since", between.as_str()));
+
+    expect_filter(&cx, &agent, &[queued, since]).await?;
+    for source in [("source", "api"), ("source", "schedule")] {
+        for filter in [&[source, queued][..], &[source, since], &[source, queued, since]] {
+            expect_filter(&cx, &agent, filter).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn filtered_pages(cx: Cx) -> Checked {
+    let (agent, _) = mixed_board(&cx, 3).await?;
+
+    let first = agent.tasks().query("status", "queued").query("limit", 2).read().await?;
+
+    cx.expect(first.derive("the number of tasks on a page", first.at("items").list()?.len()))
+        .is_at_most(2);
+    expect_filter(&cx, &agent, &[("status", "queued"), ("limit", "2")]).await
+}

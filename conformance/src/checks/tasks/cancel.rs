@@ -1,0 +1,71 @@
+//! Cancelling is noted at once, and takes effect between turns.
+
+use crate::checks::prelude::*;
+use crate::checks::scenarios::{Busy, Ran};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            "tasks/cancel/noted",
+            "Cancelling sets `cancel_requested_at` at once, on that task alone",
+            ["TASK-12"],
+            noted,
+        ),
+        Check::new(
+            "tasks/cancel/queued",
+            "A task that is cancelled in the queue ends `cancelled`",
+            ["TASK-12"],
+            queued,
+        )
+        .risky_tasks(1),
+        Check::new(
+            "tasks/cancel/running",
+            "A running task stops at the next turn boundary",
+            ["TASK-12"],
+            running,
+        )
+        .model_tasks(1),
+    ]
+}
+
+async fn noted(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let (task, other) = (agent.hold(json!({})).await?, agent.hold(json!({})).await?);
+
+    let reply = agent.cancel_task(task.id()?).await?;
+
+    cx.expect_reply(&reply).succeeds().or_stop()?;
+    cx.expect(reply.record("task").at("cancel_requested_at")).is_set();
+    cx.expect(agent.reread(&task).await?.at("cancel_requested_at")).is_set();
+    cx.expect(agent.reread(&other).await?)
+        .includes(json!({"status": "queued", "cancel_requested_at": null}));
+    Ok(())
+}
+
+async fn queued(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let task = agent.start(json!({})).await?;
+
+    agent.cancel_task(task.id()?).read().await?;
+    agent.resume().await?;
+
+    cx.expect(agent.rested(&task).await?.at("status")).is("cancelled");
+    Ok(())
+}
+
+async fn running(cx: Cx) -> Checked {
+    let busy = Busy::start(&cx, json!({})).await?;
+
+    let answer = busy.agent.cancel_task(busy.task.id()?).read().await?;
+
+    // The log may trail by the turn that is under way.
+    let last_turn = busy.turns().await? + 1;
+    let task = busy.reach_turn(&cx, last_turn + 1).await?;
+    let ran = Ran::of(&busy.agent, task).await?;
+    cx.expect(ran.count("turn_started")).is_at_most(last_turn as i64).or_stop()?;
+    if !ran.status().is("cancelled") {
+        return Err(Stop::inconclusive(format!("the task was {} by itself", ran.status())));
+    }
+    cx.expect(answer.at("cancel_requested_at")).is_set();
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! A question parks a task, and only a parked task takes a reply.
+
+use super::not_replyable;
+use crate::checks::prelude::*;
+use crate::checks::scenarios::{ASKED, Busy};
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            "tasks/question/parks",
+            "`message_user` parks the task until it is answered",
+            ["TASK-13"],
+            parks,
+        )
+        .uses(&ASKED),
+        Check::new("tasks/question/resumes", "A reply resumes a parked task", ["TASK-13"], resumes)
+            .uses(&ASKED),
+        Check::new(
+            "tasks/question/not-queued",
+            "A queued task takes no reply",
+            ["TASK-13"],
+            not_queued,
+        ),
+        Check::new(
+            "tasks/question/not-running",
+            "A running task takes no reply",
+            ["TASK-13"],
+            not_running,
+        )
+        .model_tasks(1)
+        .extended(),
+    ]
+}
+
+async fn parks(cx: Cx) -> Checked {
+    for task in &cx.shared(&ASKED)?.parked {
+        cx.expect(task.at("status")).is("waiting");
+        cx.expect(task.at("blocked_reason")).is("needs_input");
+        cx.expect(task.at("ended_at")).is_null();
+    }
+    Ok(())
+}
+
+async fn resumes(cx: Cx) -> Checked {
+    let asked = cx.shared(&ASKED)?;
+    let (parked, resumed) = (&asked.parked[1], &asked.resumed);
+    if !parked.at("status").is("waiting") {
+        return Err(Stop::inconclusive("the question did not park its task"));
+    }
+
+    cx.expect_reply(&asked.reply).succeeds().or_stop()?;
+    cx.expect(asked.reply.record("task").at("id")).is(parked.id()?);
+    cx.expect(resumed.at("turns")).is_at_least(parked.at("turns").int()? + 1);
+    if resumed.at("status").is("done") {
+        cx.expect(resumed.at("blocked_reason")).is_null();
+    }
+    Ok(())
+}
+
+async fn not_queued(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let task = agent.hold(json!({})).await?;
+
+    cx.expect_reply(&agent.reply_task(task.id()?, "Go on.").await?).is_refused(not_replyable());
+    Ok(())
+}
+
+async fn not_running(cx: Cx) -> Checked {
+    let busy = Busy::start(&cx, json!({})).await?;
+
+    let reply = busy.agent.reply_task(busy.task.id()?, "Go on.").await?;
+
+    busy.still_running().await?;
+    cx.expect_reply(&reply).is_refused(not_replyable());
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! What is queued, when it starts, and in which order.
+
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use tokio::time::Instant;
+
+use crate::checks::prelude::*;
+use crate::checks::reading::ids;
+use crate::checks::scenarios::Ran;
+
+type Format = fn(DateTime<Utc>) -> String;
+
+const FORMATS: [(&str, &str, Format); 2] = [
+    ("iso", "an ISO instant", |at| at.to_rfc3339_opts(SecondsFormat::Millis, true)),
+    ("milliseconds", "milliseconds", |at| at.timestamp_millis().to_string()),
+];
+const RECORD: [&str; 18] = [
+    "id",
+    "status",
+    "source",
+    "text",
+    "payload",
+    "mode",
+    "priority",
+    "window",
+    "metadata",
+    "turns",
+    "wakes",
+    "spent_micro_usd",
+    "blocked_reason",
+    "error",
+    "cancel_requested_at",
+    "missed_fires",
+    "created_at",
+    "ended_at",
+];
+
+pub fn checks() -> Vec<Check> {
+    let mut checks = vec![
+        Check::new(
+            "tasks/queued/answer",
+            "A new task is answered with 202, `queued` and `api`",
+            ["TASK-5"],
+            answer,
+        ),
+        Check::new(
+            "tasks/queued/stored",
+            "A task can be read and listed as soon as it is answered",
+            ["TASK-5"],
+            stored,
+        ),
+        Check::new(
+            "tasks/queued/record",
+            "A queued task has the whole record, and has done nothing",
+            ["TASK-5"],
+            record,
+        ),
+        Check::new(
+            "tasks/priority/order",
+            "`normal` is claimed before an older `low`, which then runs",
+            ["TASK-10"],
+            priority,
+        )
+        .model_tasks(2),
+        Check::new("tasks/priority/low-alone", "A `low` task is not deferred", ["TASK-10"], |cx| {
+            starts_now(cx, json!({"priority": "low"}))
+        })
+        .model_tasks(1)
+        .risky_tasks(1)
+        .extended(),
+    ];
+    for (id, words, format) in FORMATS {
+        let future = Check::new(
+            format!("tasks/deferred/future-{id}"),
+            format!("A task waits for a `not_before` given as {words}, and then runs"),
+            ["TASK-4"],
+            move |cx| future(cx, format),
+        );
+        let past = Check::new(
+            format!("tasks/deferred/past-{id}"),
+            format!("A past `not_before`, given as {words}, means now"),
+            ["TASK-4"],
+            move |cx| {
+                starts_now(cx, json!({"not_before": format(Utc::now() - TimeDelta::days(1))}))
+            },
+        );
+        let past = if id == "iso" { past } else { past.extended() };
+        checks.extend([future.slow(), past].map(|check| check.model_tasks(1).risky_tasks(1)));
+    }
+    checks
+}
+
+async fn answer(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+
+    let reply = agent.send_job(held(json!({}))).await?;
+
+    cx.expect_reply(&reply).has_status(202).or_stop()?;
+    cx.expect(reply.at("task")).includes(json!({"status": "queued", "source": "api"}));
+    Ok(())
+}
+
+async fn stored(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let task = agent.hold(json!({})).await?;
+
+    let (reply, board) = (agent.task(task.id()?).await?, agent.tasks().page().await?);
+
+    cx.expect_reply(&reply).has_status(200).or_stop()?;
+    cx.expect(reply.record("task"))
+        .includes(json!({"id": task.id()?, "status": "queued", "source": "api"}));
+    cx.expect(board.first().unwrap_or(&task).derive("the tasks on the board", ids(&board)))
+        .is([task.id()?]);
+    Ok(())
+}
+
+async fn record(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+
+    let task = agent.reread(&agent.hold(json!({"payload": {"n": 1}})).await?).await?;
+
+    // A field that would be null may be left out.
+    cx.expect(&task).has_fields(&RECORD).or_warn();
+    cx.expect(&task).includes(json!({
+        "turns": 0, "spent_micro_usd": 0, "error": null, "cancel_requested_at": null, "ended_at": null,
+    }));
+    cx.expect(task.at("created_at")).is_set();
+    Ok(())
+}
+
+async fn priority(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let low = agent.start(json!({"priority": "low"})).await?;
+    let normal = agent.start(json!({"priority": "normal"})).await?;
+
+    agent.resume().await?;
+
+    let mut starts = Vec::new();
+    for task in [low, normal] {
+        let ran = Ran::of(&agent, agent.rested(&task).await?).await?;
+        let started = ran.events("task_started").first().map(|event| event.at("seq"));
+        starts.push(started.ok_or(Stop::inconclusive("a task's log has no task_started event"))?);
+    }
+    cx.expect(starts[1].clone().called("the position at which the normal task started"))
+        .is_at_most(starts[0].int()?);
+    Ok(())
+}
+
+async fn starts_now(cx: Cx, changes: Value) -> Checked {
+    let agent = cx.agent(json!({})).await?;
+
+    let reply = agent.send_job(brief(changes)).await?;
+
+    cx.expect_reply(&reply).has_status(202).or_stop()?;
+    expect_to_run(&cx, &agent, &reply.record("task")).await.map(drop)
+}
+
+/// No page says how soon a due task starts. So one that has not is judged only once a later, plain task has run.
+async fn expect_to_run(cx: &Cx, agent: &Agent, task: &Seen) -> Result<Seen, Stop> {
+    let has_begun =
+        |task: &Seen| !task.at("status").is("queued") && !task.at("status").is("waiting");
+    let mut task = cx.settled(agent.task(task.id()?), has_begun).await?;
+    if !has_begun(&task) {
+        agent.complete(json!({})).await?;
+        task = cx.settled(agent.task(task.id()?), has_begun).await?;
+    }
+    cx.expect(task.at("status"))
+        .to_be("that of a task that has started", has_begun(&task))
+        .or_stop()?;
+    agent.rested(&task).await
+}
+
+async fn future(cx: Cx, format: Format) -> Checked {
+    let agent = cx.agent(json!({})).await?;
+    let ahead = if cx.capabilities().control {
+        TimeDelta::hours(1)
+    } else {
+        TimeDelta::from_std(cx.lag() * 2).unwrap_or_default()
+    };
+    let (due, sent) = (cx.now().await? + ahead, Instant::now());
+    let task = agent.start(json!({"not_before": format(due)})).await?;
+
+    cx.linger().await;
+    let early = agent.reread(&task).await?;
+    // The latest that it can be on the deployment's clock, which may differ from ours.
+    let now = task.at("created_at").instant()? + sent.elapsed();
+    if now < due {
+        cx.expect(early.at("turns")).is(0);
+        cx.expect(early.at("status")).is_one_of(["queued", "waiting"]).or_stop()?;
+    }
+
+    cx.reach(due).await?;
+    let ended_at = expect_to_run(&cx, &agent, &task).await?.at("ended_at");
+    cx.expect(&ended_at)
+        .to_be(format!("{due} or later"), ended_at.instant()? >= due - TimeDelta::seconds(1));
+    Ok(())
+}

@@ -1,0 +1,12 @@
+//! The tools: which the model is offered, and what its calls of them do.
+
+mod delegation;
+mod deliver;
+mod offered;
+
+use super::prelude::*;
+
+pub fn checks() -> Vec<Check> {
+    let subjects = [offered::checks(), delegation::checks(), deliver::checks()];
+    subjects.into_iter().flatten().collect()
+}

@@ -1,0 +1,96 @@
+//! Which window a task is stored with: the nine cells, and inheritance.
+
+use super::{NARROWED, REPLACED};
+use crate::checks::prelude::*;
+use crate::checks::scenarios::WINDOWS;
+
+const NOT_INHERITED: &str = "window-not-inherited";
+
+pub fn checks() -> Vec<Check> {
+    let mut checks = Vec::new();
+    for default in WINDOWS {
+        checks.extend(WINDOWS.map(|sent| {
+            let check = Check::new(
+                format!("windows/matrix/{sent}-on-{default}"),
+                format!("A task keeps `{sent}` when its agent's window is `{default}`"),
+                ["WINDOW-2"],
+                move |cx| cell(cx, default, sent),
+            );
+            if sent == "standard" { check.recognises(REPLACED).recognises(NARROWED) } else { check }
+        }));
+    }
+    checks.extend(WINDOWS.map(|default| {
+        let check = Check::new(
+            format!("windows/inherited/{default}"),
+            format!("A task with no window inherits `{default}`"),
+            ["WINDOW-3"],
+            move |cx| inherited(cx, default),
+        )
+        .recognises(NOT_INHERITED);
+        if default == "standard" { check.hidden_by(NARROWED) } else { check }
+    }));
+    checks.push(
+        Check::new(
+            "windows/inherited/after-update",
+            "A task inherits the window that its agent has when it is sent",
+            ["WINDOW-3"],
+            after_update,
+        )
+        .recognises(NOT_INHERITED),
+    );
+    checks
+}
+
+async fn agent_with(cx: &Cx, window: &str) -> Result<Agent, Stop> {
+    cx.paused_agent(json!({"model": cx.settings().window_model, "completion_window": window})).await
+}
+
+/// The window of a new task, as it reads back.
+async fn stored(agent: &Agent, task: Value) -> Result<Seen, Stop> {
+    Ok(agent.reread(&agent.hold(task).await?).await?.at("window"))
+}
+
+async fn cell(cx: Cx, default: &str, sent: &str) -> Checked {
+    let agent = agent_with(&cx, default).await?;
+
+    let window = stored(&agent, json!({"window": sent})).await?;
+
+    cx.measure_window(default, sent, &window);
+    let judged = cx.expect(&window).is(sent);
+    if sent == "standard" && !judged.held() {
+        // On an `asap` agent the two defects look alike, and on a `flex` one they do not.
+        let on_flex = stored(&agent_with(&cx, "flex").await?, json!({"window": sent})).await?;
+        let replaced = window.is(default) && on_flex.is("flex");
+        let narrowed = window.is("asap") && on_flex.is("asap");
+        judged.defect(REPLACED, replaced).defect(NARROWED, narrowed);
+
+        let defect = if narrowed { NARROWED } else { REPLACED };
+        let control = agent.send_job(held(json!({"window": "bogus"}))).await?;
+        cx.measure(defect, &format!("standard, on an agent with {default}"), &window);
+        cx.measure(defect, &format!("bogus, on an agent with {default}"), control.status);
+    }
+    Ok(())
+}
+
+async fn inherited(cx: Cx, default: &str) -> Checked {
+    let agent = agent_with(&cx, default).await?;
+
+    let window = stored(&agent, json!({})).await?;
+
+    cx.measure(NOT_INHERITED, &format!("no window, on an agent with {default}"), &window);
+    cx.expect(&window).is(default).defect(NOT_INHERITED, window.is("asap"));
+    Ok(())
+}
+
+async fn after_update(cx: Cx) -> Checked {
+    let agent = agent_with(&cx, "asap").await?;
+    agent.update(json!({"completion_window": "flex"})).read().await?;
+
+    let window = stored(&agent, json!({})).await?;
+
+    // A stale `asap` is this defect only if an agent that was `flex` from the start gives it too.
+    let never =
+        window.is("asap") && stored(&agent_with(&cx, "flex").await?, json!({})).await?.is("asap");
+    cx.expect(&window).is("flex").defect(NOT_INHERITED, never);
+    Ok(())
+}
