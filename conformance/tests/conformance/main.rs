@@ -13,3 +13,4 @@ mod repro;
 mod safety;
 pub mod support;
 mod tolerance;
+mod verdicts;
