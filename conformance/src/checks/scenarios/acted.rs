@@ -86,7 +86,10 @@ impl Delivered {
         let is_complete =
             |page: &Seen| page.at("items").list().is_ok_and(|rows| rows.len() >= expected);
         let listing = project
-            .settled(agent.deliverables().query("task", ran.task.id()?), is_complete)
+            .settled(
+                agent.deliverables().query("task", ran.task.id()?).query("limit", 20),
+                is_complete,
+            )
             .await?;
         let is_stamped =
             |agent: &Seen| agent.at("harness_sha256").text().is_ok() || !is_complete(&listing);
