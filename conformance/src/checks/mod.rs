@@ -1,13 +1,24 @@
 //! The catalogue of checks, one module for each area of the contract. See `docs/adding-a-check.md`.
 
+mod access;
 mod agent_state;
+mod agents;
 mod budget;
+mod deliverables;
+mod errors;
 mod events;
 pub mod framework;
+mod hooks;
+mod listing;
+mod notifications;
 mod reading;
+mod requests;
 mod scenarios;
+mod schedules;
 mod spend;
+mod stage;
 mod tasks;
+mod timing;
 mod tools;
 mod traffic;
 mod windows;
@@ -21,13 +32,21 @@ pub fn catalogue() -> &'static [Check] {
     static CATALOGUE: LazyLock<Vec<Check>> = LazyLock::new(|| {
         let areas = [
             // One line for each area.
+            access::checks(),
+            errors::checks(),
+            agents::checks(),
             agent_state::checks(),
+            requests::checks("tasks"),
             tasks::checks(),
             tools::checks(),
             budget::checks(),
             windows::checks(),
             events::checks(),
+            deliverables::checks(),
+            schedules::checks(),
             spend::checks(),
+            hooks::checks(),
+            notifications::checks(),
             traffic::checks(),
         ];
         areas.into_iter().flatten().collect()
@@ -45,6 +64,6 @@ mod prelude {
     pub use serde_json::{Value, json};
 
     pub use super::framework::*;
-    pub use crate::client::{Reply, Seen};
+    pub use crate::client::{AgentClient, Call, Client, Method, Reply, Seen};
     pub use crate::deployment::*;
 }

@@ -81,15 +81,18 @@ async fn throttled(cx: Cx) -> Checked {
     if refusals.is_empty() {
         return Err(Stop::skip("no call of this run met a rate limit"));
     }
-    for error in refusals.iter().map(|reply| reply.at("error")) {
-        let waits = error.at("details.retry_after_ms").value().is_number();
-        let holds =
-            waits && error.at("code").is("rate_limited") && error.at("request_id").text().is_ok();
-        cx.expect(&error)
-            .to_be("rate_limited, with a request_id and details.retry_after_ms", holds)
-            .defect("rate-limit-envelope", !waits && error.at("retry_after_seconds").exists());
-    }
+    refusals.iter().for_each(|reply| expect_time_to_wait(&cx, &reply.at("error")));
     Ok(())
+}
+
+/// Holds the `error` of a call-rate refusal to ERR-4.
+pub(super) fn expect_time_to_wait(cx: &Cx, error: &Seen) {
+    let waits = error.at("details.retry_after_ms").value().is_number();
+    let holds =
+        waits && error.at("code").is("rate_limited") && error.at("request_id").text().is_ok();
+    cx.expect(error)
+        .to_be("rate_limited, with a request_id and details.retry_after_ms", holds)
+        .defect("rate-limit-envelope", !waits && error.at("retry_after_seconds").exists());
 }
 
 async fn secrets(cx: Cx) -> Checked {

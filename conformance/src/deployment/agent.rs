@@ -38,6 +38,11 @@ impl Agent {
         })
     }
 
+    /// The id of its child project.
+    pub fn user_id(&self) -> &str {
+        self.project.user_id()
+    }
+
     pub async fn pause(&self) -> Result<Seen, Stop> {
         Ok(self.update(json!({"paused": true})).read().await?)
     }
@@ -128,7 +133,7 @@ pub fn is_at_rest(task: &Seen) -> bool {
 }
 
 /// Whether the body of a task keeps it from starting until long after any run.
-pub(super) fn is_deferred(body: &Value) -> bool {
+pub fn is_deferred(body: &Value) -> bool {
     let start = body["not_before"].as_str().and_then(|text| {
         text.parse().ok().or_else(|| DateTime::from_timestamp_millis(text.parse().ok()?))
     });

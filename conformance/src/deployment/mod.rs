@@ -26,7 +26,7 @@ mod wait;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use agent::{Agent, brief, has_ended, held, is_at_rest, scripted};
+pub use agent::{Agent, brief, has_ended, held, is_at_rest, is_deferred, scripted};
 pub use capabilities::Capabilities;
 pub use demand::{Demand, Need};
 pub use guard::{SpendGuard, TYPICAL_TASK_MICRO_USD};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::guard::TASK_CEILING_MICRO_USD;
 use super::{Agent, Capabilities, Deployment, Inbox, RunId, Settings, Stop, Tab, Wait};
-use crate::client::{Call, Client, Seen};
+use crate::client::{Call, Client, Reply, Seen};
 
 const CAP_MICRO_USD: u64 = 1_000_000;
 const MAX_TURNS_PER_TASK: u32 = 6;
@@ -41,6 +41,12 @@ impl Project {
         Ok(Self { client: self.client.for_user(&user_id), user_id, ..self.clone() })
     }
 
+    /// A new Account Kit with this `primitives_config`. Needs a company key.
+    pub async fn kit(&self, primitives: Value) -> Result<Seen, Stop> {
+        let body = json!({"name": self.unique_name(), "primitives_config": primitives});
+        Ok(self.client.create_kit(body).read().await?)
+    }
+
     pub fn deployment(&self) -> &Arc<Deployment> {
         &self.deployment
     }
@@ -60,6 +66,11 @@ impl Project {
     /// Addresses this project by path. Whatever is made through it, or through a client derived from it, is deleted.
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// This visit's client, addressing the child project of a scenario's agent, which need not be the visit's own.
+    pub fn beside(&self, agent: &Agent) -> Client {
+        self.client.for_user(agent.user_id())
     }
 
     /// The second company's key, on the company's mount.
@@ -88,16 +99,26 @@ impl Project {
         agent_body(self.settings(), &self.deployment.run_id, changes)
     }
 
-    /// Makes an agent from [`agent_body`](Self::agent_body).
-    pub async fn agent(&self, changes: Value) -> Result<Agent, Stop> {
+    /// The answer to creating an agent with exactly this body, once the child project has room for one.
+    pub async fn create_agent(&self, body: Value) -> Result<Reply, Stop> {
+        self.with_room(self.client.create_agent(body)).await
+    }
+
+    /// Sends a call again while the agent limit refuses it: somebody else, perhaps another run, may have taken the room.
+    pub async fn with_room(&self, call: Call) -> Result<Reply, Stop> {
         let mut wait = self.wait("room for an agent");
         loop {
-            match self.client.create_agent(self.agent_body(changes.clone())).read().await {
-                // Somebody else, perhaps another run, has taken the room in a shared child project.
-                Err(error) if error.status() == Some(429) => wait.tick().await?,
-                record => return Agent::new(self, record?),
+            match call.clone().await? {
+                reply if reply.status == 429 => wait.tick().await?,
+                reply => return Ok(reply),
             }
         }
+    }
+
+    /// Makes an agent from [`agent_body`](Self::agent_body).
+    pub async fn agent(&self, changes: Value) -> Result<Agent, Stop> {
+        let reply = self.create_agent(self.agent_body(changes)).await?;
+        Agent::new(self, reply.success()?.record("agent"))
     }
 
     /// An agent that queues work and runs none.

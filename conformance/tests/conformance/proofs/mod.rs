@@ -27,9 +27,17 @@ macro_rules! areas {
     };
 }
 
+mod access;
 mod agent_state;
+mod agents;
 mod budget;
+mod deliverables;
+mod errors;
 mod events;
+mod hooks;
+mod notifications;
+mod requests;
+mod schedules;
 mod spend;
 mod tasks;
 mod tools;
@@ -37,9 +45,17 @@ mod traffic;
 mod windows;
 
 areas! {
+    access,
     agent_state,
+    agents,
     budget,
+    deliverables,
+    errors,
     events,
+    hooks,
+    notifications,
+    requests,
+    schedules,
     spend,
     tasks,
     tools,

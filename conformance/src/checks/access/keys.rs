@@ -1,0 +1,47 @@
+//! No route answers without a key that the deployment knows.
+
+use super::routes::{ROUTES, Route};
+use crate::checks::prelude::*;
+
+const UNKNOWN_KEY: &str = "nv_sk_conformance_never_issued";
+
+pub fn checks() -> Vec<Check> {
+    let claim = "refuses a missing or unknown key";
+    let routes = ROUTES.iter().map(|route| route.check("key", claim, "AUTH-1", agents_route));
+    let title =
+        "The routes of child projects, kits and subscriptions refuse a missing or unknown key";
+    let platform = Check::new("access/key/platform", title, ["AUTH-1"], platform_routes);
+    routes.chain([platform.agents(0)]).collect()
+}
+
+fn strangers(client: &Client) -> [Client; 2] {
+    [client.without_key(), client.with_key(UNKNOWN_KEY)]
+}
+
+/// The status is not documented. These say that the key was let in, and something else stopped the request.
+fn expect_turned_away(cx: &Cx, reply: &Reply) {
+    let got_in = matches!(reply.code(), Some("task_not_replyable" | "agent_not_configured"));
+    cx.expect_reply(reply).is_refused(if got_in { Refusal::status(401) } else { Refusal::any() });
+}
+
+async fn agents_route(cx: Cx, route: &'static Route) -> Checked {
+    let stage = route.stage(&cx).await?;
+    let [keyless, unknown] = strangers(&cx.beside(&stage.agent));
+
+    // One on each mount, to spare a rate limit.
+    for client in [keyless, unknown.for_user_by_header(stage.agent.user_id())] {
+        expect_turned_away(&cx, &route.call(&cx, &client, &stage).await?);
+    }
+    Ok(())
+}
+
+async fn platform_routes(cx: Cx) -> Checked {
+    for client in strangers(cx.client()) {
+        for call in
+            [client.users(), client.user(cx.user_id()), client.kits(), client.subscriptions()]
+        {
+            expect_turned_away(&cx, &call.await?);
+        }
+    }
+    Ok(())
+}

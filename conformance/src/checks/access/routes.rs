@@ -1,0 +1,128 @@
+//! The 20 routes as a table, each with a request that a conforming deployment serves.
+
+use std::sync::Arc;
+
+use crate::checks::prelude::*;
+use crate::checks::stage::{STAGE, Stage, manifest, upload_request};
+
+pub struct Route {
+    pub name: &'static str,
+    method: Method,
+    /// Below the mount.
+    path: &'static str,
+}
+
+const fn route(name: &'static str, method: Method, path: &'static str) -> Route {
+    Route { name, method, path }
+}
+
+pub static ROUTES: [Route; 20] = [
+    route("status", Method::GET, "agents/status"),
+    route("create-agent", Method::POST, "agents"),
+    route("list-agents", Method::GET, "agents"),
+    route("get-agent", Method::GET, "agents/:id"),
+    route("update-agent", Method::PATCH, "agents/:id"),
+    route("send-task", Method::POST, "agents/:id/tasks"),
+    route("list-tasks", Method::GET, "agents/:id/tasks"),
+    route("get-task", Method::GET, "agents/:id/tasks/:task_id"),
+    route("reply-to-task", Method::POST, "agents/:id/tasks/:task_id/reply"),
+    route("cancel-task", Method::POST, "agents/:id/tasks/:task_id/cancel"),
+    route("list-events", Method::GET, "agents/:id/events"),
+    route("list-deliverables", Method::GET, "agents/:id/deliverables"),
+    route("create-deliverable", Method::POST, "agents/:id/deliverables"),
+    route("create-upload", Method::POST, "agents/:id/deliverables/upload"),
+    route("get-deliverable", Method::GET, "agents/:id/deliverables/:deliverable_id"),
+    route("get-spend", Method::GET, "agents/:id/spend"),
+    route("create-hook", Method::POST, "agents/:id/webhooks"),
+    route("list-hooks", Method::GET, "agents/:id/webhooks"),
+    route("delete-hook", Method::DELETE, "agents/:id/webhooks/:hook_id"),
+    route("delete-agent", Method::DELETE, "agents/:id"),
+];
+
+impl Route {
+    /// Its check in a family of one check for each route. `claim` follows the route in the title.
+    pub fn check<F>(
+        &'static self,
+        family: &str,
+        claim: &str,
+        clause: &str,
+        body: fn(Cx, &'static Self) -> F,
+    ) -> Check
+    where
+        F: Future<Output = Checked> + Send + 'static,
+    {
+        let id = format!("access/{family}/{}", self.name);
+        let title = format!("`{} /{}` {claim}", self.method, self.path);
+        let check = Check::new(id, title, [clause], move |cx| body(cx, self));
+        if self.destroys() || self.name == "create-agent" { check } else { check.agents(0) }
+            .uses(&STAGE)
+    }
+
+    /// The names of the ids in its path, the agent's first.
+    pub fn ids(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.path.split('/').filter(|segment| segment.starts_with(':'))
+    }
+
+    fn destroys(&self) -> bool {
+        self.method == Method::DELETE || self.name == "cancel-task"
+    }
+
+    /// What its ids name: a stage of its own, if the route would spoil the shared one.
+    pub async fn stage(&self, cx: &Cx) -> Result<Arc<Stage>, Stop> {
+        let shared = cx.shared(&STAGE)?;
+        if shared.hook_id.is_none() && matches!(self.name, "create-hook" | "delete-hook") {
+            return Err(Stop::skip("the deployment has no webhook ingress"));
+        }
+        Ok(if self.destroys() { Arc::new(Stage::new(cx).await?) } else { shared })
+    }
+
+    /// A valid request about `stage`.
+    pub fn call(&self, cx: &Cx, client: &Client, stage: &Stage) -> Call {
+        self.call_with(cx, client, stage, ("", ""))
+    }
+
+    /// The same, with another value for one of its [`ids`](Self::ids).
+    pub fn call_with(
+        &self,
+        cx: &Cx,
+        client: &Client,
+        stage: &Stage,
+        (id, value): (&str, &str),
+    ) -> Call {
+        let fill = |segment| match segment {
+            _ if segment == id => value,
+            ":id" => stage.agent.id(),
+            ":task_id" => &stage.task_id,
+            ":deliverable_id" => &stage.deliverable_id,
+            ":hook_id" => stage.hook_id.as_deref().unwrap_or("none"),
+            word => word,
+        };
+        let segments: Vec<_> = self.path.split('/').map(fill).collect();
+        let call = client.mounted(self.method.clone(), &segments);
+        match self.name {
+            "create-agent" => call.json(cx.agent_body(json!({}))),
+            "list-agents" | "list-tasks" => call.query("limit", 1),
+            "update-agent" => call.json(json!({"instructions": "Be brief."})),
+            "send-task" => call.json(held(json!({}))),
+            "reply-to-task" => call.json(json!({"text": "Go on."})),
+            "create-deliverable" => call.json(manifest(&stage.task_id, json!({}))),
+            "create-upload" => call.json(upload_request(1)),
+            "create-hook" => call.json(json!({"name": "conformance"})),
+            _ => call,
+        }
+    }
+
+    /// Expects the answer of a deployment that lets the [`call`](Self::call) in.
+    pub fn expect_served(&self, cx: &Cx, reply: &Reply) {
+        let answer = cx.expect_reply(reply);
+        match self.name {
+            "create-agent" | "create-deliverable" | "create-upload" | "create-hook" => {
+                answer.has_status(201)
+            }
+            "send-task" => answer.has_status(202),
+            // The stage's task has asked nothing.
+            "reply-to-task" => answer.is_refused(Refusal::status(409).code("task_not_replyable")),
+            _ => answer.succeeds(),
+        };
+    }
+}

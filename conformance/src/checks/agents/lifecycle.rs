@@ -1,0 +1,112 @@
+//! Deleting an agent, and how many a child project may have.
+
+use crate::checks::prelude::*;
+use crate::checks::timing::{days_ahead, entry_at};
+
+/// A deployment that allows more agents than this is not filled.
+const MOST_TO_FILL: i64 = 100;
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            "agents/delete/answer",
+            "Deleting an agent answers with its id",
+            ["AGENT-14"],
+            answer,
+        ),
+        Check::new(
+            "agents/delete/cancels-work",
+            "Deleting an agent cancels its queued work",
+            ["AGENT-14"],
+            cancels_work,
+        ),
+        Check::new(
+            "agents/delete/stops-wakes",
+            "Deleting an agent leaves no wake armed",
+            ["AGENT-14"],
+            stops_wakes,
+        ),
+        Check::new(
+            "agents/limit-per-project",
+            "A child project holds `max_per_user` agents, and no more",
+            ["AGENT-15"],
+            limit,
+        )
+        .needs(Need::OwnProject),
+    ]
+}
+
+async fn answer(cx: Cx) -> Checked {
+    let agent = cx.agent(json!({})).await?;
+
+    let reply = agent.delete().await?;
+
+    cx.expect_reply(&reply).succeeds().or_stop()?;
+    cx.expect(reply.json()).includes(json!({"id": agent.id(), "deleted": true}));
+    Ok(())
+}
+
+/// Whether a deleted agent stays readable is not documented. If it does, the record must have these fields.
+fn expect_gone_or(cx: &Cx, reply: &Reply, wrapper: &str, fields: Value) {
+    if reply.is_success() {
+        cx.expect(reply.record(wrapper)).includes(fields);
+    } else {
+        cx.expect_reply(reply).is_refused(Refusal::not_found());
+    }
+}
+
+async fn cancels_work(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let task = agent.hold(json!({})).await?;
+
+    agent.delete().read().await?;
+
+    expect_gone_or(&cx, &agent.task(task.id()?).await?, "task", json!({"status": "cancelled"}));
+    Ok(())
+}
+
+async fn stops_wakes(cx: Cx) -> Checked {
+    let agent = cx.agent(json!({"schedule": entry_at(days_ahead(30), json!({}))})).await?;
+
+    agent.delete().read().await?;
+
+    expect_gone_or(&cx, &agent.get().await?, "agent", json!({"next_wake_at": null}));
+    Ok(())
+}
+
+async fn limit(cx: Cx) -> Checked {
+    let limit = cx.client().status().read().await?.at("max_per_user").int()?;
+    if limit > MOST_TO_FILL {
+        return Err(Stop::Skip(format!("filling the limit would take {limit} agents")));
+    }
+    for made in 0..limit {
+        let reply = create(&cx).await?;
+        let subject = format!("the answer to agent {} of {limit}", made + 1);
+        if reply.status == 429 {
+            cx.expect(reply.derive(&subject, reply.status)).is(201).or_stop()?;
+        }
+        reply.success()?;
+    }
+
+    let reply = create(&cx).await?;
+
+    cx.expect_reply(&reply).is_refused(Refusal::status(429).code("rate_limited")).or_stop()?;
+    // The keys are not documented. The count may or may not include the agent that was refused.
+    let details = reply.at("error.details");
+    let numbers = || {
+        details.value().as_object().into_iter().flatten().filter_map(|(_, value)| value.as_i64())
+    };
+    let holds = numbers().any(|number| number == limit)
+        && numbers().filter(|number| (limit..=limit + 1).contains(number)).count() >= 2;
+    cx.expect(&details).to_be(format!("the count of agents, and the limit of {limit}"), holds);
+    Ok(())
+}
+
+/// The client would take a 429 with no details for a call-rate refusal, and wait for minutes.
+async fn create(cx: &Cx) -> Result<Reply, Stop> {
+    let call = cx.client().create_agent(cx.agent_body(json!({})));
+    let reply = call.clone().once().await?;
+    let names_a_wait =
+        reply.at("error").mentions("retry_after") || reply.header("retry-after").is_some();
+    Ok(if reply.is_throttled() && names_a_wait { call.await? } else { reply })
+}

@@ -1,0 +1,88 @@
+//! `GET /status`: the primitive as a whole.
+
+use super::TOOLS;
+use crate::checks::prelude::*;
+
+const FIELDS: [&str; 7] = [
+    "configured",
+    "reachable",
+    "agents",
+    "by_status",
+    "max_per_user",
+    "harness_sha256",
+    "webhook_ingress",
+];
+
+pub fn checks() -> Vec<Check> {
+    vec![
+        Check::new(
+            "agents/overview/fields",
+            "The status route has its documented fields",
+            ["AGENT-16"],
+            fields,
+        )
+        .agents(0),
+        Check::new(
+            "agents/overview/tools",
+            "The status route covers each tool before any agent exists",
+            ["AGENT-16"],
+            tools,
+        )
+        .needs(Need::OwnProject),
+        Check::new(
+            "agents/overview/counts",
+            "The status route counts the agents",
+            ["AGENT-16"],
+            counts,
+        )
+        .needs(Need::OwnProject),
+        Check::new(
+            "agents/overview/reachable",
+            "The status route says whether the runtime is reachable",
+            ["AGENT-16"],
+            reachable,
+        )
+        .needs(Need::Control),
+    ]
+}
+
+async fn fields(cx: Cx) -> Checked {
+    let status = cx.client().status().read().await?;
+    cx.expect(&status).has_fields(&FIELDS).or_stop()?;
+    cx.expect(status.at("max_per_user")).is_at_least(1);
+    Ok(())
+}
+
+/// Neither the key of the table nor its shape is documented.
+async fn tools(cx: Cx) -> Checked {
+    let status = cx.client().status().read().await?;
+    for tool in TOOLS {
+        cx.expect(&status).mentions(format!("\"{tool}\""));
+    }
+    Ok(())
+}
+
+async fn counts(cx: Cx) -> Checked {
+    cx.agent(json!({})).await?;
+    cx.agent(json!({})).await?;
+
+    let status = cx.client().status().read().await?;
+
+    // `agents` may be the roster or its length.
+    let agents = status.at("agents");
+    let count = agents.list().map(|roster| roster.len() as i64).or_else(|_| agents.int())?;
+    cx.expect(agents.derive("the count of agents", count)).is_at_least(2);
+    if status.at("by_status").value().is_object() {
+        cx.expect(status.at("by_status.idle")).is_at_least(2);
+    }
+    Ok(())
+}
+
+async fn reachable(cx: Cx) -> Checked {
+    for (runtime, reachable) in [("unreachable", false), ("reachable", true)] {
+        cx.set_conditions(json!({"runtime": runtime})).await?;
+        let reply = cx.client().status().await?;
+        cx.expect(reply.json()).includes(json!({"configured": true, "reachable": reachable}));
+    }
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! Uploads and downloads, with a storage sink and without.
+
+use sha2::{Digest, Sha256};
+
+use super::{artifact, fresh_task, on_the_stage, upload};
+use crate::checks::prelude::*;
+use crate::checks::stage::{STAGE, manifest, upload_request};
+
+pub fn checks() -> Vec<Check> {
+    let with_a_sink = [
+        Check::new(
+            "deliverables/upload/grant",
+            "An upload is granted for an hour",
+            ["DELIV-5"],
+            grant,
+        ),
+        Check::new(
+            "deliverables/upload/round-trip",
+            "What is uploaded comes back byte for byte",
+            ["DELIV-5"],
+            round_trip,
+        ),
+        Check::new(
+            "deliverables/download/fresh-url",
+            "Each read gives a new URL, and each works without a key",
+            ["DELIV-6"],
+            fresh_url,
+        ),
+    ];
+    let without = [
+        Check::new(
+            "deliverables/no-sink/upload",
+            "With no sink, an upload has no URL and is no error",
+            ["DELIV-7"],
+            no_upload,
+        ),
+        Check::new(
+            "deliverables/no-sink/content",
+            "With no sink, `content` holds the whole artifact",
+            ["DELIV-7"],
+            whole_content,
+        ),
+        Check::new(
+            "deliverables/no-sink/storage-tool",
+            "With no sink, `storage` is `not_configured`",
+            ["DELIV-7"],
+            storage_tool,
+        ),
+    ];
+    let without = without.map(|check| check.needs(Need::Control));
+    with_a_sink.map(on_the_stage).into_iter().chain(without).collect()
+}
+
+async fn grant(cx: Cx) -> Checked {
+    let agent = cx.shared(&STAGE)?.routes(&cx);
+
+    let reply = agent.create_deliverable_upload(upload_request(82_311)).await?;
+
+    cx.expect_reply(&reply).has_status(201).or_stop()?;
+    cx.expect(reply.json()).has_fields(&["storage_key", "upload_url"]);
+    if !reply.at("upload_url").value().is_null() {
+        cx.expect(reply.at("storage_key")).is_set();
+        cx.expect(reply.json()).includes(json!({"bytes": 82_311, "expires_in": 3_600}));
+    }
+    Ok(())
+}
+
+/// Expects the `download_url` of this reading to give the [`artifact`]. The request carries no key.
+async fn expect_download(cx: &Cx, read: &Seen) -> Checked {
+    let url = read.at("download_url");
+    cx.expect(&url).is_set().or_stop()?;
+    let reply = cx.client().follow(Method::GET, url.text()?)?.await?;
+    cx.expect_reply(&reply).succeeds().or_stop()?;
+    let digest = |bytes: &[u8]| {
+        format!("{} bytes, SHA-256 {}", bytes.len(), hex::encode(Sha256::digest(bytes)))
+    };
+    cx.expect(reply.derive("the download", digest(&reply.body))).is(digest(&artifact()));
+    Ok(())
+}
+
+async fn round_trip(cx: Cx) -> Checked {
+    let (agent, task_id) = fresh_task(&cx).await?;
+
+    let (changes, stored) = upload(&cx, &agent).await?;
+
+    cx.expect_reply(&stored).succeeds().or_stop()?;
+    let made = agent.create_deliverable(manifest(&task_id, changes)).read().await?;
+    expect_download(&cx, &agent.deliverable(made.id()?).read().await?).await
+}
+
+async fn fresh_url(cx: Cx) -> Checked {
+    let (agent, task_id) = fresh_task(&cx).await?;
+    let (changes, stored) = upload(&cx, &agent).await?;
+    stored.success()?;
+    let read = agent
+        .deliverable(agent.create_deliverable(manifest(&task_id, changes)).read().await?.id()?);
+
+    let first = read.clone().read().await?;
+    // A URL that is signed to the second changes only with the next one.
+    let is_new = |later: &Seen| !later.at("download_url").is(first.at("download_url"));
+    let second = cx.settled(read, is_new).await?;
+
+    cx.expect(second.at("download_url"))
+        .to_be("another URL than on the first read", is_new(&second));
+    expect_download(&cx, &second).await?;
+    expect_download(&cx, &first).await
+}
+
+async fn sinkless_agent(cx: &Cx) -> Result<Agent, Stop> {
+    cx.set_conditions(json!({"sink": false})).await?;
+    cx.paused_agent(json!({"tools": {"storage": true}})).await
+}
+
+async fn no_upload(cx: Cx) -> Checked {
+    let reply = sinkless_agent(&cx).await?.create_deliverable_upload(upload_request(1)).await?;
+    cx.expect_reply(&reply).succeeds().or_stop()?;
+    cx.expect(reply.at("upload_url")).is_null();
+    Ok(())
+}
+
+async fn whole_content(cx: Cx) -> Checked {
+    let agent = sinkless_agent(&cx).await?;
+    let text = "0123456789".repeat(25_000);
+    let body = manifest(agent.hold(json!({})).await?.id()?, json!({"text": text}));
+
+    let reply = agent.create_deliverable(body).await?;
+
+    cx.expect_reply(&reply).has_status(201).or_stop()?;
+    let read = agent.deliverable(reply.record("deliverable").id()?).read().await?;
+    cx.expect(read.at("download_url")).is_null();
+    cx.expect(read.at("content")).to_be("all 250,000 characters", read.at("content").is(text));
+    Ok(())
+}
+
+async fn storage_tool(cx: Cx) -> Checked {
+    let agent = sinkless_agent(&cx).await?;
+    cx.expect(agent.get().read().await?.at("tools.storage")).includes(
+        json!({"requested": true, "effective": false, "unavailable_reason": "not_configured"}),
+    );
+    Ok(())
+}

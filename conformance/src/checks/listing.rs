@@ -1,0 +1,40 @@
+//! What every paged listing is held to.
+
+use super::prelude::*;
+use super::reading::ids;
+
+/// Expects `listing`, over all its pages, to hold the `wanted` records and no other.
+pub async fn expect_listed(cx: &Cx, listing: Call, wanted: &[Seen]) -> Checked {
+    let listed = listing.all().await?;
+    let shown_by =
+        listed.first().or(wanted.first()).ok_or(Stop::inconclusive("nothing to list"))?;
+    // That a row comes only once is not documented.
+    let mut listed_ids = ids(&listed);
+    listed_ids.dedup();
+    cx.expect(shown_by.derive("the listed ids", listed_ids)).is(ids(wanted));
+    Ok(())
+}
+
+/// Expects a listing of three or more `wanted` records to keep to `limit=2`, and its cursors to lead to the rest.
+pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Seen]) -> Checked {
+    let listing = listing.query("limit", 2);
+    let page = listing.clone().await?.success()?;
+    let rows = page.rows("items")?.len();
+    cx.expect(page.derive("the rows under limit=2", rows)).to_be("1 or 2", matches!(rows, 1 | 2));
+    expect_listed(cx, listing, wanted).await
+}
+
+/// Expects the only task of an agent to have come from `source`, by its record and by the board's filter.
+pub async fn expect_source(cx: &Cx, agent: &Agent, task: &Seen, source: &str) -> Checked {
+    const ALWAYS_API: &str = "source-always-api";
+    let filtered = agent.tasks().query("source", source).read().await?.at("items");
+    let (recorded, count) = (task.at("source"), filtered.list()?.len());
+    cx.measure(ALWAYS_API, &format!("the source of a {source}'s task"), &recorded);
+    cx.measure(ALWAYS_API, &format!("?source={source}"), format!("{count} of 1 tasks"));
+
+    cx.expect(&recorded).is(source).defect(ALWAYS_API, recorded.is("api"));
+    cx.expect(filtered.derive(&format!("the tasks under source={source}"), count))
+        .is(1)
+        .defect(ALWAYS_API, recorded.is("api") && count == 0);
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! A row that a deployment must refuse, and for the row's own reason.
+
+use agents_fixtures::{RefusalForm, Resource, Verb};
+
+use super::Case;
+use crate::checks::prelude::*;
+
+/// The target of every `PATCH` that should be refused. It has no work, so nothing that it wrongly takes can spend.
+static SCRATCH: Scenario<Agent> = Scenario::new("scratch", Demand::LIGHT.agents(1), |project| {
+    Box::pin(async move { project.paused_agent(json!({})).await })
+});
+
+pub fn check(case: Case) -> Check {
+    let Case { table, rule, verb, .. } = case;
+    let names_a_field =
+        matches!(rule.refusal, RefusalForm::InvalidInput | RefusalForm::InvalidModel);
+    let clauses = [rule.clause.as_str()].into_iter().chain(names_a_field.then_some("ERR-2"));
+    let (id, title) = (case.id("refuses"), case.title("refuses"));
+    let mut check = Check::new(id, title, clauses, move |cx| refused(cx, case));
+    check.recognises.extend(rule.defect.as_ref().map(|defect| defect.id.as_str()));
+    check.hidden_by.extend(rule.hidden_by.as_deref());
+    match (table.resource, verb) {
+        (Resource::Agent, Verb::Post) => check.agents(1),
+        (Resource::Agent, Verb::Patch) => check.agents(0).uses(&SCRATCH),
+        _ => case.on_a_board(check),
+    }
+}
+
+async fn refused(cx: Cx, case: Case) -> Checked {
+    let reply = send(&cx, case).await?;
+
+    let stored = case.read(&reply.record(case.wrapper()));
+    if let Some(ignored) = case.rule.or_reads.clone().filter(|_| reply.is_success()) {
+        cx.expect(stored).is(ignored);
+        return Ok(());
+    }
+    let is_unspecified = case.rule.refusal == RefusalForm::Unspecified;
+    let refusal = if is_unspecified { Refusal::any() } else { Refusal::status(400) };
+    let mut judged = cx.expect_reply(&reply).is_refused(refusal);
+    if let Some(defect) = &case.rule.defect {
+        let fits = defect.reads.is_empty()
+            || defect.reads.iter().any(|reading| stored.includes(reading.clone()));
+        judged = judged.defect(&defect.id, reply.is_success() && fits);
+        let label = format!("`{}` {}", case.field(), case.row.describe());
+        let outcome = match (reply.is_success(), stored.exists()) {
+            (true, true) => format!("{}, stored as {stored}", reply.status),
+            _ => reply.status.to_string(),
+        };
+        cx.measure(&defect.id, &label, outcome);
+    }
+    judged.or_stop()?;
+    expect_its_reason(&cx, case, &reply);
+    Ok(())
+}
+
+async fn send(cx: &Cx, case: Case) -> Result<Reply, Stop> {
+    let call = match (case.table.resource, case.verb) {
+        (Resource::Agent, Verb::Post) => {
+            return cx.create_agent(case.body(cx.agent_body(json!({})))).await;
+        }
+        (Resource::Agent, Verb::Patch) => {
+            let agent = cx.shared(&SCRATCH)?;
+            case.patch(cx, &cx.beside(&agent).agent(agent.id()))
+        }
+        _ => {
+            let (agent, valid) = case.board(cx).await?;
+            if case.rule.refusal == RefusalForm::Unspecified {
+                // Such a refusal need not say why, so the same body has to be accepted without the row's change.
+                case.post(&agent, valid.clone()).read().await?;
+            }
+            case.post(&agent, case.body(valid))
+        }
+    };
+    Ok(call.await?)
+}
+
+fn expect_its_reason(cx: &Cx, case: Case, reply: &Reply) {
+    let (rule, field) = (case.rule, case.field());
+    let cx = match rule.refusal {
+        RefusalForm::Unspecified => return,
+        RefusalForm::InvalidModel if reply.code() == Some("invalid_model") => return,
+        RefusalForm::UnknownKey => {
+            let key = field.rsplit('.').next().unwrap_or_default();
+            let refusal = Refusal::status(400).code("invalid_input").mentioning(key);
+            cx.expect_reply(reply).is_refused(refusal);
+            cx.clone()
+        }
+        RefusalForm::InvalidInput | RefusalForm::InvalidModel => {
+            let blamed = rule.blames.iter().find(|other| Refusal::invalid(other).matches(reply));
+            let cx = cx.under("ERR-2");
+            cx.expect_reply(reply).is_refused(Refusal::invalid(blamed.unwrap_or(&field)));
+            cx
+        }
+    };
+    if !rule.allowed.is_empty() {
+        let list =
+            reply.at(if rule.allowed_in_details { "error.details.allowed" } else { "error" });
+        // Whole words, or "task" would pass for "ask" and "allowed" for "low".
+        let text = list.value().to_string().replace("\\n", " ");
+        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let holds = rule.allowed.iter().all(|word| words.contains(&word.as_str()));
+        cx.expect(list).to_be(format!("to name each of {}", rule.allowed.join(", ")), holds);
+    }
+}

@@ -1,0 +1,52 @@
+//! An agent with one of everything below it, for checks that need ids which exist and care for nothing else.
+
+use super::prelude::*;
+
+pub struct Stage {
+    /// Paused.
+    pub agent: Agent,
+    /// Held.
+    pub task_id: String,
+    pub deliverable_id: String,
+    /// None if the deployment has no ingress.
+    pub hook_id: Option<String>,
+}
+
+/// Checks may add held tasks, deliverables and hooks to it, so none may rely on what its listings hold.
+pub static STAGE: Scenario<Stage> = Scenario::new("stage", Demand::LIGHT.agents(1), |project| {
+    Box::pin(async move { Stage::new(&project).await })
+});
+
+impl Stage {
+    pub async fn new(project: &Project) -> Result<Self, Stop> {
+        let agent = project.paused_agent(json!({})).await?;
+        let task_id = agent.hold(json!({})).await?.id()?.to_owned();
+        let deliverable = agent.create_deliverable(manifest(&task_id, json!({}))).read().await?;
+        let hook_id = match agent.create_webhook("conformance").read().await {
+            Err(error) if error.status() == Some(501) => None,
+            hook => Some(hook?.id()?.to_owned()),
+        };
+        Ok(Self { deliverable_id: deliverable.id()?.to_owned(), agent, task_id, hook_id })
+    }
+
+    /// The agent's routes on the check's own client, which makes the exchanges the check's evidence.
+    pub fn routes(&self, cx: &Cx) -> AgentClient {
+        cx.beside(&self.agent).agent(self.agent.id())
+    }
+}
+
+/// The body of a small inline deliverable, [`merged`] with `changes`. A `text` of null leaves the text out.
+pub fn manifest(task_id: &str, changes: Value) -> Value {
+    let body = json!({"agent_task_id": task_id, "title": "Conformance", "text": "All is well."});
+    let mut body = merged(body, changes);
+    match body["text"].as_str() {
+        Some(text) => body["bytes"] = text.len().into(),
+        None => drop(body.as_object_mut().map(|fields| fields.shift_remove("text"))),
+    }
+    body
+}
+
+/// The body that asks for an upload of so many bytes.
+pub fn upload_request(bytes: usize) -> Value {
+    json!({"filename": "conformance.bin", "content_type": "application/octet-stream", "bytes": bytes})
+}

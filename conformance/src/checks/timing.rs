@@ -1,0 +1,56 @@
+//! Schedules that fire at a known minute, and waiting for that minute.
+
+use chrono::{DateTime, DurationRound, TimeDelta, Utc};
+
+use super::prelude::*;
+
+/// What a schedule entry says. It has no digit, so that a count of fires stands out in it.
+pub const SCHEDULED_TEXT: &str = "This is a scheduled check. Reply with the one word: ok.";
+
+fn whole_minute_after(instant: DateTime<Utc>) -> DateTime<Utc> {
+    instant.duration_round_up(TimeDelta::minutes(1)).unwrap_or(instant)
+}
+
+/// A minute that no run lives to see.
+pub fn days_ahead(days: i64) -> DateTime<Utc> {
+    whole_minute_after(Utc::now() + TimeDelta::days(days))
+}
+
+/// A minute that a [slow](Check::slow) check can reach, and that leaves it time to set up.
+pub async fn next_fire(cx: &Cx) -> Result<DateTime<Utc>, Stop> {
+    let margin =
+        if cx.capabilities().control { TimeDelta::hours(1) } else { TimeDelta::seconds(25) };
+    Ok(whole_minute_after(cx.now().await? + margin))
+}
+
+/// A schedule entry for one date and minute, [`merged`] with `changes`.
+pub fn entry_at(fire: DateTime<Utc>, changes: Value) -> Value {
+    merged(json!({"cron": cron_at(fire), "text": SCHEDULED_TEXT}), changes)
+}
+
+/// Lets the minute of a fire come.
+pub async fn reach_fire(cx: &Cx, fire: DateTime<Utc>) -> Checked {
+    if cx.now().await? >= fire {
+        return Err(Stop::inconclusive("the set-up took until after the minute of the fire"));
+    }
+    cx.reach(fire).await
+}
+
+/// The task that a fire makes on an agent with no other work.
+pub async fn fired_task(cx: &Cx, agent: &Agent, fire: DateTime<Utc>) -> Result<Seen, Stop> {
+    reach_fire(cx, fire).await?;
+    let board = cx.poll("a schedule to fire", agent.tasks(), |board| board.at("items.0").exists());
+    Ok(board.await?.at("items.0"))
+}
+
+/// Expects the board to stay empty, once the minute of a fire has passed.
+pub async fn expect_no_fire(cx: &Cx, agent: &Agent) -> Checked {
+    cx.linger().await;
+    cx.expect(agent.tasks().read().await?.at("items")).is(json!([]));
+    Ok(())
+}
+
+pub fn expect_next_wake(cx: &Cx, agent: &Seen, fire: DateTime<Utc>) -> Judged {
+    let wake = agent.at("next_wake_at");
+    cx.expect(&wake).to_be(fire.to_rfc3339(), wake.instant().is_ok_and(|wake| wake == fire))
+}

@@ -1,0 +1,32 @@
+use super::prelude::*;
+
+pub fn proofs() -> Vec<Proof> {
+    let (mint, deliver) = (|| on("POST /agents/*/webhooks"), || on("POST /webhooks/hooks/*"));
+    let stray_task = || {
+        on("GET /agents/*/tasks")
+            .rows("items", |tasks| tasks.push(json!({"id": "stray", "status": "queued"})))
+    };
+    let reserialises = deliver().request(|request| request.body = request.json.to_string().into());
+    vec![
+        mutant("hooks/create/record", mint().remove("subscription_id")),
+        defect("hooks/create/routable", "webhook-url-unroutable"),
+        mutant("hooks/create/no-ingress", mint().when_status(501).status(201)),
+        mutant("hooks/list", on("GET /agents/*/webhooks").remove("webhooks.*.secret_set")),
+        mutant("hooks/revoke/twice", on("DELETE /agents/*/webhooks/*").status(200)),
+        mutant(
+            "hooks/revoke/like-unknown",
+            on("DELETE /agents/*/webhooks/*").answer(200, json!({})),
+        ),
+        mutant("hooks/verifies/*", deliver().refuse(401, "unauthorized")),
+        mutant("hooks/verifies/exact-bytes", reserialises),
+        mutant("hooks/refuses/*", deliver().when_status(401).status(202)),
+        mutant("hooks/refuses/stale", stray_task()),
+        defect("hooks/task/source", "source-always-api"),
+        mutant(
+            "hooks/task/content",
+            on("GET /agents/*/tasks/*").remove("task.metadata.trigger_subscription_id"),
+        ),
+        mutant("hooks/task/one-agent", stray_task().after(1)),
+        mutant("hooks/task/two-hooks", stray_task().after(1)),
+    ]
+}
