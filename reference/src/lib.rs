@@ -19,7 +19,7 @@ pub mod cli;
 mod domain;
 mod embedded;
 mod log;
-pub mod model;
+mod model;
 mod runtime;
 mod sandbox;
 mod server;
@@ -28,6 +28,7 @@ mod store;
 
 pub use self::domain::defect::{ConflictingDefects, Defect, Defects, Profile};
 pub use self::embedded::Embedded;
+pub use self::model::ModelEndpoint;
 pub use self::server::{Server, Settings};
 pub use self::sink::Storage;
 pub use self::store::Database;

@@ -19,7 +19,7 @@ use crate::domain::conditions::CallRate;
 use crate::domain::defect::Defects;
 use crate::domain::secret::KEY_PREFIX;
 use crate::log::{Logs, Writer};
-use crate::model::{Model, SimulatedModel};
+use crate::model::{self, ModelEndpoint};
 use crate::runtime::{Courier, Runtime};
 use crate::sandbox;
 use crate::sink::{LocalSigner, Sink, Storage};
@@ -50,7 +50,8 @@ pub struct Settings {
     pub lease: Duration,
     /// A folder for the workspaces of tasks. Without one there is no sandbox.
     pub sandbox: Option<PathBuf>,
-    pub(crate) model: Arc<dyn Model>,
+    /// Without one the model is simulated.
+    pub model: Option<ModelEndpoint>,
 }
 
 impl Settings {
@@ -77,7 +78,7 @@ impl Settings {
             max_agents_per_user: Self::DEFAULT_MAX_AGENTS_PER_USER,
             log_cache_mb: Self::DEFAULT_LOG_CACHE_MB,
             lease: Duration::from_secs(Self::DEFAULT_LEASE_SECONDS),
-            model: Arc::new(SimulatedModel),
+            model: None,
             sandbox: None,
         }
     }
@@ -117,6 +118,7 @@ impl Server {
             settings.keys.iter().all(is_key),
             "each API key must be `{KEY_PREFIX}` and then printable ASCII, with no spaces"
         );
+        let model = model::open(settings.model.as_ref())?;
         let listener = listen(settings.listen)
             .with_context(|| format!("cannot listen on {}", settings.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
@@ -137,8 +139,10 @@ impl Server {
             public_url: public_url.clone(),
             secret: store.url_secret().await?,
         });
-        let open_sink = |storage| Sink::open(storage, local_signer.clone());
-        let sink = settings.storage.as_ref().map(open_sink).transpose()?;
+        let sink = match &settings.storage {
+            Some(storage) => Some(Sink::open(storage, local_signer.clone()).await?),
+            None => None,
+        };
         let sandbox = match &settings.sandbox {
             Some(folder) => Some(sandbox::open(folder, settings.data_folders()?).await?),
             None => None,
@@ -147,7 +151,7 @@ impl Server {
         let runtime = Arc::new(Runtime {
             store: store.clone(),
             writer,
-            model: settings.model,
+            model,
             sink,
             sandbox,
             courier: Courier::new(settings.allow_private_callbacks),

@@ -1,6 +1,9 @@
 //! The model port. Budgets, tools and events are the runtime's business: a model only answers a prompt.
 
+mod chat;
+mod rate_card;
 mod simulated;
+mod usd;
 
 use std::sync::Arc;
 
@@ -8,9 +11,19 @@ use futures_util::stream::BoxStream;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::simulated::SimulatedModel;
+use self::chat::ChatModel;
+pub use self::chat::ModelEndpoint;
+use self::simulated::SimulatedModel;
 use crate::domain::price::{Card, Cost, Usage};
 use crate::domain::transcript::{Message, ToolCall};
+
+/// The model at an endpoint, or else the simulated one.
+pub fn open(endpoint: Option<&ModelEndpoint>) -> anyhow::Result<Arc<dyn Model>> {
+    Ok(match endpoint {
+        Some(endpoint) => Arc::new(ChatModel::new(endpoint)?),
+        None => Arc::new(SimulatedModel),
+    })
+}
 
 pub trait Model: Send + Sync {
     /// Names the provider in the `declared` event.
@@ -28,7 +41,7 @@ pub trait Model: Send + Sync {
     /// No fewer than a call will be charged for, or a reserve would not bound it.
     fn prompt_tokens(&self, prompt: &Prompt) -> u64;
 
-    /// Any number of [`Piece::Text`], then one [`Piece::End`] or one error. Dropping the stream abandons the call.
+    /// Any number of other pieces, then one [`Piece::End`] or one error. Dropping the stream abandons the call.
     fn call<'a>(
         &'a self,
         prompt: &'a Prompt,
@@ -58,6 +71,8 @@ pub struct ToolSchema {
 
 pub enum Piece {
     Text(Arc<str>),
+    /// So many bytes of reasoning or of tool calls, which a call that breaks off is charged for too.
+    Unshown(usize),
     End(Box<Completion>),
 }
 
@@ -65,6 +80,8 @@ pub enum Piece {
 pub struct Completion {
     pub calls: Vec<ToolCall>,
     pub usage: Usage,
+    /// The provider told no usage, so that is an upper bound.
+    pub is_estimate: bool,
     /// What the provider says that the call cost. Without it the call is priced from the card.
     pub cost: Option<Cost>,
     /// The model wants another turn, though it may have called no tool.

@@ -110,7 +110,8 @@ impl Model for SimulatedModel {
         };
         let cost =
             self.card(&prompt.model).is_none().then(|| Card::flat(RATES).cost(usage, Window::Asap));
-        let end = Piece::End(Box::new(Completion { calls, usage, cost, continues }));
+        let end =
+            Piece::End(Box::new(Completion { calls, usage, is_estimate: false, cost, continues }));
 
         let text = turn.text.unwrap_or_default();
         let texts = (0..deltas).map(move |_| Piece::Text(text.clone()));

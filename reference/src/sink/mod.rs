@@ -57,10 +57,10 @@ pub struct Sink {
 }
 
 impl Sink {
-    pub fn open(storage: &Storage, local_signer: Arc<LocalSigner>) -> anyhow::Result<Self> {
+    pub async fn open(storage: &Storage, local_signer: Arc<LocalSigner>) -> anyhow::Result<Self> {
         match storage {
             Storage::Folder(folder) => local::open(folder, local_signer),
-            Storage::S3 { bucket } => s3::open(bucket),
+            Storage::S3 { bucket } => s3::open(bucket).await,
         }
     }
 

@@ -5,24 +5,35 @@ use std::time::Duration;
 
 use anyhow::Context;
 use async_trait::async_trait;
-use object_store::RetryConfig;
-use object_store::aws::{AmazonS3, AmazonS3Builder};
+use futures_util::TryStreamExt;
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::path::Path;
 use object_store::signer::{SignedUrlOptions, Signer};
+use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 use reqwest::Method;
 
 use super::{Sink, UrlSigner};
 use crate::domain::refusal::Result;
 
-pub(super) fn open(bucket: &str) -> anyhow::Result<Sink> {
+pub(super) async fn open(name: &str) -> anyhow::Result<Sink> {
     // A client is waiting, so a bucket that is down must become a 503 soon.
     let retry = RetryConfig {
         max_retries: 3,
         retry_timeout: Duration::from_secs(10),
         ..RetryConfig::default()
     };
-    let bucket = AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry).build();
-    let bucket = Arc::new(bucket.context("cannot set up the S3 sink")?);
+    // Left to guess, a server may show an artifact to a browser as a page.
+    let content_type = AmazonS3ConfigKey::Client(ClientConfigKey::DefaultContentType);
+    let builder = AmazonS3Builder::from_env()
+        .with_bucket_name(name)
+        .with_retry(retry)
+        .with_config(content_type, "application/octet-stream");
+    let bucket = Arc::new(builder.build().context("cannot set up the S3 sink")?);
+    // Otherwise a wrong name or key would show only when the first artifact is refused.
+    let listed = bucket.list(Some(&Path::from("none"))).try_next().await;
+    listed.with_context(|| {
+        format!("cannot list the bucket {name}; an http:// endpoint also needs AWS_ALLOW_HTTP=true")
+    })?;
     Ok(Sink { objects: bucket.clone(), signer: bucket })
 }
 

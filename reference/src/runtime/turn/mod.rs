@@ -69,10 +69,11 @@ impl Run<'_> {
 
         let mut pieces = self.runtime.model.call(&thread.prompt, admission.max_output_tokens);
         let mut text = String::new();
-        loop {
+        let mut unshown_bytes = 0;
+        let error = loop {
             let mut piece = tokio::select! {
                 biased;
-                () = &mut time_is_up => return Reply::broken_off(text, TaskError::limit_reached(limit.0, limit.1)),
+                () = &mut time_is_up => break TaskError::limit_reached(limit.0, limit.1),
                 piece = pieces.next() => Some(piece),
             };
             let mut drafts =
@@ -94,23 +95,18 @@ impl Run<'_> {
             }
             match piece {
                 None | Some(Some(Ok(Piece::Text(_)))) => {}
+                Some(Some(Ok(Piece::Unshown(bytes)))) => unshown_bytes += bytes,
                 Some(Some(Ok(Piece::End(completion)))) => {
                     return Reply::Complete { text, completion };
                 }
                 Some(Some(Err(ModelError::Refused { message, retryable }))) => {
                     return Reply::Refused(model_error(message, retryable));
                 }
-                Some(Some(Err(ModelError::BrokeOff(message)))) => {
-                    return Reply::broken_off(text, model_error(message, true));
-                }
-                Some(None) => {
-                    return Reply::broken_off(
-                        text,
-                        model_error("The model's answer ended early".to_owned(), true),
-                    );
-                }
+                Some(Some(Err(ModelError::BrokeOff(message)))) => break model_error(message, true),
+                Some(None) => break model_error("The model's answer ended early".to_owned(), true),
             }
-        }
+        };
+        Reply::BrokenOff { bytes_seen: text.len() + unshown_bytes, error }
     }
 }
 

@@ -25,12 +25,6 @@ pub(super) enum Reply {
     Refused(Box<TaskError>),
 }
 
-impl Reply {
-    pub fn broken_off(text: String, error: Box<TaskError>) -> Self {
-        Self::BrokenOff { bytes_seen: text.len(), error }
-    }
-}
-
 /// Returns what follows, and the message that the call adds to its thread.
 pub(super) fn settle(
     desk: &mut Desk,
@@ -64,10 +58,10 @@ pub(super) fn settle(
         }
     };
 
-    let Completion { calls, usage, cost, continues } = *completion;
+    let Completion { calls, usage, is_estimate, cost, continues } = *completion;
     let cost =
         cost.or_else(|| Some(request.card?.cost(usage, window))).filter(|_| !admission.is_unpriced);
-    meter(desk, task, request, usage, cost.map(|cost| cost.total()), false);
+    meter(desk, task, request, usage, cost.map(|cost| cost.total()), is_estimate);
     let Some(cost) = cost else {
         let message = format!(
             "A call to {} came back with no cost and there is no card for it, so no cap could bind",

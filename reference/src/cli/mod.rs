@@ -1,5 +1,7 @@
 //! The command line of `agents-reference`.
 
+mod model;
+
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -12,6 +14,7 @@ use clap::{Args, CommandFactory, Parser, value_parser};
 use tracing::Level;
 use url::Url;
 
+use self::model::ModelOptions;
 use crate::{Database, Defect, Defects, Profile, Server, Settings, Storage};
 
 const KEYS_VARIABLE: &str = "AGENTS_REFERENCE_KEYS";
@@ -23,7 +26,7 @@ enum Command {
     /// Serve the API
     #[command(after_help = "\
 AGENTS_REFERENCE_KEYS is a comma-separated list of API keys, one company each. Without it, the first start \
-makes a key and prints it once.")]
+makes a key and prints it once. AGENTS_REFERENCE_MODEL_KEY is the key for --model-url, if it needs one.")]
     Serve(Serve),
 }
 
@@ -86,6 +89,9 @@ struct Serve {
     /// error, warn, info, or debug to log every request. Logs go to standard error, as JSON unless it is a terminal
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: Level,
+
+    #[command(flatten)]
+    model: ModelOptions,
 }
 
 fn defect_parser() -> impl TypedValueParser<Value = Defect> {
@@ -133,6 +139,7 @@ impl Serve {
             listen: self.listen,
             public_url: self.public_url,
             storage: self.storage.or(defaults.storage),
+            model: self.model.into_endpoint(),
             sandbox: self.sandbox,
             keys: keys
                 .to_string_lossy()

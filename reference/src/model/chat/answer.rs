@@ -1,0 +1,152 @@
+//! Puts an answer together from the chunks of its stream. Any member of a chunk may be absent or null.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::bill::Bill;
+use super::client::explanation;
+use super::request::most_tokens;
+use crate::domain::price::{Card, Usage};
+use crate::domain::transcript::ToolCall;
+use crate::model::{Completion, Piece, Prompt};
+
+/// Far more than any agent may run in a turn.
+const MAX_CALLS: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Answer {
+    calls: Vec<Call>,
+    bytes_written: usize,
+    is_finished: bool,
+    bill: Option<Bill>,
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Option<Bill>,
+    error: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Delta>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Delta {
+    content: Option<String>,
+    refusal: Option<String>,
+    reasoning: Option<String>,
+    reasoning_content: Option<String>,
+    tool_calls: Option<Vec<Fragment>>,
+}
+
+#[derive(Deserialize)]
+struct Fragment {
+    index: Option<u64>,
+    id: Option<String>,
+    function: Option<Function>,
+}
+
+#[derive(Default, Deserialize)]
+struct Function {
+    name: Option<String>,
+    arguments: Option<String>,
+}
+
+struct Call {
+    index: Option<u64>,
+    id: Option<String>,
+    name: String,
+    arguments: String,
+}
+
+impl Answer {
+    /// Returns what the chunk adds, or why the answer cannot go on.
+    pub fn add(&mut self, chunk: &str) -> Result<Vec<Piece>, String> {
+        let Chunk { choices, usage, error } =
+            serde_json::from_str(chunk).map_err(|_| "a frame is no chat-completion chunk")?;
+        if let Some(error) = error {
+            return Err(explanation(&error).unwrap_or("the endpoint sent an error").to_owned());
+        }
+        self.bill = usage.filter(Bill::is_filled_in).or(self.bill.take());
+        let Some(Choice { delta, finish_reason }) = choices.into_iter().flatten().next() else {
+            return Ok(Vec::new());
+        };
+        match finish_reason.as_deref() {
+            None | Some("") => {}
+            Some("error") => return Err("the endpoint ended it with an error".to_owned()),
+            Some(_) => self.is_finished = true,
+        }
+
+        let delta = delta.unwrap_or_default();
+        let text: String = [delta.content, delta.refusal].into_iter().flatten().collect();
+        let mut unshown = delta.reasoning_content.or(delta.reasoning).map_or(0, |text| text.len());
+        for fragment in delta.tool_calls.into_iter().flatten() {
+            unshown += self.add_to_call(fragment)?;
+        }
+        self.bytes_written += text.len() + unshown;
+        let text = (!text.is_empty()).then(|| Piece::Text(text.into()));
+        Ok(text.into_iter().chain((unshown > 0).then_some(Piece::Unshown(unshown))).collect())
+    }
+
+    /// Returns how many bytes it added.
+    fn add_to_call(&mut self, Fragment { index, id, function }: Fragment) -> Result<usize, String> {
+        let Function { name, arguments } = function.unwrap_or_default();
+        let (name, arguments) = (name.unwrap_or_default(), arguments.unwrap_or_default());
+        let bytes = name.len() + arguments.len();
+        let id = id.filter(|id| !id.is_empty());
+        let is_full = self.calls.len() == MAX_CALLS;
+        // Some endpoints give every call the same index, or none, and tell them apart by id.
+        match self.calls.iter_mut().rfind(|call| call.index == index) {
+            Some(call) if name.is_empty() || id.is_none() || id == call.id => {
+                call.arguments += &arguments;
+                if call.name.is_empty() {
+                    call.name = name;
+                }
+            }
+            _ if is_full => return Err(format!("it has more than {MAX_CALLS} tool calls")),
+            _ => self.calls.push(Call { index, id, name, arguments }),
+        }
+        Ok(bytes)
+    }
+
+    pub fn finish(
+        self,
+        prompt: &Prompt,
+        max_output_tokens: u64,
+        card: Option<Card>,
+    ) -> Result<Completion, &'static str> {
+        if !self.is_finished {
+            return Err("the stream ended before the model had finished");
+        }
+        // An endpoint that tells no usage is taken to have charged a token for each byte.
+        let at_most = || Usage {
+            input_tokens: most_tokens(prompt),
+            cached_input_tokens: 0,
+            output_tokens: (self.bytes_written as u64 + 1).min(max_output_tokens),
+        };
+        Ok(Completion {
+            usage: self.bill.as_ref().map_or_else(at_most, Bill::usage),
+            is_estimate: self.bill.is_none(),
+            cost: self.bill.and_then(|bill| bill.cost(card)),
+            calls: self.calls.into_iter().map(Call::complete).collect(),
+            continues: false,
+        })
+    }
+}
+
+impl Call {
+    /// Arguments that are not JSON are kept as a string. The tool refuses it, and the model can try again.
+    fn complete(self) -> ToolCall {
+        let arguments = match self.arguments.trim() {
+            "" => json!({}),
+            text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        };
+        let id = self.id.unwrap_or_else(|| format!("call_{}", Uuid::new_v4().simple()));
+        ToolCall { id, name: self.name, arguments }
+    }
+}

@@ -1,0 +1,112 @@
+//! A real model, behind any OpenAI-compatible chat-completions endpoint.
+
+mod answer;
+mod bill;
+mod client;
+mod request;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::stream::{BoxStream, StreamExt};
+use sse_core::{SseDecoder, SseEvent};
+use url::Url;
+
+use self::answer::Answer;
+use self::client::Client;
+use super::rate_card::RateCard;
+use super::{Model, ModelError, Piece, Prompt};
+use crate::domain::price::Card;
+use crate::domain::{KB, MB};
+
+/// Some endpoints send a whole tool call in one frame.
+const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(MB).expect("it is not zero");
+/// A token may have a frame to itself, of a few hundred bytes.
+const MAX_BYTES_PER_TOKEN: u64 = 2 * KB as u64;
+
+/// Where a real model is served, and on what terms.
+pub struct ModelEndpoint {
+    /// The base of the API, such as `https://api.openai.com/v1`.
+    pub url: Url,
+    pub key: Option<String>,
+    pub rate_card: Option<PathBuf>,
+    pub max_output_tokens: u64,
+    /// How long the endpoint may send nothing.
+    pub timeout: Duration,
+}
+
+impl ModelEndpoint {
+    pub const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 8192;
+    pub const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
+}
+
+pub struct ChatModel {
+    client: Client,
+    rate_card: RateCard,
+    output_ceiling: u64,
+}
+
+impl ChatModel {
+    pub fn new(endpoint: &ModelEndpoint) -> anyhow::Result<Self> {
+        let rate_card = endpoint.rate_card.as_deref().map(RateCard::read).transpose()?;
+        Ok(Self {
+            client: Client::new(endpoint)?,
+            rate_card: rate_card.unwrap_or_default(),
+            output_ceiling: endpoint.max_output_tokens,
+        })
+    }
+}
+
+impl Model for ChatModel {
+    fn transport(&self) -> &'static str {
+        "chat_completions"
+    }
+
+    fn is_simulated(&self) -> bool {
+        false
+    }
+
+    fn card(&self, model: &str) -> Option<Card> {
+        self.rate_card.card(model)
+    }
+
+    fn output_ceiling(&self) -> u64 {
+        self.output_ceiling
+    }
+
+    fn prompt_tokens(&self, prompt: &Prompt) -> u64 {
+        request::most_tokens(prompt)
+    }
+
+    fn call<'a>(
+        &'a self,
+        prompt: &'a Prompt,
+        max_output_tokens: u64,
+    ) -> BoxStream<'a, Result<Piece, ModelError>> {
+        let pieces = async_stream::try_stream! {
+            let body = request::body(prompt, self.rate_card.served_as(&prompt.model));
+            let mut response = self.client.open(body, max_output_tokens).await?;
+            let mut bytes_left = MAX_BYTES_PER_TOKEN.saturating_mul(max_output_tokens).max(MB as u64);
+            let mut decoder = SseDecoder::with_limit(MAX_FRAME_BYTES);
+            let mut answer = Answer::default();
+            let too_long = || self.client.broke_off("it is longer than its output ceiling allows");
+
+            'frames: while let Some(mut bytes) = self.client.read(&mut response).await? {
+                bytes_left = bytes_left.checked_sub(bytes.len() as u64).ok_or_else(too_long)?;
+                while let Some(event) = decoder.next(&mut bytes) {
+                    let SseEvent::Message(frame) = event.map_err(|_| too_long())? else { continue };
+                    if frame.data == "[DONE]" {
+                        break 'frames;
+                    }
+                    for piece in answer.add(&frame.data).map_err(|why| self.client.broke_off(&why))? {
+                        yield piece;
+                    }
+                }
+            }
+            let completion = answer.finish(prompt, max_output_tokens, self.card(&prompt.model));
+            yield Piece::End(Box::new(completion.map_err(|why| self.client.broke_off(why))?));
+        };
+        pieces.boxed()
+    }
+}

@@ -1,0 +1,61 @@
+//! A prompt as the body of a request.
+
+use serde_json::{Value, json};
+
+use crate::domain::transcript::{Message, ToolCall};
+use crate::model::Prompt;
+
+/// What an endpoint adds unseen: its chat template's preamble, and its instructions on calling tools.
+const TEMPLATE_TOKENS: u64 = 1024;
+
+/// All of the body but its output ceiling.
+pub(super) fn body(prompt: &Prompt, model: &str) -> Value {
+    let opening = match &prompt.payload {
+        Value::Null => prompt.text.clone(),
+        payload => format!("{}\n\nContext, as JSON:\n{payload}", prompt.text),
+    };
+    let mut messages = vec![
+        json!({"role": "system", "content": prompt.system}),
+        json!({"role": "user", "content": opening}),
+    ];
+    messages.extend(prompt.transcript.iter().map(|said| message(said)));
+    let mut body = json!({
+        "model": model,
+        "messages": messages,
+        "stream": true,
+        "stream_options": {"include_usage": true},
+    });
+    if !prompt.tools.is_empty() {
+        let tools = prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
+        body["tools"] = tools.collect();
+    }
+    body
+}
+
+/// The tokenizer is unknown, but none makes more than a token of a byte. The JSON around each message
+/// outweighs the markers that a template puts there.
+pub(super) fn most_tokens(prompt: &Prompt) -> u64 {
+    TEMPLATE_TOKENS + body(prompt, "").to_string().len() as u64
+}
+
+fn message(message: &Message) -> Value {
+    match message {
+        Message::User { text } => json!({"role": "user", "content": text}),
+        Message::Tool { call_id, content } => {
+            json!({"role": "tool", "tool_call_id": call_id, "content": content})
+        }
+        Message::Assistant { text, calls } => {
+            let mut message = json!({"role": "assistant", "content": text});
+            if !calls.is_empty() {
+                message["tool_calls"] = calls.iter().map(tool_call).collect();
+            }
+            message
+        }
+    }
+}
+
+fn tool_call(ToolCall { id, name, arguments }: &ToolCall) -> Value {
+    // Endpoints parse earlier calls again, and refuse the whole request over one that a model garbled.
+    let arguments = if arguments.is_object() { arguments.to_string() } else { "{}".to_owned() };
+    json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
+}
