@@ -7,5 +7,7 @@
 
 mod api;
 #[cfg(unix)]
+mod parts;
+#[cfg(unix)]
 mod process;
 mod support;

@@ -1,6 +1,7 @@
 //! What the tests share: databases, servers, a client, and waiting.
 
 mod client;
+mod container;
 mod database;
 mod postgres;
 #[cfg(unix)]
@@ -14,12 +15,13 @@ use std::time::Duration;
 pub use macro_rules_attribute::apply;
 pub use serde_json::{Value, json};
 
-pub use self::client::Client;
+pub use self::client::{Answer, Client, http};
+pub use self::container::container;
 pub use self::database::TestDatabase;
 pub(crate) use self::database::on_both_databases;
 #[cfg(unix)]
 pub use self::process::{KEY, Process};
-pub use self::resources::{GLM, PLENTY, SONNET, budget, new_agent, script};
+pub use self::resources::{Agent, GLM, PLENTY, SONNET, budget, new_agent, script};
 pub use self::server::{Fixture, TestServer};
 
 /// Only a failing test waits this long.

@@ -2,18 +2,16 @@
 //! image in `TEST_POSTGRES_IMAGE`, by default the public one.
 
 use std::env;
-use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Weak};
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
-use testcontainers::bollard::models::PortBinding;
 use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 use tokio::sync::Mutex;
 use url::Url;
 use uuid::Uuid;
 
-use super::eventually;
+use super::{container, eventually};
 
 const PUBLIC_IMAGE: &str = "postgres:17-alpine";
 
@@ -25,22 +23,13 @@ pub struct Postgres {
 
 impl Postgres {
     pub async fn start() -> Self {
-        let image = env::var("TEST_POSTGRES_IMAGE").unwrap_or(PUBLIC_IMAGE.to_owned());
-        let (name, tag) = image.rsplit_once(':').expect("TEST_POSTGRES_IMAGE is NAME:TAG");
         let password = Uuid::new_v4().simple().to_string();
-        // A port that Docker chose would change when the container is restarted.
-        let port =
-            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
-        let binding =
-            PortBinding { host_ip: Some("127.0.0.1".into()), host_port: Some(port.to_string()) };
-        let container = GenericImage::new(name, tag)
-            .with_env_var("POSTGRES_PASSWORD", &password)
-            .with_cmd(["postgres", "-c", "max_connections=1000"])
-            .with_host_config_modifier(move |host| {
-                host.publish_all_ports = Some(false);
-                host.port_bindings =
-                    Some([("5432/tcp".into(), Some(vec![binding.clone()]))].into());
-            });
+        let (container, port) = container("TEST_POSTGRES_IMAGE", PUBLIC_IMAGE, 5432);
+        let container = container.with_env_var("POSTGRES_PASSWORD", &password).with_cmd([
+            "postgres",
+            "-c",
+            "max_connections=1000",
+        ]);
         let container = container.start().await.expect("Docker runs the PostgreSQL image");
 
         let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres");
