@@ -25,10 +25,10 @@ use crate::report::text::visible;
 
 const AFTER_HELP: &str = "\
 Examples:
-  agents-conformance check --profile staging --html report.html    see what failures look like, at no cost
-  agents-conformance check --url URL --dry-run                     see what a run would cost
-  agents-conformance check --url URL --only 'events/*'             check one area of a deployment
-  agents-conformance check --url URL --baseline known.toml         fail only on what is new
+  agents-conformance check --profile staging                  see failures, at no cost
+  agents-conformance check --url URL --dry-run                see what a run would cost
+  agents-conformance check --url URL --only 'events/*'        check one area of a deployment
+  agents-conformance check --url URL --baseline known.toml    fail only on what is new
 
 Environment:
   NAIVE_API_KEY        The key for the deployment that --url or --image names

@@ -16,9 +16,9 @@ use crate::repro::{Finding, Played, play, script, transcript};
 
 pub const AFTER_HELP: &str = "\
 Examples:
-  agents-conformance repro kind-filter-ignored                        on the built-in reference, with and without it
-  agents-conformance repro kind-filter-ignored --url URL              does this deployment have it?
-  agents-conformance repro kind-filter-ignored --script > repro.sh    for a bug report
+  agents-conformance repro mode-coerced                      see it on the built-in reference
+  agents-conformance repro mode-coerced --url URL            test a deployment for it
+  agents-conformance repro mode-coerced --script > bug.sh    write it down for a bug report
 
 Exit status with --url, and of the script:
   0  the deployment does not have the defect

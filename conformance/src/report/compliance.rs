@@ -29,9 +29,12 @@ impl AreaCompliance<'_> {
         self.checks.iter().filter(|check| check.verdict == verdict).count()
     }
 
-    /// Such as "7/9".
+    /// Such as "7/9", or a dash where only other areas' checks touched this one.
     pub fn passed(&self) -> String {
-        format!("{}/{}", self.count(Verdict::Pass), self.checks.len())
+        match self.checks.len() {
+            0 => "–".to_owned(),
+            all => format!("{}/{all}", self.count(Verdict::Pass)),
+        }
     }
 
     /// The ids of the clauses that stand so, with commas between them.

@@ -17,7 +17,7 @@ pub struct Sighting<'a> {
 #[strum(serialize_all = "lowercase")]
 pub enum Presence {
     Found,
-    /// No check that looks for it passed.
+    /// Some check that looks for it reached no verdict, or none passed.
     Unknown,
     Absent,
 }
@@ -43,7 +43,9 @@ fn sighting<'a>(run: &'a Run, defect: &'static Defect) -> Option<Sighting<'a>> {
         Presence::Found
     } else if looked.is_empty() {
         return None;
-    } else if looked.iter().any(|check| check.verdict == Verdict::Pass) {
+    } else if looked.iter().any(|check| check.verdict == Verdict::Pass)
+        && looked.iter().all(|check| matches!(check.verdict, Verdict::Pass | Verdict::Fail))
+    {
         Presence::Absent
     } else {
         Presence::Unknown

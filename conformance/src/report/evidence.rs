@@ -3,6 +3,7 @@
 use super::text::{clip, count};
 use crate::outcome::{CheckResult, Exchange, Mismatch};
 
+/// Of a new deviation. One is enough to show a defect that is already documented.
 const MISMATCHES_SHOWN: usize = 3;
 const VALUE_LIMIT: usize = 300;
 const BODY_LIMIT: usize = 160;
@@ -11,11 +12,12 @@ pub type Line = (&'static str, String);
 
 /// The first few mismatches of a check, new deviations before documented defects.
 pub fn of_check(check: &CheckResult) -> Vec<Line> {
+    let shown = if check.has_new_deviation() { MISMATCHES_SHOWN } else { 1 };
     let mut mismatches: Vec<_> = check.mismatches.iter().collect();
     mismatches.sort_by_key(|mismatch| mismatch.defect.is_some());
     let mut lines: Vec<_> =
-        mismatches.iter().take(MISMATCHES_SHOWN).flat_map(|each| of_mismatch(each)).collect();
-    if let Some(more @ 1..) = mismatches.len().checked_sub(MISMATCHES_SHOWN) {
+        mismatches.iter().take(shown).flat_map(|each| of_mismatch(each)).collect();
+    if let Some(more @ 1..) = mismatches.len().checked_sub(shown) {
         lines.push((
             "and",
             format!("{}, in the JSON and HTML reports", count(more, "more unmet expectation")),

@@ -25,7 +25,7 @@ impl Progress {
             if in_ci { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let look = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed}  {wide_msg}");
         let bar = ProgressBar::with_draw_target(Some(total as u64), target)
-            .with_style(look.expect("the template is well formed").progress_chars("━━─"))
+            .with_style(look.expect("the template is well formed").progress_chars("█░"))
             .with_finish(ProgressFinish::AndClear);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_secs(1));

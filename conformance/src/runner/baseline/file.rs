@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Entry};
@@ -33,12 +34,12 @@ impl FromStr for Baseline {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        let version = toml::from_str::<Versioned>(text)?.version.context("it has no `version`")?;
+        let version = read::<Versioned>(text)?.version.context("it has no `version`")?;
         ensure!(
             version == VERSION,
             "it has version {version}, and this release reads version {VERSION}"
         );
-        let entries = toml::from_str::<File>(text)?.known;
+        let entries = read::<File>(text)?.known;
         let mut seen = BTreeSet::new();
         for Entry { check, verdict, reason, .. } in &entries {
             if matches!(verdict, Verdict::Pass | Verdict::Error) {
@@ -54,6 +55,14 @@ impl FromStr for Baseline {
         }
         Ok(Self { entries })
     }
+}
+
+/// The error is one line, where toml's own draws a picture.
+fn read<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        anyhow!("line {}: {}", before.filter(|byte| *byte == b'\n').count() + 1, error.message())
+    })
 }
 
 impl Baseline {

@@ -29,7 +29,7 @@ fn it_reads_back_the_same_with_crlf_a_bom_or_hostile_reasons() {
 #[rstest]
 #[case("", "no `version`")]
 #[case("version = 2\nfuture = true", "version 2, and this release reads version 1")]
-#[case("version = 1\n[[knwon]]", "knwon")]
+#[case("version = 1\n[[knwon]]", "line 2: unknown field `knwon`")]
 #[case("version = 1\nknown = [{check = 'a', verdict = 'skip'}]", "missing field `reason`")]
 #[case("version = 1\nknown = [{check = 'a', verdict = 'skip', reason = ' '}]", "empty `reason`")]
 #[case("version = 1\nknown = [{check = 'a', verdict = 'error', reason = 'b'}]", "verdict `error`")]

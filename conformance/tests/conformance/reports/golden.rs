@@ -1,4 +1,4 @@
-use agents_conformance::outcome::{Run, Verdict};
+use agents_conformance::outcome::{CheckResult, Run, Verdict};
 use agents_conformance::report::Format;
 use insta::assert_snapshot;
 
@@ -71,4 +71,18 @@ fn the_markdown_report_fits_a_job_summary_however_much_fails() {
         "{}",
         report.len()
     );
+}
+
+#[test]
+fn a_defect_is_not_called_absent_while_a_check_for_it_was_skipped() {
+    let looking = |id, verdict| CheckResult {
+        looks_for: vec!["mode-coerced".into()],
+        ..check(id, "TASK-2", verdict)
+    };
+    let run = Run::of(vec![
+        looking("tasks/mode", Verdict::Pass),
+        looking("tasks/mode-case", Verdict::Skip),
+    ]);
+    let page = render(Format::Html, &run);
+    assert!(page.contains("Could not tell") && !page.contains("Not found"));
 }
