@@ -66,12 +66,20 @@ CREATE TABLE tasks (
     created_at BIGINT NOT NULL,
     ready_at   BIGINT NOT NULL,
     key_digest BYTEA,
-    progress   TEXT NOT NULL,
-    request    TEXT NOT NULL
+    -- Whether it has been entered in its agent's indexes, which SQLite does for many tasks at once.
+    is_filed   BIGINT NOT NULL,
+    progress   TEXT NOT NULL
 );
-CREATE INDEX tasks_by_lane ON tasks (agent_id, status, source, priority, created_at, id);
-CREATE INDEX tasks_queue ON tasks (agent_id, priority, ready_at, id) WHERE status = 'queued';
+CREATE INDEX tasks_unfiled ON tasks (id, agent_id) WHERE is_filed = 0;
+CREATE INDEX tasks_by_lane ON tasks (agent_id, status, source, priority, created_at, id) WHERE is_filed = 1;
+CREATE INDEX tasks_queue ON tasks (agent_id, priority, ready_at, id) WHERE is_filed = 1 AND status = 'queued';
 CREATE UNIQUE INDEX tasks_by_key ON tasks (key_digest, agent_id) WHERE key_digest IS NOT NULL;
+
+-- What a task asks for. It is apart because it can be large, and an update rewrites a whole row.
+CREATE TABLE orders (
+    task_id UUID PRIMARY KEY,
+    request TEXT NOT NULL
+);
 
 -- Kept until the task ends. `message` is JSON, compressed.
 CREATE TABLE transcripts (

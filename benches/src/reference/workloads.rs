@@ -21,13 +21,15 @@ const TRICKLE_FOLLOWERS: usize = 16;
 
 /// Runs a script on every agent at once, and returns how many events became durable in their full logs.
 pub async fn fill(agents: &mut [Agent], script: Script) -> Result<u64> {
-    let poll = Duration::from_micros(200) * agents.len() as u32;
-    let run = async |agent: &mut Agent| {
-        let (before, task_id) = (agent.floor, agent.send(script).await?);
-        agent.wait_for(&task_id, poll).await?;
-        agent.head().await.map(|_| agent.floor - before)
-    };
-    Ok(try_join_all(agents.iter_mut().map(run)).await?.into_iter().sum())
+    let task_ids = try_join_all(agents.iter_mut().map(|agent| agent.send(script))).await?;
+    let mut events = 0;
+    // One at a time, so that the waiting is no load of its own.
+    for (agent, task_id) in agents.iter_mut().zip(task_ids) {
+        let before = agent.floor;
+        agent.wait_for(&task_id, Duration::from_millis(5)).await?;
+        events += agent.head().await? - event::RETAINED - before;
+    }
+    Ok(events)
 }
 
 /// Reads the next page. Only `text_delta` events are counted, as the peers hold no others.

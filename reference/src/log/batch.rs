@@ -13,8 +13,11 @@ use crate::domain::desk::{Desk, Record};
 use crate::domain::event::Drafts;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::Digest;
-use crate::domain::task::{Order, Task};
+use crate::domain::task::{Order, Task, TaskStatus};
 use crate::store::{Recorded, Transaction};
+
+/// Each reading of a board scans these.
+pub(super) const MOST_UNFILED_TASKS: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -35,6 +38,7 @@ struct HeldAgent {
 struct HeldTask {
     task: Task,
     is_changed: bool,
+    stored_status: TaskStatus,
     /// Present if the task is new.
     order: Option<Arc<Order>>,
 }
@@ -141,21 +145,37 @@ impl Batch {
         Ok(())
     }
 
-    pub async fn write(&mut self, transaction: &mut Transaction) -> Result<Recorded> {
+    /// `unfiled` counts the tasks that are not in their agents' indexes yet. It is none if they are filed at once.
+    pub async fn write(
+        &mut self,
+        transaction: &mut Transaction,
+        unfiled: &mut Option<usize>,
+    ) -> Result<Recorded> {
         let changed = self.agents.values().filter(|held| held.is_changed);
         let agents: Vec<_> = changed.map(|held| (&held.agent, held.is_reconfigured)).collect();
         let (mut new, mut changed) = (Vec::new(), Vec::new());
         for held in self.tasks.values() {
             match &held.order {
                 Some(order) => new.push((&held.task, &**order)),
-                None if held.is_changed => changed.push(&held.task),
+                None if held.is_changed => {
+                    changed.push((&held.task, held.task.status != held.stored_status))
+                }
                 None => {}
             }
         }
         new.sort_unstable_by_key(|(task, _)| task.id);
 
         transaction.update_agents(&agents).await?;
-        transaction.insert_tasks(&new).await?;
+        let needs_indexes = !self.deleted.is_empty()
+            || self.agents.values().any(|held| held.agent.leased_until.is_some());
+        let is_filing = needs_indexes || unfiled.is_none_or(|count| count >= MOST_UNFILED_TASKS);
+        if let Some(count) = unfiled {
+            if is_filing && *count > 0 {
+                transaction.file_tasks().await?;
+            }
+            *count = if is_filing { 0 } else { *count + new.len() };
+        }
+        transaction.insert_tasks(&new, is_filing).await?;
         let recorded = transaction.insert_records(std::mem::take(&mut self.records)).await?;
         transaction.update_tasks(&changed).await?;
         for agent_id in &self.deleted {
@@ -190,6 +210,9 @@ impl Batch {
         if let Some(key) = task.key_digest {
             self.keys.insert((task.agent_id, key), task.id);
         }
-        self.tasks.insert(task.id, HeldTask { task, is_changed: false, order });
+        self.tasks.insert(
+            task.id,
+            HeldTask { stored_status: task.status, task, is_changed: false, order },
+        );
     }
 }

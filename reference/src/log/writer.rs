@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::Logs;
 use super::append::{Appender, rendered_size};
-use super::batch::{Batch, Needs};
+use super::batch::{Batch, MOST_UNFILED_TASKS, Needs};
 use super::unit::{Author, Lease, Subject, Unit, Work};
 use crate::domain::MB;
 use crate::domain::defect::Defects;
@@ -39,6 +39,8 @@ impl Writer {
         let writer = Self { queue, wake_armed: Arc::default(), outbox_filled: Arc::default() };
         let committer = Committer {
             appender: Appender::open(&logs).await?,
+            // The last process may have left any number.
+            unfiled_tasks: (!logs.store.is_shared()).then_some(MOST_UNFILED_TASKS),
             logs,
             defects,
             wake_armed: writer.wake_armed.clone(),
@@ -106,6 +108,7 @@ impl Writer {
 struct Committer {
     logs: Arc<Logs>,
     appender: Appender,
+    unfiled_tasks: Option<usize>,
     defects: Defects,
     wake_armed: Arc<Notify>,
     outbox_filled: Arc<Notify>,
@@ -162,12 +165,14 @@ impl Committer {
             };
             receipts.push(Receipt { author, committed, outcome });
         }
-        let recorded = batch.write(&mut transaction).await?;
+        let mut unfiled_tasks = self.unfiled_tasks;
+        let recorded = batch.write(&mut transaction, &mut unfiled_tasks).await?;
         let events = std::mem::take(&mut batch.events);
         let appended =
             self.appender.write(&self.logs, &mut transaction, events, &batch.deleted).await?;
         transaction.commit().await?;
 
+        self.unfiled_tasks = unfiled_tasks;
         self.appender.publish(&self.logs, appended);
         if !batch.deleted.is_empty() {
             store.forget_owners();

@@ -158,8 +158,8 @@ impl Transaction {
     pub async fn clear_out_agent(&mut self, id: Uuid) -> Result<()> {
         let statements = [
             "DELETE FROM transcripts WHERE task_id IN
-                 (SELECT id FROM tasks WHERE agent_id = ? AND status IN ('queued', 'waiting'))",
-            "UPDATE tasks SET status = 'cancelled' WHERE agent_id = ? AND status IN ('queued', 'waiting')",
+                 (SELECT id FROM tasks WHERE agent_id = ? AND is_filed = 1 AND status IN ('queued', 'waiting'))",
+            "UPDATE tasks SET status = 'cancelled' WHERE agent_id = ? AND is_filed = 1 AND status IN ('queued', 'waiting')",
             "DELETE FROM chunks WHERE agent_id = ?",
             "DELETE FROM deliverables WHERE agent_id = ?",
             "DELETE FROM hooks WHERE agent_id = ?",

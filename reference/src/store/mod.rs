@@ -1,6 +1,7 @@
 //! Storage, on SQLite or PostgreSQL. Each statement is written once, for both.
 
 mod agents;
+mod board;
 mod chunks;
 mod columns;
 mod connect;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 pub use self::agents::{AgentFilter, Scope};
+pub use self::board::TaskFilter;
 pub use self::chunks::ChunkSummary;
 pub use self::connect::Database;
 pub use self::hooks::Hook;
@@ -34,7 +36,6 @@ pub use self::paging::{Cursor, Listing, Paging};
 pub use self::records::Recorded;
 use self::sql::Pool;
 pub use self::sql::Transaction;
-pub use self::tasks::TaskFilter;
 use crate::domain::refusal::Result;
 use crate::domain::secret::Digest;
 use crate::domain::tenant::{Caller, User};

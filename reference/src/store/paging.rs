@@ -43,7 +43,7 @@ impl Paging {
         let below = self.cursor.map_or(sql!(""), |Cursor(time, id)| {
             sql!("AND (t.created_at, t.id) < (?, ?)", time, id)
         });
-        below.then(sql!("ORDER BY t.created_at DESC, t.id DESC LIMIT ?", self.limit as u64 + 1))
+        below.then(sql!("ORDER BY t.created_at DESC, t.id DESC LIMIT ? + 1", self.limit as u64))
     }
 
     pub(super) fn listing<T>(self, mut items: Vec<T>, cursor: impl Fn(&T) -> Cursor) -> Listing<T> {

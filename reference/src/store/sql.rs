@@ -46,6 +46,13 @@ impl Statement {
         }
     }
 
+    /// Adds a test against one of our own words, if there is one. It is spelled out because SQLite plans a
+    /// statement again at each run if a parameter could select a partial index.
+    pub fn and_is(mut self, column: &'static str, word: Option<&'static str>) -> Self {
+        self.text.extend(word.into_iter().flat_map(|word| [" AND ", column, " = '", word, "'"]));
+        self
+    }
+
     /// Repeats the statement until `rows` are used up, with `…` replaced by `(?,?),(?,?)`, or by
     /// `?,?` if rows have one column. The statement's own parameters must come before the `…`.
     pub fn for_rows<const COLUMNS: usize>(
