@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of a test may panic, as the test may")]
 
 mod api;
+mod log_model;
 #[cfg(unix)]
 mod parts;
 #[cfg(unix)]
