@@ -9,7 +9,7 @@ use super::postgres::Scratch;
 /// Makes two tests of one, `NAME::sqlite` and, in the second tier, `NAME::postgres`. The test takes a
 /// [`TestServer`](super::TestServer), or a [`TestDatabase`] if it starts its own.
 macro_rules! on_both_databases {
-    ($(#[$attribute:meta])* async fn $name:ident($argument:ident: $fixture:ident) $body:block) => {
+    ($(#[$attribute:meta])* async fn $name:ident($argument:ident: $fixture:ident $(,)?) $body:block) => {
         $(#[$attribute])*
         async fn $name($argument: $fixture) $body
 
