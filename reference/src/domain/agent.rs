@@ -117,7 +117,6 @@ impl Agent {
 
     pub fn delete(&mut self) {
         self.state.deleted = true;
-        self.state.board_due = None;
         self.state.armed.clear();
     }
 
@@ -143,7 +142,7 @@ impl Agent {
         self.config.budget.period.start(now).unwrap_or(self.created_at)
     }
 
-    /// Whether it may start a slice. A deleted agent may, to cancel the task that it was running.
+    /// Whether it may start a slice. A deleted agent may, to cancel its tasks.
     pub fn may_wake(&self) -> bool {
         self.state.deleted
             || !self.state.paused && self.conditions.runtime == RuntimeState::Reachable
@@ -152,11 +151,12 @@ impl Agent {
     /// The armed wake, in the child project's time.
     pub fn next_wake_at(&self, now: Timestamp) -> Option<Timestamp> {
         let state = &self.state;
+        let board_due = state.board_due.map(|due| if state.deleted { now } else { due });
         let between_slices =
             state.running_task.filter(|_| self.leased_until.is_none()).map(|_| now);
         let free_entries = state.armed.iter().filter(|armed| armed.queued_task.is_none());
         let fires = free_entries.filter_map(|armed| armed.next_fire);
-        fires.chain(state.board_due).chain(between_slices).min().filter(|_| self.may_wake())
+        fires.chain(board_due).chain(between_slices).min().filter(|_| self.may_wake())
     }
 
     /// When a node should next claim it, in real time.

@@ -154,17 +154,21 @@ impl Transaction {
         self.execute_all(update.for_rows(rows)).await.map(drop)
     }
 
-    /// Cancels a deleted agent's waiting work, and removes all but its tasks and spend records.
+    /// Removes all of a deleted agent but its tasks and spend records, and cancels its waiting work. A long
+    /// queue would hold up the writer, so the agent goes on waking until these calls have emptied it.
     pub async fn clear_out_agent(&mut self, id: Uuid) -> Result<()> {
-        let statements = [
-            "DELETE FROM transcripts WHERE task_id IN
-                 (SELECT id FROM tasks WHERE agent_id = ? AND is_filed = 1 AND status IN ('queued', 'waiting'))",
-            "UPDATE tasks SET status = 'cancelled' WHERE agent_id = ? AND is_filed = 1 AND status IN ('queued', 'waiting')",
-            "DELETE FROM chunks WHERE agent_id = ?",
-            "DELETE FROM deliverables WHERE agent_id = ?",
-            "DELETE FROM hooks WHERE agent_id = ?",
-        ];
-        self.execute_all(statements.map(|text| sql!(text, id)).into()).await.map(drop)
+        let removals = ["DELETE FROM chunks", "DELETE FROM deliverables", "DELETE FROM hooks"];
+        let mut statements: Vec<_> =
+            removals.map(|delete| sql!(delete).then(sql!("WHERE agent_id = ?", id))).into();
+        for which in
+            ["status = 'waiting')", "status = 'queued' ORDER BY priority, ready_at, id LIMIT 500)"]
+        {
+            let tasks = sql!("(SELECT id FROM tasks WHERE agent_id = ? AND is_filed = 1 AND", id)
+                .then(sql!(which));
+            statements.push(sql!("DELETE FROM transcripts WHERE task_id IN").then(tasks.clone()));
+            statements.push(sql!("UPDATE tasks SET status = 'cancelled' WHERE id IN").then(tasks));
+        }
+        self.execute_all(statements).await.map(drop)
     }
 }
 
