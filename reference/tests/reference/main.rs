@@ -6,7 +6,10 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of a test may panic, as the test may")]
 
 mod api;
+mod contract;
+mod input;
 mod log_model;
+mod money;
 #[cfg(unix)]
 mod parts;
 #[cfg(unix)]

@@ -1,9 +1,5 @@
 use crate::support::*;
 
-fn chatter(deltas: usize) -> Value {
-    script(json!([{"text": "tok ", "deltas": deltas}]))
-}
-
 #[apply(on_both_databases)]
 async fn event_1_each_log_counts_from_one_with_no_gaps(server: TestServer) {
     let project = server.project().await;
@@ -85,4 +81,50 @@ async fn event_7_a_frame_is_named_after_its_kind_and_holds_the_whole_event(serve
         assert_eq!(frame.id, event["seq"].as_i64());
         assert_eq!(frame.data, event);
     }
+}
+
+#[tokio::test]
+#[ignore = "second tier: waits 15 seconds"]
+async fn event_7_comments_keep_an_idle_stream_alive() {
+    let server = TestServer::on(TestDatabase::sqlite()).await;
+    let mut stream = server.agent(json!({})).await.stream("/events").await;
+
+    for _opening_then_keep_alive in 0..2 {
+        assert_eq!(stream.frame_or_comment().await.unwrap().event, None);
+    }
+}
+
+#[apply(on_both_databases)]
+async fn event_10_a_stalled_reader_holds_up_nobody_and_is_told_what_it_missed(server: TestServer) {
+    let agent = server.agent(json!({})).await;
+    let mut stalled = agent.stream("/events").await;
+    // More than the log keeps and the sockets between us can hold.
+    for _ in 0..8 {
+        assert_eq!(agent.run(chatter(8000)).await["status"], "done");
+    }
+    let head = agent.events("kind=task_finished").await.last().unwrap()["seq"].int();
+
+    let (mut next, mut notices) = (1, 0);
+    while next <= head {
+        let frame = stalled.frame().await.unwrap();
+        if frame.event.as_deref() == Some("truncated") {
+            (next, notices) = (frame.data["earliest_seq"].int(), notices + 1);
+        } else {
+            assert_eq!(frame.id, Some(next));
+            next += 1;
+        }
+    }
+    assert!(notices > 0, "the reader never fell behind, so nothing was shown");
+}
+
+#[apply(on_both_databases)]
+async fn a_stream_asks_proxies_and_compressors_not_to_hold_it_back(server: TestServer) {
+    let request = server.agent(json!({})).await.request(reqwest::Method::GET, "/events");
+    let request = request.header("accept", "text/event-stream").header("accept-encoding", "gzip");
+
+    let response = request.send().await.unwrap();
+
+    assert_eq!(response.headers()["cache-control"], "no-cache, no-transform");
+    assert_eq!(response.headers()["x-accel-buffering"], "no");
+    assert!(!response.headers().contains_key("content-encoding"));
 }

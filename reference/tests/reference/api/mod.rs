@@ -1,3 +1,15 @@
 //! One file for each resource. Every test runs on both databases.
 
+mod access;
+mod agents;
+mod budget;
+mod deliverables;
+mod errors;
 mod events;
+mod hooks;
+mod limits;
+mod notifications;
+mod paging;
+mod schedules;
+mod spend;
+mod tasks;

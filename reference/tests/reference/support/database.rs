@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
 use tempfile::TempDir;
 
-use super::postgres::Scratch;
+use super::postgres::{self, Scratch};
 
 /// Makes two tests of one, `NAME::sqlite` and, in the second tier, `NAME::postgres`. The test takes a
 /// [`TestServer`](super::TestServer), or a [`TestDatabase`] if it starts its own.
@@ -35,19 +37,30 @@ pub struct TestDatabase {
     /// What `--database` takes.
     pub location: String,
     folder: TempDir,
-    _scratch: Option<Scratch>,
+    scratch: Option<Scratch>,
 }
 
 impl TestDatabase {
     pub fn sqlite() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let location = folder.path().join("agents.db").to_str().unwrap().to_owned();
-        Self { location, folder, _scratch: None }
+        Self { location, folder, scratch: None }
     }
 
     pub async fn postgres() -> Self {
         let scratch = Scratch::create().await;
-        Self { location: scratch.url(), _scratch: Some(scratch), ..Self::sqlite() }
+        Self { location: scratch.url(), scratch: Some(scratch), ..Self::sqlite() }
+    }
+
+    /// Runs a statement behind the server's back.
+    pub async fn execute(&self, statement: &str) {
+        if self.scratch.is_some() {
+            return postgres::execute(&self.location, statement).await.unwrap();
+        }
+        let mut connection =
+            SqliteConnectOptions::new().filename(&self.location).connect().await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
     }
 
     /// For the test's other files.

@@ -3,15 +3,19 @@
 mod client;
 mod container;
 mod database;
+mod hook;
 mod postgres;
 #[cfg(unix)]
 mod process;
 mod resources;
 mod server;
+mod snapshot;
 mod stream;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use futures_util::future::join_all;
 pub use macro_rules_attribute::apply;
 pub use serde_json::{Value, json};
 
@@ -19,10 +23,16 @@ pub use self::client::{Answer, Client, http};
 pub use self::container::container;
 pub use self::database::TestDatabase;
 pub(crate) use self::database::on_both_databases;
+pub use self::hook::sign;
+pub use self::postgres::Postgres;
 #[cfg(unix)]
 pub use self::process::{KEY, Process};
-pub use self::resources::{Agent, GLM, PLENTY, SONNET, budget, new_agent, script};
-pub use self::server::{Fixture, TestServer};
+pub use self::resources::{
+    Agent, GLM, PLENTY, Project, SONNET, budget, call, chatter, new_agent, script,
+};
+pub use self::server::{Fixture, TestServer, serve};
+pub use self::snapshot::assert_snapshot;
+pub use self::stream::Stream;
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -75,4 +85,10 @@ pub fn with(mut base: Value, changes: Value) -> Value {
     let Value::Object(changes) = changes else { panic!("not an object: {changes}") };
     base.as_object_mut().unwrap().extend(changes);
     base
+}
+
+/// Every file in a folder, at any depth.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }

@@ -18,7 +18,7 @@ const PUBLIC_IMAGE: &str = "postgres:17-alpine";
 /// A server in a container, which is removed when this is dropped.
 pub struct Postgres {
     pub url: String,
-    _container: ContainerAsync<GenericImage>,
+    container: ContainerAsync<GenericImage>,
 }
 
 impl Postgres {
@@ -33,8 +33,24 @@ impl Postgres {
         let container = container.start().await.expect("Docker runs the PostgreSQL image");
 
         let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres");
-        eventually("PostgreSQL to start", async || PgConnection::connect(&url).await.ok()).await;
-        Self { url, _container: container }
+        let postgres = Self { url, container };
+        postgres.accepts_connections().await;
+        postgres
+    }
+
+    /// Kills it, so that it must recover from its log.
+    pub async fn crash(&self) {
+        self.container.stop_with_timeout(Some(0)).await.unwrap();
+    }
+
+    pub async fn restart(&self) {
+        self.container.start().await.unwrap();
+        self.accepts_connections().await;
+    }
+
+    async fn accepts_connections(&self) {
+        eventually("PostgreSQL to start", async || PgConnection::connect(&self.url).await.ok())
+            .await;
     }
 
     /// Tests that overlap share one. A static is never dropped, so it must not own the container.

@@ -43,9 +43,20 @@ impl Process {
         Self { client: Client::new(url, KEY), child, stdout, log }
     }
 
+    /// Runs a command that must refuse to start, and returns its exit code and its complaint.
+    pub async fn refusal(command: &mut Command) -> (i32, String) {
+        let output = timeout(PATIENCE, command.output()).await.unwrap().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "");
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
     /// `name` is as `kill -s` takes it.
     pub async fn signal(&self, name: &str) {
-        let id = self.child.id().unwrap().to_string();
+        let id = self.id().to_string();
         let kill =
             Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &id]).status().await;
         assert!(kill.unwrap().success());

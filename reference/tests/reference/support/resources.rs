@@ -2,6 +2,8 @@
 
 use std::ops::Deref;
 
+use chrono::DateTime;
+
 use super::{Client, Json, Value, eventually, json, with};
 
 /// The one model with a published price, and the only one served outside `asap`.
@@ -39,6 +41,16 @@ pub fn script(turns: Value) -> Value {
     json!({"text": "Follow the script.", "payload": {"script": turns}})
 }
 
+/// A task of one turn, which writes this many `text_delta` events.
+pub fn chatter(deltas: usize) -> Value {
+    script(json!([{"text": "tok ", "deltas": deltas}]))
+}
+
+/// A tool call, for a turn of a script.
+pub fn call(name: &str, arguments: Value) -> Value {
+    json!({"name": name, "arguments": arguments})
+}
+
 impl Client {
     pub async fn project(&self) -> Project {
         let id = self.at("/v1/users").post("", json!({})).await.ok()["id"].text().to_owned();
@@ -62,9 +74,42 @@ impl Project {
     pub fn control(&self) -> Client {
         self.at(format!("/_control/users/{}", self.id))
     }
+
+    /// Moves its clock forward.
+    pub async fn advance(&self, millis: i64) {
+        self.control().post("/clock", json!({"advance_ms": millis})).await.ok();
+    }
+
+    /// Moves its clock forward to an instant, or a moment past it.
+    pub async fn travel_to(&self, instant: &str) {
+        let millis = |text: &str| DateTime::parse_from_rfc3339(text).unwrap().timestamp_millis();
+        let conditions = self.control().get("").await.ok();
+        self.advance(millis(instant) - millis(conditions["now"].text())).await;
+    }
 }
 
 impl Agent {
+    /// The same agent, through another node or a restarted one.
+    pub fn on(&self, node: &Client) -> Self {
+        Self { client: node.at(&self.path), id: self.id.clone() }
+    }
+
+    pub async fn read(&self) -> Value {
+        self.get("").await.ok()["agent"].take()
+    }
+
+    /// Its record, once no task of its is queued or running.
+    pub async fn settled(&self) -> Value {
+        let is_busy = |task: &Value| matches!(task["status"].text(), "queued" | "running");
+        let is_clear = async || (!self.board().await.iter().any(is_busy)).then_some(());
+        eventually("the board to clear", is_clear).await;
+        self.read().await
+    }
+
+    pub async fn pause(&self, is_paused: bool) {
+        self.patch("", json!({"paused": is_paused})).await.ok();
+    }
+
     /// Returns the task's id.
     pub async fn send(&self, task: Value) -> String {
         self.post("/tasks", task).await.ok()["task"]["id"].text().to_owned()
@@ -82,6 +127,52 @@ impl Agent {
     /// Sends a task, and returns it once it has ended.
     pub async fn run(&self, task: Value) -> Value {
         self.ended(&self.send(task).await).await
+    }
+
+    pub async fn reaches(&self, id: &str, status: &str) {
+        eventually(status, async || (self.task(id).await["status"] == status).then_some(())).await;
+    }
+
+    /// Sends a task that asks a question, and returns its id once it waits for the reply.
+    pub async fn park(&self) -> String {
+        let ask = call("message_user", json!({"text": "May I?"}));
+        let id = self.send(script(json!([{"calls": [ask]}]))).await;
+        self.reaches(&id, "waiting").await;
+        id
+    }
+
+    pub async fn cancel(&self, id: &str) -> Value {
+        self.post(&format!("/tasks/{id}/cancel"), json!({})).await.ok()["task"].take()
+    }
+
+    /// Every task, newest first.
+    pub async fn board(&self) -> Vec<Value> {
+        let (mut tasks, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page = self.get(&format!("/tasks?limit=200{cursor}")).await.ok();
+            tasks.extend_from_slice(page["items"].list());
+            let Some(next) = page["next_cursor"].as_str() else { return tasks };
+            cursor = format!("&cursor={next}");
+        }
+    }
+
+    /// What it has spent, on which the meter, the split by task and the board must agree.
+    pub async fn audited_spend(&self) -> i64 {
+        let sum =
+            |rows: &[Value], field: &str| rows.iter().map(|row| row[field].int()).sum::<i64>();
+        let metered = self.get("/spend").await.ok()["spent_micro_usd"].int();
+        assert_eq!(
+            sum(self.get("/spend?by=task").await.ok()["groups"].list(), "micro_usd"),
+            metered
+        );
+        assert_eq!(sum(&self.board().await, "spent_micro_usd"), metered);
+        metered
+    }
+
+    /// The `data` of a task's events of one kind.
+    pub async fn data(&self, task: &Value, kind: &str) -> Vec<Value> {
+        let events = self.events(&format!("task={}&kind={kind}", task["id"].text())).await;
+        events.into_iter().map(|mut event| event["data"].take()).collect()
     }
 
     /// Every event that passes `filter`, a query string.

@@ -9,8 +9,8 @@ use super::{Client, TestDatabase};
 /// Has the control routes and a sink. It is also the first company's client, at the root.
 pub struct TestServer {
     client: Client,
-    _server: Embedded,
-    _database: TestDatabase,
+    server: Embedded,
+    pub database: TestDatabase,
 }
 
 impl TestServer {
@@ -21,12 +21,21 @@ impl TestServer {
             adjust(settings);
         });
         let server = server.await.unwrap();
-        Self {
-            client: Client::new(server.url(), server.key()),
-            _server: server,
-            _database: database,
-        }
+        Self { client: Client::new(server.url(), server.key()), server, database }
     }
+
+    /// A second company's.
+    pub fn other_key(&self) -> &str {
+        self.server.other_key()
+    }
+}
+
+/// Serves a test's own routes on loopback until the test ends, and returns their URL.
+pub async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url
 }
 
 impl Deref for TestServer {

@@ -1,0 +1,23 @@
+use super::load::Load;
+use crate::support::*;
+
+const KILLS: usize = 3;
+
+/// The audit also holds each task that got a 202 to one ending, and each finished call to one charge.
+#[apply(on_both_databases)]
+async fn event_10_all_that_was_acknowledged_or_seen_survives_kill_9(database: TestDatabase) {
+    let mut command = Process::command(&database.location);
+    let mut server = [Process::start(command.args(["--lease", "1"])).await];
+    let load = Load::start(join_all((0..6).map(|_| server[0].agent(json!({})))).await, &server);
+    load.progress().await;
+
+    for _ in 0..KILLS {
+        server[0].end("KILL").await;
+        server = [Process::start(&mut command).await];
+        load.move_to(&server);
+        load.progress().await;
+    }
+
+    assert!(load.interruptions() > 0, "no kill fell within a model call");
+    load.audit(&server[0]).await;
+}

@@ -1,0 +1,11 @@
+//! The binary as an operator meets it: started, stopped, killed, short of disk, and several at once.
+
+mod clients;
+mod cluster;
+mod crash;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod load;
+mod secrets;
+mod starting;
+mod stopping;

@@ -1,0 +1,113 @@
+use std::net::TcpListener;
+
+use crate::support::*;
+
+#[track_caller]
+fn assert_refused((code, complaint): (i32, String), expected_code: i32, cause: &str) {
+    assert!(code == expected_code && complaint.contains(cause), "exit {code}: {complaint}");
+    assert!(!complaint.contains("madeup"), "a secret is shown: {complaint}");
+}
+
+#[tokio::test]
+async fn a_second_process_on_one_sqlite_file_is_refused_even_through_a_link() {
+    let database = TestDatabase::sqlite();
+    let first = Process::start(&mut Process::command(&database.location)).await;
+    let link = database.folder().join("link.db");
+    std::os::unix::fs::symlink(&database.location, &link).unwrap();
+
+    for path in [&database.location, link.to_str().unwrap()] {
+        assert_refused(
+            Process::refusal(&mut Process::command(path)).await,
+            1,
+            "another server has it open",
+        );
+    }
+    assert_eq!(first.agent(json!({})).await.run(chatter(1)).await["status"], "done");
+}
+
+#[apply(on_both_databases)]
+async fn a_database_from_a_newer_release_is_refused(database: TestDatabase) {
+    Process::start(&mut Process::command(&database.location)).await.end("TERM").await;
+    let newer = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+                 SELECT 999, description, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1";
+    database.execute(newer).await;
+
+    let refusal = Process::refusal(&mut Process::command(&database.location)).await;
+
+    assert_refused(refusal, 1, "a newer release wrote it: its format is 999");
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_database_is_refused_and_left_as_it_was() {
+    let database = TestDatabase::sqlite();
+    let notes = "These are my notes.\n".repeat(100);
+    std::fs::write(&database.location, &notes).unwrap();
+
+    let refusal = Process::refusal(&mut Process::command(&database.location)).await;
+
+    assert_refused(refusal, 1, "not a database");
+    assert_eq!(std::fs::read_to_string(&database.location).unwrap(), notes);
+}
+
+#[tokio::test]
+async fn a_postgres_server_that_hangs_up_is_named_without_its_password() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://user:madeup@{}/agents", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.accept().map(drop));
+
+    assert_refused(
+        Process::refusal(&mut Process::command(&url)).await,
+        1,
+        "cannot open the PostgreSQL database",
+    );
+}
+
+#[tokio::test]
+async fn a_database_url_of_another_kind_is_refused_without_its_password() {
+    let mut command = Process::command("mysql://user:madeup@127.0.0.1/agents");
+
+    assert_refused(Process::refusal(&mut command).await, 1, "postgres://");
+}
+
+#[tokio::test]
+async fn a_malformed_key_is_refused_without_being_shown() {
+    let database = TestDatabase::sqlite();
+    let mut command = Process::command(&database.location);
+
+    assert_refused(
+        Process::refusal(command.env("AGENTS_REFERENCE_KEYS", "sk-madeup")).await,
+        1,
+        "nv_sk_",
+    );
+}
+
+#[tokio::test]
+async fn bad_usage_exits_2_and_makes_no_file() {
+    let database = TestDatabase::sqlite();
+    let mistakes: [(&[&str], &str); 3] = [
+        (&["--defect", "kind-filter-ignore"], "kind-filter-ignored"),
+        (&["--profile", "staging", "--defect", "standard-window-narrowed"], "cannot be combined"),
+        (&["--lease", "0"], "--lease"),
+    ];
+    for (arguments, cause) in mistakes {
+        assert_refused(
+            Process::refusal(Process::command(&database.location).args(arguments)).await,
+            2,
+            cause,
+        );
+    }
+    assert!(files_under(database.folder()).is_empty());
+}
+
+#[tokio::test]
+async fn by_default_there_are_no_control_routes_and_no_private_callbacks() {
+    let database = TestDatabase::sqlite();
+    let server = Process::start(&mut Process::command(&database.location)).await;
+
+    server.get("/_control").await.refused(404, "resource_not_found");
+    let to_itself = json!({"url": server.url, "eventTypes": ["agent.job_complete"]});
+    server.post("/v1/webhooks", to_itself).await.invalid("url");
+    for probe in ["/healthz", "/readyz"] {
+        Answer::to(http().get(format!("{}{probe}", server.url))).await.ok();
+    }
+}
