@@ -42,6 +42,10 @@ impl FromStr for Database {
 impl Store {
     pub async fn open(database: &Database) -> anyhow::Result<Self> {
         let (readers, writers, file_lock) = match database {
+            // Not shown, since it may hold a password.
+            Database::Sqlite(path) if path.to_string_lossy().contains("://") => {
+                bail!("the database must be the path of a SQLite file, or a postgres:// URL")
+            }
             Database::Sqlite(path) => open_sqlite(path)
                 .await
                 .with_context(|| format!("cannot open the database {}", path.display()))?,
