@@ -1,7 +1,7 @@
+use std::time::Duration;
+
 use super::load::Load;
 use crate::support::*;
-
-const KILLS: usize = 3;
 
 /// The audit also holds each task that got a 202 to one ending, and each finished call to one charge.
 #[apply(on_both_databases)]
@@ -11,13 +11,17 @@ async fn event_10_all_that_was_acknowledged_or_seen_survives_kill_9(database: Te
     let load = Load::start(join_all((0..6).map(|_| server[0].agent(json!({})))).await, &server);
     load.progress().await;
 
-    for _ in 0..KILLS {
+    let mut kills = 0;
+    while kills < 3 || load.interruptions() == 0 {
+        assert!(kills < 12, "no kill fell within a model call");
+        // A task has just ended, so each kill falls at another point of the next.
+        tokio::time::sleep(Duration::from_millis(50) * kills).await;
         server[0].end("KILL").await;
+        kills += 1;
         server = [Process::start(&mut command).await];
         load.move_to(&server);
         load.progress().await;
     }
 
-    assert!(load.interruptions() > 0, "no kill fell within a model call");
     load.audit(&server[0]).await;
 }
