@@ -1,8 +1,9 @@
 //! A black-box conformance harness for deployments of the Naive agents API.
 //!
 //! [`client`] is a client for the API, usable on its own. Each module uses only those after it in this order: [`cli`],
-//! [`repro`], [`report`], [`runner`], [`checks`], [`deployment`], [`client`], [`outcome`].
+//! [`repro`], [`report`], [`runner`], [`checks`], [`bench`](mod@bench), [`deployment`], [`client`], [`outcome`].
 
+pub mod bench;
 pub mod checks;
 pub mod cli;
 pub mod client;

@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod bench;
 mod check;
 mod cleanup;
 mod completions;
@@ -62,6 +63,9 @@ enum Command {
     /// Show a documented defect step by step, test a deployment for it, or print a script that does
     #[command(after_help = repro::AFTER_HELP)]
     Repro(Box<repro::ReproArgs>),
+    /// Measure the event log's throughput and latency, and verify every event that is read
+    #[command(after_help = bench::AFTER_HELP)]
+    Bench(Box<bench::BenchArgs>),
     /// Print completions for a shell
     #[command(after_help = completions::AFTER_HELP)]
     Completions(completions::CompletionsArgs),
@@ -87,6 +91,7 @@ fn usage(error: impl Into<anyhow::Error>) -> Failure {
 pub async fn main(launcher: Option<Launcher>) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(*args, launcher).await,
+        Command::Bench(args) => bench::run(*args, launcher).await,
         Command::Cleanup(args) => cleanup::run(*args).await,
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),

@@ -120,12 +120,12 @@ fn read_baseline(path: &Path) -> anyhow::Result<Baseline> {
         .with_context(|| format!("cannot read the baseline {}", path.display()))
 }
 
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+pub(super) fn write(path: &Path, text: &str) -> anyhow::Result<()> {
     fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Proves that the file can be written, and gives the one name that all of its spellings share.
-fn writable(path: &Path) -> anyhow::Result<PathBuf> {
+pub(super) fn writable(path: &Path) -> anyhow::Result<PathBuf> {
     let existed = path.symlink_metadata().is_ok();
     let probe = OpenOptions::new().append(true).create(true).open(path);
     probe.with_context(|| format!("cannot write {}", path.display()))?;

@@ -26,6 +26,7 @@
 //! ```
 
 mod agents;
+mod bare;
 mod call;
 mod connection;
 mod error;
@@ -41,8 +42,10 @@ mod stream;
 mod transport;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 pub use agents::AgentClient;
+pub use bare::{BareCall, BareStream};
 pub use call::Call;
 pub use connection::Connection;
 pub use error::Error;
@@ -137,6 +140,11 @@ impl Client {
     /// Knows every secret that this client or a clone has sent or received.
     pub fn redactor(&self) -> &Arc<Redactor> {
         &self.transport.redactor
+    }
+
+    /// How many times this client or a clone has been refused for calling too often.
+    pub fn throttled(&self) -> u64 {
+        self.transport.throttled.load(Ordering::Relaxed)
     }
 
     /// Any request to the deployment, with the key. Each segment is escaped: `["v1", "users", id]`.

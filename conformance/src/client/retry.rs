@@ -1,5 +1,6 @@
 //! Decides whether a call is sent again. Only what cannot take effect twice is.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -55,7 +56,10 @@ impl Attempts {
         match outcome {
             _ if !call.retries => Step::Accept,
             Ok(reply) if is_gateway_error(reply) => self.back_off(repeatable),
-            Ok(reply) => requested_wait(reply).map_or(Step::Accept, |wait| self.throttle(wait)),
+            Ok(reply) => requested_wait(reply).map_or(Step::Accept, |wait| {
+                call.client.transport.throttled.fetch_add(1, Ordering::Relaxed);
+                self.throttle(wait)
+            }),
             Err(Failure::Unsent(_)) => self.back_off(true),
             Err(Failure::Broken(_)) => self.back_off(repeatable),
             Err(Failure::TimedOut(_) | Failure::TooLarge(_)) => Step::GiveUp,

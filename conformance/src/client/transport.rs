@@ -1,5 +1,6 @@
 //! Puts a call on the wire: credentials, bounds on time and size, and the retry loop.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -15,6 +16,7 @@ use super::{Call, Connection, Error, Evidence, Redactor, Reply};
 pub(super) struct Transport {
     pub connection: Connection,
     pub redactor: Arc<Redactor>,
+    pub throttled: AtomicU64,
     /// For plain HTTP on loopback, which must work whatever the machine's proxy settings and certificate store.
     local: reqwest::Client,
     remote: OnceLock<Result<reqwest::Client, String>>,
@@ -32,10 +34,16 @@ impl Transport {
             .for_each(|word| redactor.learn(word));
         let local = builder().no_proxy().tls_certs_only([]).build();
         let local = local.map_err(|cause| Error::Settings(describe(cause)))?;
-        Ok(Self { connection, redactor, local, remote: OnceLock::new() })
+        Ok(Self {
+            connection,
+            redactor,
+            throttled: AtomicU64::new(0),
+            local,
+            remote: OnceLock::new(),
+        })
     }
 
-    fn http(&self, call: &Call) -> Result<&reqwest::Client, Error> {
+    pub fn http(&self, call: &Call) -> Result<&reqwest::Client, Error> {
         let Connection { proxy, authorities, url, .. } = &self.connection;
         if call.url.scheme() == "http" && is_loopback(&call.url) && proxy.is_none() {
             return Ok(&self.local);
@@ -51,7 +59,7 @@ impl Transport {
         remote.as_ref().map_err(|cause| Error::Settings(self.redactor.line(cause)))
     }
 
-    fn headers(&self, call: &Call) -> Result<HeaderMap, Error> {
+    pub fn headers(&self, call: &Call) -> Result<HeaderMap, Error> {
         let unsendable = |name: &str| Error::Settings(format!("the {name} header cannot be sent"));
         let at_home = call.url.origin() == self.connection.url.origin();
         let mut headers = if at_home { self.connection.headers.clone() } else { HeaderMap::new() };

@@ -4,6 +4,7 @@ use anyhow::bail;
 
 use super::{Demand, Need, Settings};
 use crate::client::{Client, Reply};
+use crate::outcome::Target;
 
 #[derive(Clone, Debug)]
 pub struct Capabilities {
@@ -41,6 +42,19 @@ impl Capabilities {
             max_spend_micro_usd: settings.max_spend_micro_usd.or(default_limit),
             harness_sha256: None,
         })
+    }
+
+    /// The deployment, as a report describes it.
+    pub fn target(&self, client: &Client) -> Target {
+        let redactor = client.redactor();
+        Target {
+            url: redactor.line(client.url()),
+            control_routes: self.control,
+            simulated_model: self.simulated_model,
+            company_key: self.company_key,
+            harness_sha256: self.harness_sha256.as_deref().map(|digest| redactor.line(digest)),
+            ..Target::default()
+        }
     }
 
     /// For a key that lists child projects, yet turns out to be sealed.

@@ -1,5 +1,7 @@
 //! What a piece of work asks of a deployment, declared before it runs.
 
+use std::time::Duration;
+
 use strum::IntoEnumIterator;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
@@ -37,12 +39,20 @@ pub struct Demand {
     pub agents: usize,
     /// Whether it waits for a time to come: by moving its own project's clock, or else for real.
     pub slow: bool,
+    /// How long it means to keep working, beside its waits.
+    pub lasts: Duration,
 }
 
 impl Demand {
     /// Two agents, and no task that could run.
-    pub const LIGHT: Self =
-        Self { needs: 0, model_tasks: 0, risky_tasks: 0, agents: 2, slow: false };
+    pub const LIGHT: Self = Self {
+        needs: 0,
+        model_tasks: 0,
+        risky_tasks: 0,
+        agents: 2,
+        slow: false,
+        lasts: Duration::ZERO,
+    };
 
     pub const fn needing(mut self, need: Need) -> Self {
         self.needs |= 1 << need as u8;

@@ -99,7 +99,7 @@ impl SpendGuard {
     }
 
     /// The last word before a request that could start a task.
-    pub(super) fn permit_task(&self) -> Result<(), String> {
+    pub fn permit_task(&self) -> Result<(), String> {
         let used = self.books.borrow().used();
         if self.limit.is_some_and(|limit| used >= limit) { Err(self.refusal()) } else { Ok(()) }
     }

@@ -46,7 +46,7 @@ impl Deployment {
             let home = Project::home(self, &tab);
             work(if held.is_some() { home } else { home.another_project().await? }).await
         };
-        let outcome = self.supervise(&tab, work).await;
+        let outcome = self.supervise(&tab, demand.lasts, work).await;
         tab.allow_spending(false);
         self.wind_down(&tab).await;
         (outcome, tab)
@@ -109,11 +109,12 @@ impl Deployment {
     async fn supervise<T>(
         &self,
         tab: &Tab,
+        lasts: Duration,
         work: impl Future<Output = Result<T, Stop>>,
     ) -> Result<T, Stop> {
         let mut creating = tab.creating.subscribe();
         let cut_short = async {
-            let limit = self.settings.wait.saturating_mul(WAITS_PER_VISIT);
+            let limit = self.settings.wait.saturating_mul(WAITS_PER_VISIT).saturating_add(lasts);
             let overran = timeout(limit, self.interrupt.cancelled()).await.is_err();
             let _ = timeout(LAST_ANSWERS, creating.wait_for(|count| *count == 0)).await;
             if overran {

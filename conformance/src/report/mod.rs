@@ -3,6 +3,7 @@
 //! Every format but JSON renders a `View`, in which control characters have already been made visible. What is left
 //! for a format to escape is its own syntax.
 
+pub mod bench;
 mod compliance;
 mod defects;
 pub mod describe;

@@ -4,7 +4,7 @@ use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::text::{count, visible};
-use crate::outcome::{CheckResult, Difference, ExitStatus, Run, Verdict};
+use crate::outcome::{CheckResult, Difference, ExitStatus, Run, Target, Verdict};
 
 pub struct View {
     pub run: Run,
@@ -74,21 +74,14 @@ impl View {
     /// What was checked, how, and at what cost.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let Run { target, options, spent_micro_usd: spent, .. } = &self.run;
-        let deployment = match &target.image {
-            Some(image) => format!("the image {image}"),
-            None if target.embedded => "the embedded reference server".to_owned(),
-            None => target.url.clone(),
-        };
-        let money = if target.simulated_model { "simulated USD" } else { "USD" };
-        let tasks = count(self.run.model_tasks as usize, "task");
         let started = self.run.started_at.format("%Y-%m-%d %H:%M UTC");
         let seconds = self.run.duration_ms as f64 / 1000.0;
         let facts = [
-            ("Deployment", deployment),
+            ("Deployment", deployment(target)),
             ("Only", options.only.join(", ")),
             ("Left out", options.skip.join(", ")),
             ("Run", format!("{}, {started}, {seconds:.1} s", self.run.run_id)),
-            ("Spent", format!("{}.{:06} {money} on {tasks}", spent / 1_000_000, spent % 1_000_000)),
+            ("Spent", spending(target, *spent, self.run.model_tasks)),
         ];
         facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }
@@ -156,4 +149,18 @@ fn make_visible(value: &mut Value, name: &str) {
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
+}
+
+pub(super) fn deployment(target: &Target) -> String {
+    match &target.image {
+        Some(image) => format!("the image {image}"),
+        None if target.embedded => "the embedded reference server".to_owned(),
+        None => target.url.clone(),
+    }
+}
+
+pub(super) fn spending(target: &Target, micro_usd: u64, tasks: u64) -> String {
+    let money = if target.simulated_model { "simulated USD" } else { "USD" };
+    let tasks = count(tasks as usize, "task");
+    format!("{}.{:06} {money} on {tasks}", micro_usd / 1_000_000, micro_usd % 1_000_000)
 }

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use crate::deployment::Deployment;
-use crate::outcome::{CheckResult, ExitStatus, Options, Run, Target, WindowMatrix};
+use crate::outcome::{CheckResult, ExitStatus, Options, Run, WindowMatrix};
 use execution::Execution;
 pub use plan::Plan;
 pub use selection::{Selection, did_you_mean};
@@ -46,7 +46,7 @@ pub async fn run(
     let (cells, interrupted) = (execution.window_cells(), deployment.is_interrupted());
     let mut run = Run {
         run_id: deployment.run_id.to_string(),
-        target: target(deployment),
+        target: deployment.capabilities.target(deployment.client()),
         options: options(deployment, selection, jobs),
         started_at: deployment.run_id.started,
         duration_ms: started.elapsed().as_millis() as u64,
@@ -62,18 +62,6 @@ pub async fn run(
         run.exit_status = ExitStatus::NotEstablished;
     }
     run
-}
-
-fn target(deployment: &Deployment) -> Target {
-    let (offers, redactor) = (&deployment.capabilities, deployment.client().redactor());
-    Target {
-        url: redactor.line(deployment.client().url()),
-        control_routes: offers.control,
-        simulated_model: offers.simulated_model,
-        company_key: offers.company_key,
-        harness_sha256: offers.harness_sha256.as_deref().map(|digest| redactor.line(digest)),
-        ..Target::default()
-    }
 }
 
 fn options(deployment: &Deployment, selection: &Selection, jobs: usize) -> Options {

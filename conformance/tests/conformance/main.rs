@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod baseline;
+mod bench;
 mod catalogue;
 mod check;
 mod client;

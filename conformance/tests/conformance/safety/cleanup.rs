@@ -66,7 +66,7 @@ impl Shared {
     }
 }
 
-async fn signal(child: Child, name: &str) -> Ended {
+pub async fn signal(child: Child, name: &str) -> Ended {
     let kill = format!("kill -s {name} {}", child.id().unwrap());
     assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
     ended(child).await

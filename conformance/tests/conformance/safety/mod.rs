@@ -1,6 +1,6 @@
 //! What makes the harness safe to point at a deployment that costs money and holds other people's agents.
 
-mod cleanup;
+pub mod cleanup;
 mod hostile;
 mod spend;
 mod unkind;
@@ -16,7 +16,7 @@ async fn agents(company: &Client) -> Vec<Seen> {
 }
 
 /// The ids of all that the company has.
-async fn inventory(company: &Client) -> BTreeSet<String> {
+pub async fn inventory(company: &Client) -> BTreeSet<String> {
     let mut records = agents(company).await;
     for listing in [company.users(), company.kits(), company.subscriptions()] {
         records.extend(listing.all().await.unwrap());
@@ -25,7 +25,7 @@ async fn inventory(company: &Client) -> BTreeSet<String> {
 }
 
 /// Somebody else's child project with this many agents, whose names come close to a run's.
-async fn bystander(company: &Client, agents: usize) -> String {
+pub async fn bystander(company: &Client, agents: usize) -> String {
     let user =
         company.create_user(json!({"external_id": "conformance-team"})).read().await.unwrap();
     let budget = json!({"cap_micro_usd": 1, "max_task_micro_usd": 1, "period": "total"});
@@ -36,6 +36,6 @@ async fn bystander(company: &Client, agents: usize) -> String {
     user.id().unwrap().to_owned()
 }
 
-async fn sealed_key(company: &Client, user_id: &str) -> String {
+pub async fn sealed_key(company: &Client, user_id: &str) -> String {
     company.mint_sealed_key(user_id).read().await.unwrap().at("key").text().unwrap().to_owned()
 }

@@ -1,9 +1,9 @@
 //! No false alarm: behind a layer that changes all that the contract leaves open, no check fails.
 
-mod ids;
-mod positions;
+pub mod ids;
+pub mod positions;
 mod rulings;
-mod shapes;
+pub mod shapes;
 
 use agents_conformance::outcome::{Run, Verdict};
 use agents_conformance::runner::{self, Selection};

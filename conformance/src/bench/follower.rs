@@ -1,0 +1,146 @@
+//! Follows a log over SSE, as a browser would: it resumes a stream that ends. A frame's data is parsed only when
+//! its `id` and `event` do not say enough.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use sse_core::{MessageEvent, SseDecoder, SseEvent};
+use tokio::time::timeout;
+
+use super::pages::Event;
+use super::verify::{Reading, Source};
+use crate::client::{BareCall, BareStream, Error};
+
+const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
+/// Well past a full log.
+const MAX_EVENTS: usize = 100_000;
+/// How many streams in a row may end without an event.
+const MAX_RESUMPTIONS: u32 = 3;
+
+pub(super) struct Follower {
+    watch: BareCall,
+    stream: Option<BareStream>,
+    decoder: SseDecoder,
+    pending: Bytes,
+    /// A frame with no `id` of its own comes with this very one.
+    last_id: Option<Arc<str>>,
+    position: Option<i64>,
+    bytes: usize,
+}
+
+/// What a follower read in one go.
+pub(super) struct Stretch {
+    after: Option<i64>,
+    seqs: Vec<i64>,
+    /// Whether the stream fell silent before the awaited event.
+    ran_dry: bool,
+    pub bytes: usize,
+    pub arrived: Instant,
+}
+
+impl Stretch {
+    pub fn reading(&self) -> Reading<'_> {
+        Reading {
+            source: Source::Stream,
+            after: self.after,
+            seqs: &self.seqs,
+            ran_dry: self.ran_dry,
+        }
+    }
+}
+
+impl Follower {
+    /// At the log's start. It connects when it first reads, since a gateway may send no headers before the first event.
+    pub fn new(watch: BareCall) -> Self {
+        let (decoder, pending) = (SseDecoder::with_limit(MAX_FRAME_BYTES), Bytes::new());
+        Self { watch, stream: None, decoder, pending, last_id: None, position: None, bytes: 0 }
+    }
+
+    /// Reads through the event whose position and kind `is_last` accepts, or the first that is out of order, or until
+    /// none has come for the length of `patience`.
+    pub async fn until(
+        &mut self,
+        patience: Duration,
+        mut is_last: impl FnMut(i64, &str) -> bool,
+    ) -> Result<Stretch, Error> {
+        let (after, mut seqs) = (self.position, Vec::new());
+        let ran_dry = loop {
+            let event = match self.decode()? {
+                Some(event) => Some(event),
+                None => self.receive(patience).await?,
+            };
+            let Some((seq, frame)) = event else { break true };
+            seqs.push(seq);
+            if self.position.replace(seq) >= Some(seq) || is_last(seq, &frame.event) {
+                break false;
+            } else if seqs.len() >= MAX_EVENTS {
+                return Err(self
+                    .watch
+                    .unreadable("brings more than a full log without the awaited event"));
+            }
+        };
+        let bytes = std::mem::take(&mut self.bytes);
+        Ok(Stretch { after, seqs, ran_dry, bytes, arrived: Instant::now() })
+    }
+
+    /// The next event, from the network. None if an open stream stays silent.
+    async fn receive(&mut self, patience: Duration) -> Result<Option<(i64, MessageEvent)>, Error> {
+        for resumption in 0..=MAX_RESUMPTIONS {
+            let mut stream = match self.stream.take() {
+                Some(stream) => stream,
+                None => self.connect(resumption).await?,
+            };
+            let reading = async {
+                while let Some(chunk) = stream.chunk().await {
+                    self.bytes += chunk.len();
+                    self.pending = chunk;
+                    if let Some(event) = self.decode()? {
+                        return Ok(Some(event));
+                    }
+                }
+                Ok::<_, Error>(None)
+            };
+            let Ok(read) = timeout(patience, reading).await else { return Ok(None) };
+            if let Some(event) = read? {
+                self.stream = Some(stream);
+                return Ok(Some(event));
+            }
+        }
+        Err(self.watch.unreadable("is a stream that keeps ending without an event"))
+    }
+
+    async fn connect(&mut self, resumption: u32) -> Result<BareStream, Error> {
+        if resumption > 1 {
+            tokio::time::sleep(Duration::from_millis(200) * resumption).await;
+        }
+        self.decoder.clear();
+        let after = self.position.map(|position| position.to_string());
+        self.watch.stream(after.as_deref().map(|after| ("after", after))).await
+    }
+
+    /// The next event among the bytes at hand, with its kind as the frame's name.
+    fn decode(&mut self) -> Result<Option<(i64, MessageEvent)>, Error> {
+        while let Some(decoded) = self.decoder.next(&mut self.pending) {
+            let decoded =
+                decoded.map_err(|_| self.watch.unreadable("has a frame of more than 2 MB"))?;
+            let SseEvent::Message(mut frame) = decoded else { continue };
+            let own_id = frame
+                .last_event_id
+                .take()
+                .filter(|id| self.last_id.as_ref().is_none_or(|last| !Arc::ptr_eq(id, last)));
+            let mut seq = own_id.and_then(|id| self.last_id.insert(id).parse().ok());
+            if (seq.is_none() || frame.event == "message")
+                && let Ok(event) = serde_json::from_str::<Event>(&frame.data)
+            {
+                seq = Some(event.seq.0);
+                frame.event = event.kind.into_owned().into();
+            }
+            if let Some(seq) = seq.filter(|_| frame.event != "truncated") {
+                return Ok(Some((seq, frame)));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,109 @@
+//! The workloads, and how hard they press.
+
+use serde::{Deserialize, Serialize};
+
+use crate::deployment::Capabilities;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Workload {
+    Replay,
+    ReplayKind,
+    ReplayTask,
+    CatchUp,
+    FanOut,
+    Produce,
+    Enqueue,
+}
+
+impl Workload {
+    /// Whether it needs nothing but a log that is already there.
+    pub fn only_reads(self) -> bool {
+        matches!(self, Self::Replay | Self::ReplayKind | Self::ReplayTask | Self::CatchUp)
+    }
+
+    /// What its throughput counts.
+    pub fn unit(self) -> &'static str {
+        if self == Self::Enqueue { "tasks" } else { "events" }
+    }
+
+    /// What its latency is the time of.
+    pub fn operation(self) -> &'static str {
+        match self {
+            Self::Replay => "a page",
+            Self::ReplayKind => "a page, filtered by kind",
+            Self::ReplayTask => "a page, filtered by task",
+            Self::CatchUp => "a whole log, over SSE",
+            Self::FanOut => "a task, to each follower",
+            Self::Produce => "a task, to its last event",
+            Self::Enqueue => "a POST, to its 202",
+        }
+    }
+}
+
+/// All that shapes the figures. Two runs are comparable only if this is the same.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Load {
+    /// An existing agent, whose log is replayed in place of logs that the run fills.
+    pub agent: Option<String>,
+    pub connections: usize,
+    pub followers: usize,
+    pub logs: usize,
+    /// About how many events a simulated model writes to each log.
+    pub events: u64,
+    pub page_size: usize,
+    /// None picks the kind whose share of the log is nearest to 1%.
+    pub kind: Option<String>,
+    /// Operations a second. None sends each as soon as the one before it is answered.
+    pub rate: Option<f64>,
+    pub warm_up_ms: u64,
+    pub duration_ms: u64,
+    /// The most operations, warm-up included, of a workload that calls no model.
+    pub requests: Option<u64>,
+    /// The most tasks that fill one log, and that one workload runs.
+    pub tasks: Option<u64>,
+    /// The client's own.
+    pub threads: usize,
+}
+
+impl Load {
+    /// Half the cores. The other half is left to a server on the same machine.
+    pub fn default_threads() -> usize {
+        std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2))
+    }
+
+    /// Light and bounded, unless the deployment says that its model is simulated.
+    pub fn suited_to(deployment: &Capabilities) -> Self {
+        let light = Self {
+            agent: None,
+            connections: 2,
+            followers: 8,
+            logs: 1,
+            events: 20_000,
+            page_size: 100,
+            kind: None,
+            rate: None,
+            warm_up_ms: 1_000,
+            duration_ms: 10_000,
+            requests: Some(200),
+            tasks: Some(4),
+            threads: Self::default_threads(),
+        };
+        if !deployment.simulated_model {
+            return light;
+        }
+        let (requests, tasks) = (None, None);
+        Self {
+            connections: 16,
+            followers: 100,
+            logs: 4,
+            duration_ms: 3_000,
+            requests,
+            tasks,
+            ..light
+        }
+    }
+}
