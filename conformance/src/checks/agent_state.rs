@@ -199,7 +199,7 @@ async fn null_after_manifest(cx: Cx) -> Checked {
 
 async fn stamped(cx: Cx) -> Checked {
     let delivered = cx.shared(&DELIVERED)?;
-    if delivered.manifests()?.is_empty() {
+    if delivered.manifests.is_empty() {
         return Err(Stop::inconclusive("the runtime recorded no deliverable"));
     }
 

@@ -26,6 +26,9 @@ pub enum Need {
     /// For what only a script can bring about, such as a turn of an exact length.
     #[strum(to_string = "a simulated model")]
     SimulatedModel,
+    /// An agent that requests a sandbox must be given one. Only that agent's record can say, so the work skips itself.
+    #[strum(to_string = "a sandbox")]
+    Sandbox,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

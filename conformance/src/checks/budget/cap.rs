@@ -68,6 +68,15 @@ pub fn checks() -> Vec<Check> {
             no_alert,
         )
         .uses(&RAISED),
+        Check::new(
+            "budget/cap/no-notification",
+            "Passing `alert_at` notifies nobody",
+            ["BUDGET-10"],
+            no_notification,
+        )
+        .needs(Need::Callback)
+        .model_tasks(1)
+        .extended(),
     ]
 }
 
@@ -140,6 +149,30 @@ async fn no_alert(cx: Cx) -> Checked {
         let kinds = ran.log.iter().map(|event| event.at("kind"));
         let alerts: Vec<_> = kinds.filter(|kind| kind.mentions("alert")).collect();
         cx.expect(ran.derive("the alerts in the log", alerts)).is(json!([]));
+    }
+    Ok(())
+}
+
+/// The end of the task is announced too, and shows that the way to the harness is open.
+async fn no_notification(cx: Cx) -> Checked {
+    let (inbox, complete) = (cx.inbox()?, "agent.job_complete");
+    let advertised = cx.client().event_types().read().await?;
+    if !advertised.mentions(complete) {
+        return Err(Stop::skip(format!("{complete} is not advertised")));
+    }
+    let types: Vec<_> = [complete, "agent.budget_reached"]
+        .into_iter()
+        .filter(|name| advertised.mentions(name))
+        .collect();
+    cx.client().subscribe(&inbox.url, &types).read().await?;
+    let agent = cx.agent(json!({"budget": {"alert_at": 0.000_001}})).await?;
+
+    agent.complete(json!({})).await?;
+
+    inbox.awaited(1).await?;
+    cx.linger().await;
+    for notification in inbox.received() {
+        cx.expect(notification.json.at("event")).is(complete);
     }
     Ok(())
 }

@@ -37,6 +37,14 @@ pub fn checks() -> Vec<Check> {
         )
         .needs(Need::SimulatedModel)
         .model_tasks(TASKS_IN_A_CAP as u64 + 2),
+        Check::new(
+            "budget/period/first-task",
+            "The cap binds the first task of a later period too",
+            ["BUDGET-3"],
+            first_task,
+        )
+        .recognises("cap-admission-only")
+        .model_tasks(2),
     ];
     restarts.into_iter().chain(others).map(|check| check.needs(Need::Control)).collect()
 }
@@ -94,5 +102,19 @@ async fn after_braking(cx: Cx) -> Checked {
 
     cx.expect(agent.run(json!({})).await?.at("status")).is("done");
     cx.expect(agent.reread(&braked).await?.at("status")).is("braked");
+    Ok(())
+}
+
+async fn first_task(cx: Cx) -> Checked {
+    let (agent, _) = spender(&cx, "day").await?;
+    agent.update(budget(&cx, json!({"period": "day", "cap_micro_usd": 1}))).read().await?;
+    let late = agent.run(json!({})).await?;
+
+    cx.advance(TimeDelta::days(1)).await?;
+
+    let status = agent.run(json!({})).await?.at("status");
+    cx.expect(&status)
+        .is("braked")
+        .defect("cap-admission-only", status.is("done") && late.at("status").is("braked"));
     Ok(())
 }

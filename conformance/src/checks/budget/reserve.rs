@@ -59,7 +59,13 @@ pub fn checks() -> Vec<Check> {
             )
             .needs(Need::SimulatedModel)
         });
-        let all = [shrinks].into_iter().chain(bounded);
+        let largest = Check::new(
+            format!("budget/reserve/fills-{name}"),
+            format!("A shrunken output ceiling is the largest that fits the {name}"),
+            ["BUDGET-8"],
+            move |cx| fills(cx, limit),
+        );
+        let all = [shrinks, largest.needs(Need::SimulatedModel)].into_iter().chain(bounded);
         checks.extend(
             all.map(|check| check.hidden_by(limit.broken_by).uses(&WINDOWED).model_tasks(1)),
         );
@@ -105,6 +111,20 @@ async fn bounds(cx: Cx, limit: Limit, script: Value) -> Checked {
 
     cx.expect(task.at("status")).is(limit.stops_as);
     cx.expect(task.at("spent_micro_usd")).is_at_least(1);
+    cx.expect(task.at("spent_micro_usd")).is_at_most(money);
+    Ok(())
+}
+
+/// An answer that would go on for ever is cut at the output ceiling, so its cost shows how much that ceiling allowed.
+async fn fills(cx: Cx, limit: Limit) -> Checked {
+    let money = cx.shared(&WINDOWED)?.tasks[0].ran.spent().int()? * 5 / 2;
+    let changes = json!({"model": cx.settings().window_model, "budget": {limit.field: money}});
+    let agent = cx.agent(changes).await?;
+
+    let endless = json!([{"text": "word ".repeat(100), "deltas": 100}]);
+    let task = agent.run(scripted("Write without end.", endless)).await?;
+
+    cx.expect(task.at("spent_micro_usd")).is_at_least(money * 95 / 100);
     cx.expect(task.at("spent_micro_usd")).is_at_most(money);
     Ok(())
 }

@@ -144,6 +144,7 @@ impl Check {
             ("model", self.demands().any(|demand| demand.tasks() > 0)),
             ("control", self.has_need(Need::Control)),
             ("simulated", self.has_need(Need::SimulatedModel)),
+            ("sandbox", self.has_need(Need::Sandbox)),
             ("slow", self.demands().any(|demand| demand.slow)),
             ("extended", self.is_extended()),
         ];

@@ -66,8 +66,9 @@ async fn ask(project: Project) -> Result<Asked, Stop> {
 /// A task that delivers, and what it left.
 pub struct Delivered {
     pub ran: Ran,
-    /// The page that lists its manifests.
-    pub listing: Seen,
+    pub manifests: Vec<Seen>,
+    /// How many those are, to be judged.
+    pub count: Seen,
     /// The agent afterwards.
     pub agent: Seen,
 }
@@ -83,26 +84,22 @@ impl Delivered {
     /// Reads what a task that has called `deliver` left behind.
     pub async fn after(project: &Project, agent: &Agent, ran: Ran) -> Result<Self, Stop> {
         let expected = ran.events("delivered").len().min(ran.calls("deliver")?.len());
-        let is_complete =
-            |page: &Seen| page.at("items").list().is_ok_and(|rows| rows.len() >= expected);
-        let listing = project
-            .settled(
-                agent.deliverables().query("task", ran.task.id()?).query("limit", 20),
-                is_complete,
-            )
-            .await?;
+        let call = agent.deliverables().query("task", ran.task.id()?);
+        let mut wait = project.wait("").at_most(project.lag());
+        let mut manifests = call.clone().all().await?;
+        while manifests.len() < expected && wait.tick().await.is_ok() {
+            manifests = call.clone().all().await?;
+        }
+        let count = call.read().await?.derive("the number of manifests", manifests.len());
         let is_stamped =
-            |agent: &Seen| agent.at("harness_sha256").text().is_ok() || !is_complete(&listing);
-        Ok(Self { agent: project.settled(agent.get(), is_stamped).await?, listing, ran })
-    }
-
-    pub fn manifests(&self) -> Result<Vec<Seen>, Stop> {
-        Ok(self.listing.at("items").list()?)
+            |agent: &Seen| manifests.is_empty() || agent.at("harness_sha256").text().is_ok();
+        let agent = project.settled(agent.get(), is_stamped).await?;
+        Ok(Self { ran, manifests, count, agent })
     }
 
     /// The calls whose arguments are as `wanted`. With none, nothing can be told.
     pub fn deliveries(&self, wanted: impl Fn(&Seen) -> bool) -> Result<Vec<Delivery>, Stop> {
-        let manifests = self.manifests()?;
+        let manifests = &self.manifests;
         let calls = self.ran.calls("deliver")?;
         let all: Vec<_> = calls.iter().filter_map(|call| arguments(call, "title")).collect();
         // A title ties a call to its manifest only if the model used it once.

@@ -19,13 +19,12 @@ impl Streamed {
     async fn send(project: &Project, agent: &Agent, changes: Value) -> Result<Self, Stop> {
         let earlier = ids(&agent.tasks().all().await?);
         let mut stream = agent.send_message(brief(changes)).stream().await?;
+        let mut frames = stream.during(project.lag() * 5, |_| true).await?;
         let is_new = |task: &Seen| !earlier.contains(task.at("id").value());
-        let newest = |page: &Seen| page.at("items").list().ok()?.into_iter().find(is_new);
-        let board = project.settled(agent.tasks(), |page| newest(page).is_some()).await?;
-        let task =
-            newest(&board).ok_or(Stop::inconclusive("the streamed task is not on the board"))?;
+        let task = agent.tasks().all().await?.into_iter().find(is_new);
+        let task = task.ok_or(Stop::inconclusive("the streamed task is not on the board"))?;
         let ran = Ran::of(agent, agent.rested(&task).await?).await?;
-        let frames = frames_through(project, &mut stream, &ran.log).await?;
+        frames.extend(frames_through(project, &mut stream, &ran.log).await?);
         Ok(Self { reply: stream.reply().clone(), frames, ran })
     }
 }

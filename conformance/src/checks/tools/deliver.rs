@@ -75,7 +75,7 @@ async fn logged(cx: Cx) -> Checked {
     // A real model may botch a call, and that one is rightly refused.
     let is_sound = |passed: &Seen| passed.at("text").text().is_ok_and(|text| !text.is_empty());
     let sound = delivered.deliveries(is_sound).map_or(0, |deliveries| deliveries.len());
-    let least = sound.max(delivered.manifests()?.len());
+    let least = sound.max(delivered.manifests.len());
     if least == 0 {
         delivered.ran.first("delivered")?;
     }
@@ -87,12 +87,10 @@ async fn logged(cx: Cx) -> Checked {
 async fn listed(cx: Cx) -> Checked {
     let delivered = cx.shared(&DELIVERED)?;
     delivered.ran.first("delivered")?;
-    let (logged, listed) = (delivered.ran.events("delivered").len(), delivered.manifests()?.len());
+    let (logged, listed) = (delivered.ran.events("delivered").len(), delivered.manifests.len());
 
     cx.measure(UNRECORDED, "inline deliveries", format!("{logged} logged, {listed} listed"));
-    cx.expect(delivered.listing.derive("the number of manifests", listed))
-        .is_at_least(logged as i64)
-        .defect(UNRECORDED, listed == 0);
+    cx.expect(&delivered.count).is_at_least(logged as i64).defect(UNRECORDED, listed == 0);
     Ok(())
 }
 
@@ -119,7 +117,7 @@ fn has_known_kind(passed: &Seen) -> bool {
 }
 
 pub fn expect_chosen_kinds(cx: &Cx, delivered: &Delivered) -> Checked {
-    let all_other = delivered.manifests()?.iter().all(|manifest| manifest.at("kind").is("other"));
+    let all_other = delivered.manifests.iter().all(|manifest| manifest.at("kind").is("other"));
     for (passed, manifest) in recorded(delivered, has_known_kind)? {
         cx.expect(manifest.at("kind")).is(passed.at("kind")).defect(KIND_DROPPED, all_other);
     }

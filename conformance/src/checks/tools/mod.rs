@@ -3,10 +3,11 @@
 mod delegation;
 mod deliver;
 mod offered;
+mod sandbox;
 
 use super::prelude::*;
 
 pub fn checks() -> Vec<Check> {
-    let subjects = [offered::checks(), delegation::checks(), deliver::checks()];
+    let subjects = [offered::checks(), delegation::checks(), deliver::checks(), sandbox::checks()];
     subjects.into_iter().flatten().collect()
 }

@@ -1,7 +1,7 @@
 //! The harness names the defects that a deployment has, and no other.
 
 use agents_conformance::checks::catalogue;
-use agents_conformance::outcome::{ExitStatus, Run, Verdict};
+use agents_conformance::outcome::{CheckResult, ExitStatus, Run, Verdict};
 use agents_reference::Embedded;
 use futures_util::{StreamExt, stream};
 
@@ -45,9 +45,14 @@ async fn assert_each_defect_alone_is_named(only: &[&str]) {
 #[tokio::test]
 async fn the_reference_passes_every_check_without_a_warning() {
     let run = report(harness(&["check"])).await;
+    // The built-in reference has no sandbox.
+    let lacks_a_sandbox = |check: &&CheckResult| {
+        check.verdict == Verdict::Skip && check.tags.iter().any(|tag| tag == "sandbox")
+    };
     let flawed = run
         .checks
         .iter()
+        .filter(|check| !lacks_a_sandbox(check))
         .filter(|check| check.verdict != Verdict::Pass || !check.warnings.is_empty());
     let flawed: Vec<_> = flawed.map(crate::support::describe).collect();
     assert!(flawed.is_empty(), "{}", flawed.join("\n"));

@@ -12,6 +12,12 @@ pub fn proofs() -> Vec<Proof> {
 fn limits() -> Vec<Proof> {
     let no_cap = || configured("budget.cap_micro_usd", 9_000_000);
     let no_ceiling = || configured("budget.max_task_micro_usd", 9_000_000);
+    let less_than_given = |limit: &'static str| {
+        on("POST /agents").request(move |request| {
+            let money = &mut request.json["budget"][limit];
+            *money = json!(money.as_i64().map(|money| money * 4 / 5));
+        })
+    };
     let asking_for = |tokens: u64| {
         log().events("budget", move |event| {
             if event["data"]["maxOutputTokens"] != 8_192 {
@@ -20,7 +26,7 @@ fn limits() -> Vec<Proof> {
         })
     };
     vec![
-        defect("budget/cap/first-task", "cap-admission-only"),
+        defect("budget/cap/first-task budget/period/first-task", "cap-admission-only"),
         defect("budget/ceiling/enforced", "task-ceiling-unenforced"),
         mutant(
             "budget/cap/one-unpriced-call",
@@ -38,6 +44,12 @@ fn limits() -> Vec<Proof> {
         ),
         mutant("budget/reserve/shrinks-*", asking_for(8_192)),
         mutant("budget/reserve/shrinks-*", asking_for(2_000)),
+        mutant("budget/reserve/fills-cap", less_than_given("cap_micro_usd")),
+        mutant("budget/reserve/fills-ceiling", less_than_given("max_task_micro_usd")),
+        mutant(
+            "budget/cap/no-notification",
+            on("POST /callback").set_sent("event", "agent.budget_reached"),
+        ),
         mutant("budget/cap/no-alert", relabelled("tools_offered", "budget.alert")),
     ]
 }

@@ -13,7 +13,7 @@ use agents_conformance::checks::catalogue;
 macro_rules! areas {
     ($($area:ident,)*) => {
         fn all_proofs() -> Vec<proof::Proof> {
-            [$($area::proofs()),*].into_iter().flatten().collect()
+            [$($area::proofs(),)* sandbox::proofs()].into_iter().flatten().collect()
         }
 
         mod each_check_fails_under_its_proof {
@@ -37,6 +37,7 @@ mod events;
 mod hooks;
 mod notifications;
 mod requests;
+mod sandbox;
 mod schedules;
 mod spend;
 mod tasks;

@@ -52,10 +52,15 @@ impl Proof {
         matching.collect()
     }
 
-    async fn trial(&self, conforming: &Embedded, ids: &[&str]) -> Run {
+    async fn trial(
+        &self,
+        start: &impl AsyncFn(&[&str]) -> Embedded,
+        conforming: &Embedded,
+        ids: &[&str],
+    ) -> Run {
         match &self.fault {
             Fault::Defect(id) => {
-                let server = reference(&[id]).await;
+                let server = start(&[id]).await;
                 run(&open(client(server.url(), server.key()), settings(&server)).await, ids).await
             }
             Fault::Mutant(mutant) => {
@@ -70,7 +75,12 @@ impl Proof {
     }
 
     /// What is wrong with the proof.
-    async fn faults(&self, conforming: &Embedded, wanted: &WildMatch) -> Vec<String> {
+    async fn faults(
+        &self,
+        start: &impl AsyncFn(&[&str]) -> Embedded,
+        conforming: &Embedded,
+        wanted: &WildMatch,
+    ) -> Vec<String> {
         let ids: Vec<_> = self
             .checks()
             .iter()
@@ -80,7 +90,7 @@ impl Proof {
         if ids.is_empty() {
             return Vec::new();
         }
-        let results = self.trial(conforming, &ids).await.checks;
+        let results = self.trial(start, conforming, &ids).await.checks;
         let unproved = results.iter().filter_map(|result| {
             let clause = self.clause.as_ref().unwrap_or(&result.clauses[0]);
             let shown = result.mismatches.iter().any(|mismatch| match self.fault {
@@ -101,11 +111,15 @@ impl Proof {
     }
 }
 
-/// Mutants share one conforming server, and only the checks that a proof names are run.
 pub async fn verify(proofs: Vec<Proof>) {
+    verify_on(proofs, reference).await;
+}
+
+/// `start` gives a server with these defects. Mutants share one conforming server, and only the checks that a proof names are run.
+pub async fn verify_on(proofs: Vec<Proof>, start: impl AsyncFn(&[&str]) -> Embedded) {
     let wanted = WildMatch::new(&std::env::var("PROOF").unwrap_or_else(|_| "*".to_owned()));
-    let conforming = reference(&[]).await;
-    let trials = stream::iter(&proofs).map(|proof| proof.faults(&conforming, &wanted));
+    let conforming = start(&[]).await;
+    let trials = stream::iter(&proofs).map(|proof| proof.faults(&start, &conforming, &wanted));
     let faults = trials.buffer_unordered(CONCURRENT_PROOFS).concat().await;
     assert!(
         faults.is_empty(),

@@ -1,5 +1,6 @@
 //! The reference server, and runs of the harness's library against it.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,12 +10,24 @@ use agents_conformance::outcome::Run;
 use agents_conformance::runner::{self, Selection};
 use agents_reference::{Defects, Embedded, Profile};
 
-/// With these defects and no other.
-pub async fn reference(defects: &[&str]) -> Embedded {
+fn just(defects: &[&str]) -> Defects {
     let defects: Vec<_> =
         defects.iter().map(|id| id.parse().expect("a documented defect")).collect();
-    let defects = Defects::new(Profile::Spec, defects).expect("defects that go together");
-    Embedded::start(defects).await.expect("the reference starts")
+    Defects::new(Profile::Spec, defects).expect("defects that go together")
+}
+
+/// With these defects and no other.
+pub async fn reference(defects: &[&str]) -> Embedded {
+    Embedded::start(just(defects)).await.expect("the reference starts")
+}
+
+/// The same, with a sandbox that keeps its files in a new folder under `parent`. It needs bubblewrap.
+pub async fn with_sandbox(parent: &Path, defects: &[&str]) -> Embedded {
+    let server = Embedded::start_with(|settings| {
+        settings.defects = just(defects);
+        settings.sandbox = Some(parent.join(uuid::Uuid::new_v4().to_string()));
+    });
+    server.await.expect("the reference starts with a sandbox")
 }
 
 pub async fn staging() -> Embedded {
