@@ -38,12 +38,18 @@ impl Stage {
 /// The body of a small inline deliverable, [`merged`] with `changes`. A `text` of null leaves the text out.
 pub fn manifest(task_id: &str, changes: Value) -> Value {
     let body = json!({"agent_task_id": task_id, "title": "Conformance", "text": "All is well."});
-    let mut body = merged(body, changes);
-    match body["text"].as_str() {
-        Some(text) => body["bytes"] = text.len().into(),
-        None => drop(body.as_object_mut().map(|fields| fields.shift_remove("text"))),
+    sized(merged(body, changes))
+}
+
+/// A manifest whose `bytes` agrees with its text, so that a refusal cannot be about that.
+pub fn sized(mut manifest: Value) -> Value {
+    if let Some(text) = manifest["text"].as_str() {
+        manifest["bytes"] = text.len().into();
+    } else if let Some(fields) = manifest.as_object_mut() {
+        let has_a_file = fields.contains_key("storage_key");
+        fields.retain(|key, _| key != "text" && (key != "bytes" || has_a_file));
     }
-    body
+    manifest
 }
 
 /// The body that asks for an upload of so many bytes.

@@ -43,6 +43,13 @@ pub fn checks() -> Vec<Check> {
             reachable,
         )
         .needs(Need::Control),
+        Check::new(
+            "agents/overview/ingress",
+            "The status route says whether there is a webhook ingress",
+            ["AGENT-16"],
+            ingress,
+        )
+        .needs(Need::Control),
     ]
 }
 
@@ -75,6 +82,17 @@ async fn counts(cx: Cx) -> Checked {
     if status.at("by_status").value().is_object() {
         cx.expect(status.at("by_status.idle")).is_at_least(2);
     }
+    Ok(())
+}
+
+/// Its type is not documented, so it only has to tell the two states apart.
+async fn ingress(cx: Cx) -> Checked {
+    let with = cx.client().status().read().await?.at("webhook_ingress");
+    cx.set_conditions(json!({"ingress": false})).await?;
+
+    let without = cx.client().status().read().await?.at("webhook_ingress");
+
+    cx.expect(without).is_not(with);
     Ok(())
 }
 

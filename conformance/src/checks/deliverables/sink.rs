@@ -27,7 +27,13 @@ pub fn checks() -> Vec<Check> {
             fresh_url,
         ),
     ];
-    let without = [
+    let controlled = [
+        Check::new(
+            "deliverables/download/expires",
+            "A download URL stops working once its time is up",
+            ["DELIV-6"],
+            expires,
+        ),
         Check::new(
             "deliverables/no-sink/upload",
             "With no sink, an upload has no URL and is no error",
@@ -47,8 +53,8 @@ pub fn checks() -> Vec<Check> {
             storage_tool,
         ),
     ];
-    let without = without.map(|check| check.needs(Need::Control));
-    with_a_sink.map(on_the_stage).into_iter().chain(without).collect()
+    let controlled = controlled.map(|check| check.needs(Need::Control));
+    with_a_sink.map(on_the_stage).into_iter().chain(controlled).collect()
 }
 
 async fn grant(cx: Cx) -> Checked {
@@ -88,12 +94,16 @@ async fn round_trip(cx: Cx) -> Checked {
     expect_download(&cx, &agent.deliverable(made.id()?).read().await?).await
 }
 
+/// Uploads and records the [`artifact`], and returns the call that reads its deliverable.
+async fn stored_file(cx: &Cx, agent: &AgentClient, task_id: &str) -> Result<Call, Stop> {
+    let (changes, stored) = upload(cx, agent).await?;
+    stored.success()?;
+    Ok(agent.deliverable(agent.create_deliverable(manifest(task_id, changes)).read().await?.id()?))
+}
+
 async fn fresh_url(cx: Cx) -> Checked {
     let (agent, task_id) = fresh_task(&cx).await?;
-    let (changes, stored) = upload(&cx, &agent).await?;
-    stored.success()?;
-    let read = agent
-        .deliverable(agent.create_deliverable(manifest(&task_id, changes)).read().await?.id()?);
+    let read = stored_file(&cx, &agent, &task_id).await?;
 
     let first = read.clone().read().await?;
     // A URL that is signed to the second changes only with the next one.
@@ -104,6 +114,23 @@ async fn fresh_url(cx: Cx) -> Checked {
         .to_be("another URL than on the first read", is_new(&second));
     expect_download(&cx, &second).await?;
     expect_download(&cx, &first).await
+}
+
+/// The control routes shorten the hour to a second.
+async fn expires(cx: Cx) -> Checked {
+    let agent = cx.paused_agent(json!({})).await?;
+    let read = stored_file(&cx, &agent, agent.hold(json!({})).await?.id()?).await?;
+    let lasting = read.clone().read().await?;
+    cx.set_conditions(json!({"url_lifetime_s": 1})).await?;
+    let download =
+        cx.client().follow(Method::GET, read.read().await?.at("download_url").text()?)?;
+
+    let mut wait = cx.wait("").at_most(cx.lag() * 3);
+    while download.clone().await?.is_success() && wait.tick().await.is_ok() {}
+
+    cx.expect_reply(&download.await?).is_refused(Refusal::any());
+    // The control: the file is still there, for a URL whose time is not up.
+    expect_download(&cx, &lasting).await
 }
 
 async fn sinkless_agent(cx: &Cx) -> Result<Agent, Stop> {

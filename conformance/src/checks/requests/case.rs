@@ -3,7 +3,7 @@
 use agents_fixtures::{FieldRule, RequestTable, Resource, Row, Verb};
 
 use crate::checks::prelude::*;
-use crate::checks::stage::{STAGE, manifest};
+use crate::checks::stage::{STAGE, manifest, sized};
 
 #[derive(Clone, Copy)]
 pub struct Case {
@@ -104,12 +104,11 @@ impl Case {
     }
 
     /// Sends a task or a deliverable to the [`board`](Self::board).
-    pub fn post(self, agent: &AgentClient, mut body: Value) -> Call {
+    pub fn post(self, agent: &AgentClient, body: Value) -> Call {
         if self.table.resource == Resource::Task {
             return agent.send_job(body);
         }
-        body["bytes"] = body["text"].as_str().map_or(0, str::len).into();
-        agent.create_deliverable(body)
+        agent.create_deliverable(sized(body))
     }
 
     /// Sends the row to an agent that exists. A budget is replaced whole, so its other fields go along.

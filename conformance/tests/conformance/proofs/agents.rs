@@ -59,6 +59,7 @@ fn records() -> Vec<Proof> {
         mutant("agents/overview/fields", read().remove("webhook_ingress")),
         mutant("agents/overview/tools", read().remove("tools")),
         mutant("agents/overview/counts", read().set("agents", 0)),
+        mutant("agents/overview/ingress", read().set("webhook_ingress", true)),
         mutant("agents/overview/reachable", read().set("reachable", true)),
         mutant("agents/list/*pages", on("GET /agents|/agents/*/tasks").drop_query("limit")),
         mutant("agents/list/*pages", on("GET /agents|/agents/*/tasks").drop_query("cursor")),

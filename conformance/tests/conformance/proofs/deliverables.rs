@@ -27,6 +27,10 @@ pub fn proofs() -> Vec<Proof> {
         mutant("deliverables/upload/grant", grant().set("expires_in", 60)),
         mutant("deliverables/upload/round-trip deliverables/download/fresh-url", corrupts()),
         mutant("deliverables/download/fresh-url", caches_the_url),
+        mutant(
+            "deliverables/download/expires",
+            on("PATCH /_control/users/*").drop_sent("url_lifetime_s"),
+        ),
         mutant("deliverables/no-sink/upload", grant().refuse(501, "feature_not_configured")),
         mutant("deliverables/no-sink/content", read().set("content", "0123456789")),
         mutant(
