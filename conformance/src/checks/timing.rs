@@ -28,22 +28,29 @@ pub fn entry_at(fire: DateTime<Utc>, changes: Value) -> Value {
     merged(json!({"cron": cron_at(fire), "text": SCHEDULED_TEXT}), changes)
 }
 
-/// Lets the minute of a fire come.
-pub async fn reach_fire(cx: &Cx, fire: DateTime<Utc>) -> Checked {
+/// The task that a fire makes on an agent with no other work.
+pub async fn fired_task(cx: &Cx, agent: &Agent, fire: DateTime<Utc>) -> Result<Seen, Stop> {
     if cx.now().await? >= fire {
         return Err(Stop::inconclusive("the set-up took until after the minute of the fire"));
     }
-    cx.reach(fire).await
-}
-
-/// The task that a fire makes on an agent with no other work.
-pub async fn fired_task(cx: &Cx, agent: &Agent, fire: DateTime<Utc>) -> Result<Seen, Stop> {
-    reach_fire(cx, fire).await?;
+    cx.reach(fire).await?;
     let board = cx.poll("a schedule to fire", agent.tasks(), |board| board.at("items.0").exists());
     Ok(board.await?.at("items.0"))
 }
 
-/// Expects the board to stay empty, once the minute of a fire has passed.
+/// An agent whose progress shows that the runtime has come to some work, so that another agent's stillness means
+/// something. The usual model refuses its `flex` tasks at no cost, so each is only a risky task.
+pub async fn witness(cx: &Cx, changes: Value) -> Result<Agent, Stop> {
+    cx.agent(merged(json!({"completion_window": "flex"}), changes)).await
+}
+
+/// Lets the minute of a fire pass, until a [`witness`] with the same minute has fired.
+pub async fn pass_fire(cx: &Cx, fire: DateTime<Utc>) -> Checked {
+    let witness = witness(cx, json!({"schedule": entry_at(fire, json!({}))})).await?;
+    fired_task(cx, &witness, fire).await.map(drop)
+}
+
+/// Expects the board to stay empty.
 pub async fn expect_no_fire(cx: &Cx, agent: &Agent) -> Checked {
     cx.linger().await;
     cx.expect(agent.tasks().read().await?.at("items")).is(json!([]));

@@ -3,7 +3,7 @@
 use crate::checks::prelude::*;
 use crate::checks::scenarios::Busy;
 use crate::checks::timing::{
-    days_ahead, entry_at, expect_next_wake, expect_no_fire, next_fire, reach_fire,
+    days_ahead, entry_at, expect_next_wake, expect_no_fire, next_fire, pass_fire, witness,
 };
 
 pub fn checks() -> Vec<Check> {
@@ -14,7 +14,8 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-13"],
             holds_work,
         )
-        .model_tasks(1),
+        .model_tasks(1)
+        .risky_tasks(1),
         Check::new(
             "agents/pause/disarms",
             "A paused agent arms no wake, and arms it again on resume",
@@ -28,8 +29,7 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-13"],
             drops_fires,
         )
-        .agents(1)
-        .risky_tasks(1)
+        .risky_tasks(2)
         .slow(),
         Check::new(
             "agents/pause/spares-the-slice",
@@ -49,6 +49,7 @@ async fn holds_work(cx: Cx) -> Checked {
 
     cx.expect_reply(&reply).has_status(202).or_stop()?;
     let task = reply.record("task");
+    witness(&cx, json!({})).await?.run(json!({})).await?;
     cx.linger().await;
     cx.expect(agent.reread(&task).await?.at("status")).is("queued").or_stop()?;
     agent.resume().await?;
@@ -70,7 +71,7 @@ async fn drops_fires(cx: Cx) -> Checked {
     let fire = next_fire(&cx).await?;
     let agent = cx.paused_agent(json!({"schedule": entry_at(fire, json!({}))})).await?;
 
-    reach_fire(&cx, fire).await?;
+    pass_fire(&cx, fire).await?;
 
     expect_no_fire(&cx, &agent).await?;
     agent.resume().await?;

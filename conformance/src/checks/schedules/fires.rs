@@ -6,7 +6,7 @@ use crate::checks::listing::expect_source;
 use crate::checks::prelude::*;
 use crate::checks::scenarios::Busy;
 use crate::checks::timing::{
-    SCHEDULED_TEXT, entry_at, expect_no_fire, fired_task, next_fire, reach_fire,
+    SCHEDULED_TEXT, entry_at, expect_no_fire, fired_task, next_fire, pass_fire,
 };
 
 const DROPPED: &str = "schedule-window-dropped";
@@ -23,13 +23,6 @@ pub fn checks() -> Vec<Check> {
         )
         .recognises("source-always-api")
         .model_tasks(1),
-        Check::new(
-            "schedules/fire/disabled",
-            "A disabled entry arms nothing and does not fire",
-            ["SCHED-3"],
-            disabled,
-        )
-        .risky_tasks(1),
         Check::new(
             "schedules/window/flex",
             "A `flex` entry fires a `flex` task",
@@ -71,7 +64,10 @@ pub fn checks() -> Vec<Check> {
     .needs(Need::Control)
     .needs(Need::SimulatedModel)
     .model_tasks(2);
-    slow.map(|check| check.agents(1).slow()).into_iter().chain([collapse]).collect()
+    let title = "A disabled entry arms nothing and does not fire";
+    let disabled =
+        Check::new("schedules/fire/disabled", title, ["SCHED-3"], disabled).risky_tasks(2).slow();
+    slow.map(|check| check.agents(1).slow()).into_iter().chain([disabled, collapse]).collect()
 }
 
 async fn task(cx: Cx) -> Checked {
@@ -90,7 +86,7 @@ async fn disabled(cx: Cx) -> Checked {
     let agent = cx.agent(json!({"schedule": entry_at(fire, json!({"enabled": false}))})).await?;
     cx.expect(agent.created.at("next_wake_at")).is_null();
 
-    reach_fire(&cx, fire).await?;
+    pass_fire(&cx, fire).await?;
 
     expect_no_fire(&cx, &agent).await
 }
