@@ -30,7 +30,7 @@ pub struct Bubblewrap {
     mounts: Vec<OsString>,
     /// Even with no capability, root owns the devices and is exempt from the limit on processes. So a
     /// server that runs as root gives its commands to `nobody`.
-    is_root: bool,
+    user: Option<u32>,
 }
 
 impl Bubblewrap {
@@ -49,14 +49,14 @@ impl Bubblewrap {
         let sandbox = Self {
             folder: folder.canonicalize()?,
             mounts: mounts::read_only(system, &private)?,
-            is_root: fs::metadata("/proc/self").await?.uid() == 0,
+            user: (fs::metadata("/proc/self").await?.uid() == 0).then_some(NOBODY),
         };
         sandbox.rehearse().await.with_context(|| {
             let as_root = ", and as root a folder that the user `nobody` can reach";
             format!(
                 "the sandbox cannot confine a command. It needs `bwrap` 0.8 or later on the PATH, \
                  unprivileged user namespaces{}",
-                if sandbox.is_root { as_root } else { "" }
+                if sandbox.user.is_some() { as_root } else { "" }
             )
         })?;
         Ok(sandbox)
@@ -86,19 +86,16 @@ impl Sandbox for Bubblewrap {
     async fn run(&self, task_id: Uuid, command: Command<'_>) -> io::Result<Output> {
         let workspace = self.workspace(task_id);
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&workspace).await?;
+        chown(&workspace, self.user, self.user)?;
         // The last command may have locked itself out.
         fs::set_permissions(&workspace, Permissions::from_mode(0o700)).await?;
 
         let mut bwrap = tokio::process::Command::new("bwrap");
         bwrap.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        if self.is_root {
-            chown(&workspace, Some(NOBODY), Some(NOBODY))?;
-            bwrap.uid(NOBODY).gid(NOBODY);
-        }
         bwrap.args(CONFINEMENT.split_whitespace()).args(&self.mounts);
         bwrap.arg("--bind").arg(workspace).arg(WORKSPACE);
         bwrap.args(["--chdir", WORKSPACE, "--setenv", "HOME", WORKSPACE, "--remount-ro", "/"]);
-        process::run(bwrap, command).await
+        process::run(bwrap, self.user, command).await
     }
 
     async fn discard(&self, task_id: Uuid) -> io::Result<()> {

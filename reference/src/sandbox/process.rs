@@ -1,6 +1,8 @@
 //! Runs `bwrap` to its end, within a command's bounds on time and output.
 
 use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::fchown;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -13,27 +15,37 @@ use super::{Command, Output};
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The sandbox's first process, whose death ends all the others. It drops inherited descriptors, limits a
-/// file to 64 MB, a process to 2 GB and their number to 128, and then writes one byte. That byte tells a
-/// command that failed from a sandbox that did, and cannot be written once the server has stopped listening.
+/// file to 64 MB, a process to 2 GB and their number to 128. Then it writes one byte, which tells a command
+/// that failed from a sandbox that did, and waits for a line. So no command starts while a sandbox is half
+/// built, when killing `bwrap` would not yet end it.
 const INIT: &str = r#"
 for fd in /proc/1/fd/*; do fd=${fd##*/}; ((fd > 2)) && exec {fd}>&-; done
-ulimit -c 0 -f 65536 -v 2097152 -u 128 && printf . || exit
+ulimit -c 0 -f 65536 -v 2097152 -u 128 && printf . && read -r || exit
 "$@"
 exit
 "#;
 
+/// `user` is who runs it, if not the server's own.
 pub(super) async fn run(
     mut bwrap: tokio::process::Command,
+    user: Option<u32>,
     command: Command<'_>,
 ) -> io::Result<Output> {
     bwrap.args(["--", "bash", "-c", INIT, "sandbox"]).args(command.argv);
     bwrap.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    if let Some(user) = user {
+        bwrap.uid(user).gid(user);
+    }
     let mut child = bwrap.kill_on_drop(true).spawn()?;
     let (Some(mut stdin), Some(mut stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three are piped")
     };
+    // Or it could not open them again by a name such as /dev/stderr.
+    for pipe in [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()] {
+        fchown(pipe, user, user)?;
+    }
 
     let most = command.max_output_bytes;
     if timeout(PATIENCE, stdout.read_u8()).await?.is_err() {
@@ -42,7 +54,7 @@ pub(super) async fn run(
     }
     let feed = async move {
         // A command need not read its input.
-        _ = stdin.write_all(command.stdin).await;
+        _ = stdin.write_all(&[b"\n", command.stdin].concat()).await;
         Ok(())
     };
     let wait = async {

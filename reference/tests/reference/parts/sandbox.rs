@@ -35,12 +35,12 @@ impl Sandboxed {
     }
 }
 
-fn call(name: &str, arguments: Value) -> Value {
-    json!({"calls": [{"name": name, "arguments": arguments}]})
+fn turn(tool: &str, arguments: Value) -> Value {
+    json!({"calls": [call(tool, arguments)]})
 }
 
 fn bash(command: &str) -> Value {
-    call("bash", json!({"command": command}))
+    turn("bash", json!({"command": command}))
 }
 
 async fn results(agent: &Agent) -> Vec<Value> {
@@ -58,11 +58,11 @@ async fn a_file_written_in_one_wake_is_read_in_the_next_and_delivered() {
     let sandboxed = Sandboxed::start().await;
     let agent = sandboxed.agent(json!({"maxTurnsPerSlice": 1})).await;
     let turns = json!([
-        call("edit", json!({"path": "-notes/a b.txt", "new_text": "first draft"})),
-        call("edit", json!({"path": "-notes/a b.txt", "old_text": "first", "new_text": "last"})),
-        call("read", json!({"path": "-notes/a b.txt"})),
+        turn("edit", json!({"path": "-notes/a b.txt", "new_text": "first draft"})),
+        turn("edit", json!({"path": "-notes/a b.txt", "old_text": "first", "new_text": "last"})),
+        turn("read", json!({"path": "-notes/a b.txt"})),
         bash(r"cat ./-notes/* <(printf '\0\377') > report"),
-        call("deliver", json!({"title": "Report", "file": "report", "final": true})),
+        turn("deliver", json!({"title": "Report", "file": "report", "final": true})),
     ]);
 
     let task = agent.run(script(turns)).await;
@@ -107,11 +107,19 @@ async fn a_command_has_no_network_and_can_write_only_to_its_own_folders() {
 
 #[tokio::test]
 #[ignore = "second tier: needs bubblewrap"]
+async fn a_command_can_open_its_streams_by_name() {
+    let command = "cat /dev/stdin; echo err > /dev/stderr; echo out > /dev/stdout";
+
+    assert_eq!(Sandboxed::start().await.prints(command).await, "out\nerr\n");
+}
+
+#[tokio::test]
+#[ignore = "second tier: needs bubblewrap"]
 async fn a_tasks_files_are_hidden_from_other_tasks_and_deleted_with_it() {
     let sandboxed = Sandboxed::start().await;
     let agent = sandboxed.agent(json!({})).await;
     let write = bash("mkdir locked; touch mine /tmp/mine locked/mine; chmod 0 locked .");
-    let id = agent.send(script(json!([write, call("message_user", json!({"text": "?"}))]))).await;
+    let id = agent.send(script(json!([write, turn("message_user", json!({"text": "?"}))]))).await;
     eventually("it to park", async || (agent.task(&id).await["status"] == "waiting").then_some(()))
         .await;
     let workspace = sandboxed.workspaces.join(&id);
@@ -132,9 +140,9 @@ async fn a_link_to_a_file_of_the_hosts_is_neither_read_nor_written_nor_delivered
     let agent = sandboxed.agent(json!({})).await;
     let turns = [
         bash(&format!("ln -s {} link", sandboxed.database.location)),
-        call("read", json!({"path": "link"})),
-        call("edit", json!({"path": "link", "new_text": "x"})),
-        call("deliver", json!({"file": "link"})),
+        turn("read", json!({"path": "link"})),
+        turn("edit", json!({"path": "link", "new_text": "x"})),
+        turn("deliver", json!({"file": "link"})),
     ];
 
     let results = results_of(&agent, turns).await;
@@ -169,7 +177,7 @@ async fn output_files_memory_and_processes_are_bounded() {
         bash("truncate -s 65M big"),
         bash("dd if=/dev/null of=/dev/null bs=3G"),
         bash("sh -c 'for i in $(seq 200); do sleep 100 & done'"),
-        call("read", json!({"path": "/dev/zero"})),
+        turn("read", json!({"path": "/dev/zero"})),
         bash("echo \0"),
     ];
 
