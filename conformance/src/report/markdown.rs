@@ -21,14 +21,16 @@ pub fn render(view: &View) -> askama::Result<String> {
     Ok(Summary { view }.render()? + "\n")
 }
 
-/// Keeps text from being read as Markdown, HTML, a table's edge, a link, an emoji or a mention.
+/// Keeps text from being read as Markdown, HTML, a table's edge or a link to a web page.
 #[derive(Clone, Copy)]
 pub struct Escaper;
 
 impl askama::filters::Escaper for Escaper {
     fn write_escaped_str<W: fmt::Write>(&self, mut out: W, text: &str) -> fmt::Result {
-        for character in text.chars() {
-            if r"\`*_~[]<>|&#!$:@".contains(character) {
+        for (index, character) in text.char_indices() {
+            if r"\`*_~[]<>|&#!$:@".contains(character)
+                || (character == '.' && text[..index].ends_with("www"))
+            {
                 out.write_char('\\')?;
             }
             out.write_char(character)?;

@@ -1,5 +1,6 @@
 //! `--baseline` and `--write-baseline`.
 
+mod command;
 mod file;
 mod rules;
 

@@ -4,6 +4,7 @@
 //! UPDATE_DOCS=1 cargo test --workspace --test conformance docs::
 //! ```
 
+mod checks;
 mod contract;
 mod defects;
 
@@ -16,6 +17,7 @@ const COMMAND: &str = "UPDATE_DOCS=1 cargo test --workspace --test conformance d
 #[rstest]
 #[case::contract("contract.md", contract::page())]
 #[case::defects("defects.md", defects::page())]
+#[case::checks("checks.md", checks::page())]
 fn a_generated_page_is_current(#[case] name: &str, #[case] page: String) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name);
     let page = format!("<!-- Generated. To rewrite it: {COMMAND} -->\n\n{page}");

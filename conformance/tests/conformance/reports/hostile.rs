@@ -48,7 +48,7 @@ fn markdown_gains_no_markup_outside_its_literal_blocks() {
         regex_lite::Regex::new(r"\\.").unwrap().replace_all(&prose, "").into_owned()
     };
     let (attacked, plain) = (outside(&hostile()), outside(&mixed()));
-    for syntax in ["<", "|", "`", "[", "#", "@", "://"] {
+    for syntax in ["<", "|", "`", "[", "#", "@", "://", "www."] {
         assert_eq!(attacked.matches(syntax).count(), plain.matches(syntax).count(), "{syntax}");
     }
 }

@@ -7,7 +7,7 @@ use agents_conformance::outcome::{
 
 /// Tries to break out of a terminal, a CI log, XML, HTML and Markdown.
 pub const HOSTILE: &str = "</pre></details><script>document.title='owned'</script><img src=x onerror=\"document.title='owned'\">\
-    \x1b]0;owned\x07\x1b[2J\u{9b}\0\u{ffff}\u{202e}]]>&amp; \\| ``` `a` **b** [c](http://d.invalid) @e\r\n::error::f\n# g ##[h]";
+    \x1b]0;owned\x07\x1b[2J\u{9b}\0\u{ffff}\u{202e}]]>&amp; \\| ``` `a` **b** [c](http://d.invalid) www.d.invalid @e\r\n::error::f\n# g ##[h]";
 
 pub fn check(id: &str, clause: &str, verdict: Verdict) -> CheckResult {
     let is_unsettled = !matches!(verdict, Verdict::Pass | Verdict::Fail);
