@@ -13,7 +13,6 @@ use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 use tokio::process::Command;
 use uuid::Uuid;
 
-use super::refusal_to_start;
 use crate::support::*;
 
 const PUBLIC_IMAGE: &str = "chrislusf/seaweedfs:4.18";
@@ -167,10 +166,10 @@ async fn an_object_that_is_missing_or_too_large_or_out_of_reach_is_not_recorded(
 async fn a_server_with_a_wrong_bucket_or_secret_does_not_start() {
     let bucket = Bucket::start().await;
 
-    let complaint = refusal_to_start(&mut bucket.server("s3://misspelt")).await;
+    let complaint = Process::refusal(&mut bucket.server("s3://misspelt")).await;
     assert!(complaint.contains("cannot list the bucket misspelt"), "{complaint}");
 
     let mut command = bucket.server("s3://artifacts");
-    let complaint = refusal_to_start(command.env("AWS_SECRET_ACCESS_KEY", "mistaken")).await;
+    let complaint = Process::refusal(command.env("AWS_SECRET_ACCESS_KEY", "mistaken")).await;
     assert!(complaint.contains("403") && !complaint.contains("mistaken"), "{complaint}");
 }

@@ -4,7 +4,6 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use super::refusal_to_start;
 use crate::support::*;
 
 struct Sandboxed {
@@ -209,7 +208,7 @@ async fn a_server_that_cannot_confine_does_not_start() {
     let mut command = Process::command(&database.location);
     command.arg("--sandbox").arg(database.folder().join("work")).env("PATH", database.folder());
 
-    let complaint = refusal_to_start(&mut command).await;
+    let complaint = Process::refusal(&mut command).await;
 
     assert!(complaint.contains("cannot confine a command. It needs `bwrap`"), "{complaint}");
 }

@@ -3,8 +3,8 @@ use std::net::TcpListener;
 use crate::support::*;
 
 #[track_caller]
-fn assert_refused((code, complaint): (i32, String), expected_code: i32, cause: &str) {
-    assert!(code == expected_code && complaint.contains(cause), "exit {code}: {complaint}");
+fn assert_names(complaint: String, cause: &str) {
+    assert!(complaint.contains(cause), "{complaint}");
     assert!(!complaint.contains("madeup"), "a secret is shown: {complaint}");
 }
 
@@ -16,9 +16,8 @@ async fn a_second_process_on_one_sqlite_file_is_refused_even_through_a_link() {
     std::os::unix::fs::symlink(&database.location, &link).unwrap();
 
     for path in [&database.location, link.to_str().unwrap()] {
-        assert_refused(
+        assert_names(
             Process::refusal(&mut Process::command(path)).await,
-            1,
             "another server has it open",
         );
     }
@@ -34,7 +33,7 @@ async fn a_database_from_a_newer_release_is_refused(database: TestDatabase) {
 
     let refusal = Process::refusal(&mut Process::command(&database.location)).await;
 
-    assert_refused(refusal, 1, "a newer release wrote it: its format is 999");
+    assert_names(refusal, "a newer release wrote it: its format is 999");
 }
 
 #[tokio::test]
@@ -45,7 +44,7 @@ async fn a_file_that_is_no_database_is_refused_and_left_as_it_was() {
 
     let refusal = Process::refusal(&mut Process::command(&database.location)).await;
 
-    assert_refused(refusal, 1, "not a database");
+    assert_names(refusal, "not a database");
     assert_eq!(std::fs::read_to_string(&database.location).unwrap(), notes);
 }
 
@@ -55,9 +54,8 @@ async fn a_postgres_server_that_hangs_up_is_named_without_its_password() {
     let url = format!("postgres://user:madeup@{}/agents", listener.local_addr().unwrap());
     std::thread::spawn(move || listener.accept().map(drop));
 
-    assert_refused(
+    assert_names(
         Process::refusal(&mut Process::command(&url)).await,
-        1,
         "cannot open the PostgreSQL database",
     );
 }
@@ -66,7 +64,7 @@ async fn a_postgres_server_that_hangs_up_is_named_without_its_password() {
 async fn a_database_url_of_another_kind_is_refused_without_its_password() {
     let mut command = Process::command("mysql://user:madeup@127.0.0.1/agents");
 
-    assert_refused(Process::refusal(&mut command).await, 1, "postgres://");
+    assert_names(Process::refusal(&mut command).await, "postgres://");
 }
 
 #[tokio::test]
@@ -74,9 +72,8 @@ async fn a_malformed_key_is_refused_without_being_shown() {
     let database = TestDatabase::sqlite();
     let mut command = Process::command(&database.location);
 
-    assert_refused(
+    assert_names(
         Process::refusal(command.env("AGENTS_REFERENCE_KEYS", "sk-madeup")).await,
-        1,
         "nv_sk_",
     );
 }
@@ -90,9 +87,8 @@ async fn bad_usage_exits_2_and_makes_no_file() {
         (&["--lease", "0"], "--lease"),
     ];
     for (arguments, cause) in mistakes {
-        assert_refused(
-            Process::refusal(Process::command(&database.location).args(arguments)).await,
-            2,
+        assert_names(
+            Process::complaint(Process::command(&database.location).args(arguments), 2).await,
             cause,
         );
     }

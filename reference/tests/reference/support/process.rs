@@ -43,11 +43,15 @@ impl Process {
         Self { client: Client::new(url, KEY), child, stdout, log }
     }
 
-    /// Runs a command that must refuse to start, and returns its exit code and its complaint.
-    pub async fn refusal(command: &mut Command) -> (i32, String) {
-        let output = timeout(PATIENCE, command.output()).await.unwrap().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stdout), "");
-        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    /// Runs a command that must fail to start, and returns its complaint.
+    pub async fn refusal(command: &mut Command) -> String {
+        Self::complaint(command, 1).await
+    }
+
+    pub async fn complaint(command: &mut Command, exit_code: i32) -> String {
+        let output = timeout(PATIENCE, command.output()).await.expect("it started").unwrap();
+        assert!(output.status.code() == Some(exit_code) && output.stdout.is_empty(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
     }
 
     pub fn id(&self) -> u32 {

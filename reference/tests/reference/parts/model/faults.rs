@@ -9,7 +9,6 @@ use rstest::rstest;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::mock::*;
-use crate::parts::refusal_to_start;
 use crate::support::*;
 
 async fn run_against(url: &str, options: &[&str]) -> Outcome {
@@ -166,7 +165,7 @@ async fn a_server_with_a_bad_url_or_key_does_not_start(
     let database = TestDatabase::sqlite();
     let mut command = server_for(url, &database);
 
-    let complaint = refusal_to_start(command.env("AGENTS_REFERENCE_MODEL_KEY", key)).await;
+    let complaint = Process::refusal(command.env("AGENTS_REFERENCE_MODEL_KEY", key)).await;
 
     assert!(complaint.contains(cause) && !complaint.contains("sk-made"), "{complaint}");
 }
