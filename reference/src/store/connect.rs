@@ -110,9 +110,10 @@ async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool, Option<File>)> 
     explain(migrator().run_direct(None, &mut connection, false).await)?;
     connection.close().await?;
 
-    // A node that freezes inside a transaction must not hold its agents' rows for long.
+    // A node that freezes inside a transaction must not hold its agents' rows for long. Both
+    // limits are below the deadline in `sql`, so that another node can wait them out.
     let options = options
-        .options([("idle_in_transaction_session_timeout", "5s"), ("statement_timeout", "15s")]);
+        .options([("idle_in_transaction_session_timeout", "5s"), ("statement_timeout", "5500ms")]);
     let pool = |size| {
         let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(CONNECT_TIMEOUT);
         // Pinging only connections that have rested finds those that a restart broke, at no cost under load.

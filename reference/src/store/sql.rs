@@ -3,6 +3,8 @@
 //! Statements mark parameters with `?`. Words in `{braces}` are sent to PostgreSQL alone: they are the row
 //! locks that SQLite, with its single writer, does not need.
 
+use std::time::Duration;
+
 use sqlx::error::ErrorKind;
 use sqlx::{AssertSqlSafe, PgPool, Postgres, Sqlite, SqlitePool};
 
@@ -11,6 +13,8 @@ use crate::domain::refusal::{Code, Refusal, Result};
 
 /// Bounds how many shapes of one statement are prepared and cached.
 const ROWS_PER_STATEMENT: usize = 64;
+/// How long PostgreSQL has to answer. It is longer than a frozen node can hold a lock.
+const DEADLINE: Duration = Duration::from_secs(6);
 
 /// `sql!(text, parameters…)`. The text must be `'static`, which keeps users' text out of it.
 macro_rules! sql {
@@ -100,6 +104,11 @@ macro_rules! query {
     }};
 }
 
+/// A server that is frozen or cut off sends no error, and a caller would wait for it for ever.
+async fn in_time<T>(answer: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    tokio::time::timeout(DEADLINE, answer).await.map_err(|late| sqlx::Error::Io(late.into()))?
+}
+
 /// The methods that a pool and a transaction share.
 macro_rules! executor {
     (&$($mutable:ident)?, $inner:ident => $executor:expr) => {
@@ -110,7 +119,7 @@ macro_rules! executor {
                     query!(Sqlite, for_sqlite, statement).execute($executor).await?.rows_affected()
                 }
                 Self::Postgres($inner) => {
-                    query!(Postgres, for_postgres, statement).execute($executor).await?.rows_affected()
+                    in_time(query!(Postgres, for_postgres, statement).execute($executor)).await?.rows_affected()
                 }
             })
         }
@@ -126,7 +135,7 @@ macro_rules! executor {
                     rows.into_iter().map(|row| read(&mut row.into())).collect()
                 }
                 Self::Postgres($inner) => {
-                    let rows = query!(Postgres, for_postgres, statement).fetch_all($executor).await?;
+                    let rows = in_time(query!(Postgres, for_postgres, statement).fetch_all($executor)).await?;
                     rows.into_iter().map(|row| read(&mut row.into())).collect()
                 }
             }
@@ -165,14 +174,14 @@ impl Pool {
     pub async fn begin(&self) -> Result<Transaction> {
         Ok(match self {
             Self::Sqlite(pool) => Transaction::Sqlite(pool.begin().await?),
-            Self::Postgres(pool) => Transaction::Postgres(pool.begin().await?),
+            Self::Postgres(pool) => Transaction::Postgres(in_time(pool.begin()).await?),
         })
     }
 
     pub async fn close(&self) {
         match self {
             Self::Sqlite(pool) => pool.close().await,
-            Self::Postgres(pool) => pool.close().await,
+            Self::Postgres(pool) => _ = tokio::time::timeout(DEADLINE, pool.close()).await,
         }
     }
 }
@@ -196,7 +205,7 @@ impl Transaction {
     pub async fn commit(self) -> Result<()> {
         match self {
             Self::Sqlite(transaction) => transaction.commit().await?,
-            Self::Postgres(transaction) => transaction.commit().await?,
+            Self::Postgres(transaction) => in_time(transaction.commit()).await?,
         }
         Ok(())
     }

@@ -9,10 +9,8 @@ use crate::support::*;
 
 const NODES: usize = 3;
 const DAY_MS: i64 = 86_400_000;
-/// A node waits two seconds for a connection.
-const QUICKLY: Duration = Duration::from_secs(4);
 /// Enough for a few tasks, so that it begins to bind among the faults.
-const SMALL_CAP: i64 = 300_000;
+const SMALL_CAP: i64 = 200_000;
 
 async fn node(database: &str) -> Process {
     Process::start(Process::command(database).args(["--control", "--lease", "1"])).await
@@ -69,7 +67,7 @@ async fn every_promise_holds_through_a_killed_node_a_frozen_node_and_a_database_
     project.travel_to("2072-03-02T12:00:00Z").await;
     let daily = json!({"schedule": {"cron": "0 0 * * *", "text": "Report."}});
     let scheduled = join_all((0..3).map(|_| project.agent(daily.clone()))).await;
-    let caps = [SMALL_CAP, SMALL_CAP, PLENTY, PLENTY, PLENTY, PLENTY];
+    let caps: [i64; 10] = std::array::from_fn(|n| if n < 2 { SMALL_CAP } else { PLENTY });
     let agents =
         join_all(caps.map(|cap| nodes[0].agent(json!({"budget": budget(cap, PLENTY, "total")}))))
             .await;
@@ -84,9 +82,7 @@ async fn every_promise_holds_through_a_killed_node_a_frozen_node_and_a_database_
         while load.interruptions() == before {
             assert!(days < 12, "no fault fell within a model call");
             let victim = &mut nodes[days % NODES];
-            Project { client: victim.at(&project.path), id: project.id.clone() }
-                .advance(DAY_MS)
-                .await;
+            project.on(victim).advance(DAY_MS).await;
             days += 1;
             victim.signal(signal).await;
             load.progress().await;
@@ -99,10 +95,11 @@ async fn every_promise_holds_through_a_killed_node_a_frozen_node_and_a_database_
     }
     load.progress().await;
 
-    Project { client: nodes[0].at(&project.path), id: project.id.clone() }.advance(DAY_MS).await;
+    project.on(&nodes[0]).advance(DAY_MS).await;
     days += 1;
     postgres.crash().await;
-    join_all(nodes.iter().map(|node| assert_unavailable(agents[0].on(node)))).await;
+    // A node waits two seconds for a connection.
+    join_all(nodes.iter().map(|node| assert_unavailable(agents[0].on(node), 4))).await;
     postgres.restart().await;
     load.progress().await;
 
@@ -117,14 +114,37 @@ async fn every_promise_holds_through_a_killed_node_a_frozen_node_and_a_database_
     println!("{tasks} tasks, {days} faults, {interruptions} interrupted calls");
 }
 
-async fn assert_unavailable(agent: Agent) {
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "second tier: needs Docker"]
+async fn a_database_that_falls_silent_gives_503_and_loses_nothing() {
+    let postgres = Postgres::start().await;
+    let nodes = [node(&postgres.url).await];
+    let agent = nodes[0].agent(json!({})).await;
+    let load = Load::start(vec![nodes[0].agent(json!({})).await], &nodes);
+    load.progress().await;
+    // Connections that were used just now are not pinged first, so the requests below wait on them.
+    join_all((0..8).map(|_| agent.read())).await;
+
+    postgres.container.pause().await.unwrap();
+    assert_unavailable(agent, 10).await;
+    postgres.container.unpause().await.unwrap();
+
+    load.progress().await;
+    load.audit(&nodes[0]).await;
+}
+
+async fn assert_unavailable(agent: Agent, within_seconds: u64) {
     let requests = [
         agent.request(Method::POST, "/tasks").json(&chatter(1)),
         agent.request(Method::GET, "/spend"),
         agent.request(Method::GET, "/events"),
         agent.at("/readyz").request(Method::GET, ""),
     ];
-    for answer in join_all(requests.map(|request| Answer::to(request.timeout(QUICKLY)))).await {
+    for answer in join_all(
+        requests.map(|request| Answer::to(request.timeout(Duration::from_secs(within_seconds)))),
+    )
+    .await
+    {
         answer.refused(503, "agent_runtime_unavailable");
     }
     agent.at("/healthz").get("").await.ok();

@@ -32,6 +32,8 @@ pub struct Load {
 
 struct Lane {
     agent: Agent,
+    /// Picks its first node. A busy agent stays on the node that first woke it, so this spreads the agents.
+    number: usize,
     nodes: Arc<Mutex<Vec<Client>>>,
     /// The tasks that got a 202.
     acknowledged: Mutex<Vec<String>>,
@@ -42,13 +44,14 @@ struct Lane {
 impl Load {
     pub fn start(agents: Vec<Agent>, nodes: &[Process]) -> Self {
         let nodes = Arc::new(Mutex::new(clients(nodes)));
-        let lane = |agent| Lane {
+        let lane = |(number, agent)| Lane {
             agent,
+            number,
             nodes: nodes.clone(),
             acknowledged: Mutex::default(),
             seen: Mutex::default(),
         };
-        let lanes: Vec<_> = agents.into_iter().map(lane).map(Arc::new).collect();
+        let lanes: Vec<_> = agents.into_iter().enumerate().map(lane).map(Arc::new).collect();
         let enough = CancellationToken::new();
         let senders = lanes.iter().map(|lane| lane.clone().send(enough.clone())).collect();
         let followers = lanes.iter().map(|lane| lane.clone().follow()).collect();
@@ -94,7 +97,7 @@ fn clients(nodes: &[Process]) -> Vec<Client> {
 impl Lane {
     fn agent_on(&self, attempt: usize) -> Agent {
         let nodes = self.nodes.lock();
-        self.agent.on(&nodes[attempt % nodes.len()])
+        self.agent.on(&nodes[(self.number + attempt) % nodes.len()])
     }
 
     fn count(&self, kind: &str) -> usize {
@@ -103,7 +106,7 @@ impl Lane {
 
     /// Sends each task until it gets a 202, under one idempotency key, as a careful client does.
     async fn send(self: Arc<Self>, enough: CancellationToken) {
-        let talk = json!({"text": "tok ", "deltas": 4, "delay_ms": 40});
+        let talk = json!({"text": "tok ", "deltas": 3, "delay_ms": 100});
         let deliver = json!({"calls": [call("deliver", json!({"title": "Note", "text": "hi"}))]});
         let mut attempts = 0..;
         for number in 0..MOST_TASKS_PER_AGENT {

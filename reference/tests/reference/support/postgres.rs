@@ -18,7 +18,7 @@ const PUBLIC_IMAGE: &str = "postgres:17-alpine";
 /// A server in a container, which is removed when this is dropped.
 pub struct Postgres {
     pub url: String,
-    container: ContainerAsync<GenericImage>,
+    pub container: ContainerAsync<GenericImage>,
 }
 
 impl Postgres {

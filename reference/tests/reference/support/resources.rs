@@ -64,6 +64,11 @@ impl Client {
 }
 
 impl Project {
+    /// The same child project, through another node.
+    pub fn on(&self, node: &Client) -> Self {
+        Self { client: node.at(&self.path), id: self.id.clone() }
+    }
+
     pub async fn agent(&self, changes: Value) -> Agent {
         let created = self.post("/agents", new_agent(changes)).await.ok();
         let id = created["agent"]["id"].text().to_owned();
