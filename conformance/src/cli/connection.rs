@@ -43,6 +43,10 @@ impl Default for ConnectionArgs {
 
 impl ConnectionArgs {
     pub fn client(&self, url: &str, key: &str) -> anyhow::Result<Client> {
+        Ok(Client::new(self.connection(url, key)?)?)
+    }
+
+    pub fn connection(&self, url: &str, key: &str) -> anyhow::Result<Connection> {
         let mut connection = Connection::new(url, key)?;
         connection.timeout = self.timeout;
         if let Some(proxy) = &self.proxy {
@@ -59,7 +63,7 @@ impl ConnectionArgs {
                 .and_then(|pem| Ok(connection.trust(&pem)?));
             trusted.with_context(|| format!("cannot use {} as --ca-cert", path.display()))?;
         }
-        Ok(Client::new(connection)?)
+        Ok(connection)
     }
 }
 

@@ -61,7 +61,10 @@ impl Target {
             Self::remote(connection, url)
         } else if let Some(image) = &args.image {
             let container = Container::start(image, args.image_port, &args.image_env).await?;
-            let client = connection.client(&container.url, &container.key).map_err(usage)?;
+            let mut published =
+                connection.connection(&container.url, &container.key).map_err(usage)?;
+            published.container_port = Some(args.image_port);
+            let client = Client::new(published)?;
             let other_key = container.other_key.clone();
             Ok(Self { client, other_key, server: None, container: Some(container) })
         } else {

@@ -19,6 +19,9 @@ pub struct Connection {
     pub proxy: Option<Url>,
     /// How long one request may take, and how long one read of a stream may wait.
     pub timeout: Duration,
+    /// For a deployment in a container, the port that it listens on inside. It cannot know where that is published,
+    /// so the URLs that it hands out for its own loopback are sent to the published address instead.
+    pub container_port: Option<u16>,
 }
 
 impl Connection {
@@ -39,6 +42,7 @@ impl Connection {
             authorities: Vec::new(),
             proxy: None,
             timeout: Self::DEFAULT_TIMEOUT,
+            container_port: None,
         })
     }
 
@@ -68,23 +72,32 @@ impl Connection {
         Ok(())
     }
 
-    /// A deployment must not steer the harness at its own machine, or at a cloud's metadata service.
-    pub(super) fn may_follow(&self, url: &Url) -> Result<(), String> {
-        let link_local = match address(url) {
+    /// Where a request to a handed-out URL goes. A deployment must not steer the harness at the harness's own
+    /// machine, or at a cloud's metadata service.
+    pub(super) fn destination(&self, url: Url) -> Result<Url, String> {
+        let link_local = match address(&url) {
             Some(IpAddr::V4(address)) => address.is_link_local(),
             Some(IpAddr::V6(address)) => address.is_unicast_link_local(),
             None => false,
         };
-        let fault = if !is_http(url) {
+        let shares_loopback = is_loopback(&self.url) && self.container_port.is_none();
+        let fault = if !is_http(&url) {
             "is not HTTP"
         } else if url.origin() == self.url.origin() {
-            return Ok(());
+            return Ok(url);
+        } else if is_loopback(&url) && url.port_or_known_default() == self.container_port {
+            let mut published = self.url.clone();
+            published.set_path(url.path());
+            published.set_query(url.query());
+            return Ok(published);
         } else if link_local {
             "is link-local"
-        } else if is_loopback(url) && !is_loopback(&self.url) {
+        } else if address(&url).is_some_and(|address| address.is_unspecified()) {
+            "names no host"
+        } else if is_loopback(&url) && !shares_loopback {
             "points at the harness's own machine"
         } else {
-            return Ok(());
+            return Ok(url);
         };
         Err(format!("the deployment handed out a URL that {fault}, so it was not followed"))
     }
@@ -157,8 +170,22 @@ mod tests {
     #[case("https://api.example", "http://[::ffff:127.0.0.1]/a", false)]
     #[case("http://127.0.0.1:1", "http://169.254.0.1/a", false)]
     #[case("https://api.example", "file:///a", false)]
+    #[case("http://127.0.0.1:1", "http://0.0.0.0:2/a", false)]
     fn handed_out_urls_are_classified(#[case] base: &str, #[case] url: &str, #[case] ok: bool) {
         let connection = Connection::new(base, "nv_sk_test").unwrap();
-        assert_eq!(connection.may_follow(&url.parse().unwrap()).is_ok(), ok);
+        assert_eq!(connection.destination(url.parse().unwrap()).is_ok(), ok);
+    }
+
+    #[test]
+    fn a_containers_own_address_leads_to_where_it_is_published() {
+        let mut connection = Connection::new("http://localhost:32770", "nv_sk_test").unwrap();
+        connection.container_port = Some(8787);
+        let destination =
+            |url: &str| connection.destination(url.parse().unwrap()).map(String::from);
+        assert_eq!(
+            destination("http://0.0.0.0:8787/a?b=c").unwrap(),
+            "http://localhost:32770/a?b=c"
+        );
+        assert!(destination("http://127.0.0.1:9000/a").is_err());
     }
 }

@@ -172,7 +172,7 @@ impl Client {
         let url = Url::parse(url).map_err(|cause| {
             Error::Unreadable(format!("the deployment handed out a malformed URL: {cause}"))
         })?;
-        self.transport.connection.may_follow(&url).map_err(Error::Withheld)?;
+        let url = self.transport.connection.destination(url).map_err(Error::Withheld)?;
         Ok(Call::new(self.clone(), method, url, None))
     }
 }
