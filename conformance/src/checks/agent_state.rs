@@ -3,6 +3,7 @@
 use super::prelude::*;
 use super::reading::is_listed;
 use super::scenarios::{ASKED, Busy, DELIVERED, RAISED, WORKED};
+use super::stage::manifest;
 
 const FROZEN: &str = "agent-status-frozen";
 
@@ -190,8 +191,7 @@ async fn null_after_manifest(cx: Cx) -> Checked {
     let agent = cx.paused_agent(json!({})).await?;
     let task = agent.hold(json!({})).await?;
 
-    let manifest = json!({"agent_task_id": task.id()?, "title": "Note", "text": "note", "bytes": 4, "final": false});
-    agent.create_deliverable(manifest).read().await?;
+    agent.create_deliverable(manifest(task.id()?, json!({"final": false}))).read().await?;
 
     cx.expect(agent.get().read().await?.at("harness_sha256")).is_null();
     Ok(())

@@ -21,7 +21,7 @@ fn delivering(check: Check, deliveries: u64) -> Check {
     check.hidden_by(UNROUTABLE).risky_tasks(deliveries)
 }
 
-struct Hook {
+pub struct Hook {
     agent: Agent,
     /// The answer that created it.
     minted: Reply,
@@ -36,7 +36,7 @@ impl Hook {
         Self::on(cx.paused_agent(json!({})).await?).await
     }
 
-    async fn on(agent: Agent) -> Result<Self, Stop> {
+    pub async fn on(agent: Agent) -> Result<Self, Stop> {
         let minted = mint(&agent).await?.success()?;
         let record = minted.record("webhook");
         let field = |name| record.at(name).text().map(str::to_owned);
@@ -44,7 +44,7 @@ impl Hook {
     }
 
     /// Sends a body, rightly signed.
-    async fn deliver(&self, cx: &Cx, body: &'static str) -> Result<Reply, Stop> {
+    pub async fn deliver(&self, cx: &Cx, body: &'static str) -> Result<Reply, Stop> {
         Ok(cx.client().deliver(&self.url, &self.secret, body)?.await?)
     }
 

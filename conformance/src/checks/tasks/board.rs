@@ -3,6 +3,7 @@
 use chrono::{SecondsFormat, TimeDelta};
 
 use super::STATUSES;
+use crate::checks::hooks::Hook;
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
 use crate::checks::scenarios::{ASKED, Busy, WORKED};
@@ -95,7 +96,10 @@ pub async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> C
     }
     let reply = call.clone().await?;
     cx.expect_reply(&reply).succeeds().or_stop()?;
-    cx.expect(reply.derive("the tasks under the filter", ids(&call.all().await?))).is(ids(&wanted));
+    // That a row comes only once is not documented.
+    let mut listed = ids(&call.all().await?);
+    listed.dedup();
+    cx.expect(reply.derive("the tasks under the filter", listed)).is(ids(&wanted));
     Ok(())
 }
 
@@ -147,17 +151,7 @@ async fn finds_waiting(cx: Cx) -> Checked {
 
 /// The task that a delivery to a new hook makes. Its body tries to set the source.
 async fn hook_task(cx: &Cx, agent: &Agent) -> Result<Seen, Stop> {
-    let hook = match agent.create_webhook("conformance").read().await {
-        Err(error) if error.status() == Some(501) => {
-            return Err(Stop::skip("needs a webhook ingress"));
-        }
-        hook => hook?,
-    };
-    let body = json!({"source": "schedule"}).to_string();
-    cx.client()
-        .deliver(hook.at("url").text()?, hook.at("secret").text()?, body)?
-        .await?
-        .success()?;
+    Hook::on(agent.clone()).await?.deliver(cx, r#"{"source":"schedule"}"#).await?.success()?;
     agent.tasks().page().await?.pop().ok_or(Stop::inconclusive("the delivery made no task"))
 }
 
