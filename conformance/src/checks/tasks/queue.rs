@@ -84,7 +84,9 @@ pub fn checks() -> Vec<Check> {
             },
         );
         let past = if id == "iso" { past } else { past.extended() };
-        checks.extend([future.slow(), past].map(|check| check.model_tasks(1).risky_tasks(1)));
+        checks.extend(
+            [future.slow().model_tasks(2), past.model_tasks(1)].map(|check| check.risky_tasks(1)),
+        );
     }
     checks
 }
@@ -179,7 +181,12 @@ async fn future(cx: Cx, format: Format) -> Checked {
     let (due, sent) = (cx.now().await? + ahead, Instant::now());
     let task = agent.start(json!({"not_before": format(due)})).await?;
 
-    cx.linger().await;
+    if cx.capabilities().control {
+        // The clock is about to jump, which would hide an early start. A later task shows that there was time for one.
+        agent.complete(json!({})).await?;
+    } else {
+        cx.linger().await;
+    }
     let early = agent.reread(&task).await?;
     // The latest that it can be on the deployment's clock, which may differ from ours.
     let now = task.at("created_at").instant()? + sent.elapsed();
