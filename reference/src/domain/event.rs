@@ -30,7 +30,7 @@ impl Drafts {
     }
 
     pub fn push(&mut self, kind: Kind, data: &impl Serialize) {
-        serde_json::to_writer(&mut self.data, data).expect("event data is plain JSON");
+        sonic_rs::to_writer(&mut self.data, data).expect("event data is plain JSON");
         self.ends.push((kind, self.data.len()));
     }
 

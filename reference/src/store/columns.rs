@@ -56,8 +56,9 @@ macro_rules! row {
 }
 pub(super) use row;
 
+/// `sonic_rs` escapes text several times as fast as `serde_json`, and the writer does this for every turn.
 pub(super) fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("stored values are plain JSON")
+    sonic_rs::to_string(value).expect("stored values are plain JSON")
 }
 
 pub(super) fn corrupt(error: impl Into<sqlx::error::BoxDynError>) -> sqlx::Error {
