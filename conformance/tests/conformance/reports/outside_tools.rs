@@ -1,4 +1,4 @@
-//! The reports, read by programs that we did not write. `ci/test-reports` provides what these need.
+//! The reports, read by programs that we did not write. `ci/test-second-tier` provides what these need.
 
 use std::path::Path;
 use std::process::Command;
