@@ -8,6 +8,8 @@ const WORDS: &str = "Call the deliver tool four times, one call in each turn and
     Give each call another title, a paragraph about the sea as its text, and final set to false.";
 /// With the pause, 20 seconds: enough for a busy machine. Checks end the task long before that.
 const SCRIPTED_TURNS: usize = 200;
+/// More than an agent of the run may take. A real model is paid to read the script at each turn.
+const PAID_SCRIPTED_TURNS: usize = 8;
 const PAUSE_MS: u64 = 100;
 
 pub struct Busy {
@@ -18,8 +20,9 @@ pub struct Busy {
 impl Busy {
     /// Makes an agent with these `limits`, and returns once its task has begun a turn. That is one model task.
     pub async fn start(cx: &Cx, limits: Value) -> Result<Self, Stop> {
-        let mut changes = json!({"limits": limits});
+        let (mut changes, mut script_len) = (json!({"limits": limits}), PAID_SCRIPTED_TURNS);
         if cx.capabilities().simulated_model {
+            script_len = SCRIPTED_TURNS;
             let turns = SCRIPTED_TURNS + 1;
             let room = json!({
                 "budget": {"cap_micro_usd": 10_000_000, "max_task_micro_usd": 10_000_000},
@@ -28,7 +31,7 @@ impl Busy {
             changes = merged(room, changes);
         }
         let agent = cx.agent(changes).await?;
-        let script = idle_turns(SCRIPTED_TURNS, json!({"delay_ms": PAUSE_MS}));
+        let script = idle_turns(script_len, json!({"delay_ms": PAUSE_MS}));
         let task = agent.start(scripted(WORDS, script)).await?;
         let busy = Self { agent, task };
         busy.reach_turn(cx, 1).await?;
