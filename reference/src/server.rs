@@ -1,7 +1,7 @@
 //! Puts the parts together, and takes them apart again.
 
 use std::collections::HashSet;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -122,10 +122,11 @@ impl Server {
         let listener = listen(settings.listen)
             .with_context(|| format!("cannot listen on {}", settings.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
+        let own_url = format!("http://{}", reachable(listener.local_addr()?));
         let public_url = settings
             .public_url
             .as_ref()
-            .map_or(url.as_str(), |url| url.as_str().trim_end_matches('/'))
+            .map_or(own_url.as_str(), |url| url.as_str().trim_end_matches('/'))
             .to_owned();
 
         let store = Arc::new(Store::open(&settings.database).await?);
@@ -214,6 +215,18 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
+}
+
+/// `0.0.0.0` is somewhere to listen, and nowhere to connect to.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
 }
 
 async fn sweep(logs: &Logs) {

@@ -33,7 +33,10 @@ pub fn budget(cap: i64, ceiling: i64, period: &str) -> Value {
 
 /// The body that creates a GLM agent with plenty of money, and `changes`.
 pub fn new_agent(changes: Value) -> Value {
-    with(json!({"name": "triage", "model": GLM, "budget": budget(PLENTY, PLENTY, "total")}), changes)
+    with(
+        json!({"name": "triage", "model": GLM, "budget": budget(PLENTY, PLENTY, "total")}),
+        changes,
+    )
 }
 
 /// The body of a task whose turns the simulated model plays.
