@@ -42,9 +42,7 @@ def add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [kinds.CONTROL if token in special else kinds.NORMAL for token in tokens]
-    )
+    writer.add_token_types([kinds.CONTROL if token in special else kinds.NORMAL for token in tokens])
     writer.add_token_merges(tokenizer["model"]["merges"])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -55,9 +53,7 @@ def add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for source, stored in load_file(
-        hf_hub_download(MODEL, "model.safetensors")
-    ).items():
+    for source, stored in load_file(hf_hub_download(MODEL, "model.safetensors")).items():
         name = names.get_name(source, try_suffixes=[".weight"])
         if name is None:
             sys.exit(f"llama.cpp has no name for the tensor {source}")
