@@ -47,7 +47,7 @@ jobs:
         env:
           NAIVE_API_KEY: ${{ secrets.NAIVE_API_KEY }}
         run: >
-          exec agents-conformance check --url "$URL" --max-spend-usd 2
+          exec agents-conformance check --url "$URL"
           --baseline conformance-baseline.toml --markdown "$GITHUB_STEP_SUMMARY"
           --junit conformance.xml --html conformance.html --json conformance.json
 

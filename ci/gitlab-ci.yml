@@ -23,7 +23,7 @@ agents-conformance:
       --git "$CONFORMANCE_REPOSITORY" --rev "$CONFORMANCE_REVISION" agents-conformance
   script:
     - >
-      .conformance/bin/agents-conformance check --url "$AGENTS_URL" --max-spend-usd 2
+      .conformance/bin/agents-conformance check --url "$AGENTS_URL"
       --baseline conformance-baseline.toml
       --junit conformance.xml --html conformance.html --json conformance.json
   after_script:

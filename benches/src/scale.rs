@@ -49,10 +49,18 @@ pub async fn footprint(binary: &Path, plan: &Plan) -> Result<()> {
     );
 
     let mut more = reference.agents(FULL_LOGS - LOGS).await?;
-    fill(&mut more, Script::FILL).await?;
+    for group in more.chunks_mut(LOGS) {
+        fill(group, Script::FILL).await?;
+    }
     read_through(&mut more).await?;
     println!(
-        "| Peak memory, with {FULL_LOGS} logs filled at once and read through | {} MB |",
+        "| Peak memory, with {FULL_LOGS} logs filled, {LOGS} at a time, and read through | {} MB |",
+        reference.nodes[0].memory_mb("VmHWM")?
+    );
+    fill(&mut more, Script::FILL).await?;
+    println!(
+        "| Peak memory, with {} tasks at once that each hold a transcript of 1.3 MB | {} MB |",
+        more.len(),
         reference.nodes[0].memory_mb("VmHWM")?
     );
     drop((more, stalled));

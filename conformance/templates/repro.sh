@@ -103,7 +103,7 @@ finish() {
   done
   [[ -z $defect_seen ]] || status=1
   case $status in
-  0) show 'FIXED: the deployment does not have this defect.' ;;
+  0) show 'ABSENT: the deployment does not have this defect.' ;;
   1) show 'PRESENT: the deployment has this defect.' ;;
   *) show 'CANNOT TELL whether the deployment has this defect.' ;;
   esac

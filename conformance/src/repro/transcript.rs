@@ -43,7 +43,7 @@ pub fn transcript(
             format!("{}  The server under test has this defect.", paint(BAD, "PRESENT"))
         }
         Finding::Fixed => {
-            format!("{}  The server under test does not have this defect.", paint(GOOD, "FIXED"))
+            format!("{}  The server under test does not have this defect.", paint(GOOD, "ABSENT"))
         }
         Finding::CannotTell(reason) => {
             format!("{}  Because {}.", paint(DOUBT, "CANNOT TELL"), visible(reason))

@@ -114,7 +114,7 @@ impl Execution {
         let (paid, declared) = (tab.paid_tasks(), check.demand.model_tasks);
         if paid > declared && result.verdict == Verdict::Pass {
             result.warnings.push(format!(
-                "{paid} of its tasks called the model, and it expects {declared} to"
+                "{paid} of its tasks called the model; on a conforming deployment {declared} would"
             ));
         }
         if self.selection.contains(check) {

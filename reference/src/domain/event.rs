@@ -22,16 +22,18 @@ pub struct Drafts {
     pub at: Timestamp,
     data: Vec<u8>,
     ends: Vec<(Kind, usize)>,
+    kinds_len: usize,
 }
 
 impl Drafts {
     pub fn new(task_id: Uuid, at: Timestamp) -> Self {
-        Self { task_id, at, data: Vec::new(), ends: Vec::new() }
+        Self { task_id, at, data: Vec::new(), ends: Vec::new(), kinds_len: 0 }
     }
 
     pub fn push(&mut self, kind: Kind, data: &impl Serialize) {
         sonic_rs::to_writer(&mut self.data, data).expect("event data is plain JSON");
         self.ends.push((kind, self.data.len()));
+        self.kinds_len += kind.as_str().len();
     }
 
     pub fn len(&self) -> usize {
@@ -42,8 +44,9 @@ impl Drafts {
         self.ends.is_empty()
     }
 
-    pub fn data_len(&self) -> usize {
-        self.data.len()
+    /// The bytes of their kinds and data.
+    pub fn text_len(&self) -> usize {
+        self.kinds_len + self.data.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Kind, &[u8])> {

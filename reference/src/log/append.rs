@@ -82,7 +82,7 @@ impl Appender {
 }
 
 pub(super) fn rendered_size(drafts: &[Drafts]) -> usize {
-    drafts.iter().map(|drafts| drafts.data_len() + drafts.len() * ENVELOPE_BYTES).sum()
+    drafts.iter().map(|drafts| drafts.text_len() + drafts.len() * ENVELOPE_BYTES).sum()
 }
 
 pub(super) fn render(mut chunk: OpenChunk, drafts: &[Drafts]) -> OpenChunk {

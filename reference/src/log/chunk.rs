@@ -14,8 +14,9 @@ use crate::domain::refusal::{Refusal, Result};
 use crate::store::ChunkSummary;
 
 pub const TERMINATOR: &[u8] = b",\n";
-/// The most that a line adds to its event's `data`.
-pub const ENVELOPE_BYTES: usize = 144;
+/// What a line adds to its event's kind and `data`, with a `seq` of nine digits. Room that is reserved and
+/// not used stays with the chunk, uncounted by the cache, so this is close.
+pub const ENVELOPE_BYTES: usize = 118;
 
 #[derive(Clone, Debug)]
 pub struct Chunk<Text = Bytes> {

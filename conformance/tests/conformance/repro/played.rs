@@ -56,7 +56,7 @@ async fn with_a_url_its_status_says_whether_the_deployment_has_the_defect() {
     let server = reference(&["cap-admission-only"]).await;
     let cases: [(&[&str], _, _); 3] = [
         (&["repro", "cap-admission-only"], 1, "PRESENT"),
-        (&["repro", "task-ceiling-unenforced"], 0, "FIXED"),
+        (&["repro", "task-ceiling-unenforced"], 0, "ABSENT"),
         (&["repro", "cap-admission-only", "--max-spend-usd", "0"], 3, "the spend limit is 0"),
     ];
     for (args, status, words) in cases {

@@ -41,7 +41,7 @@ pub(super) fn settle(
     let window =
         if request.window.is_served_on(&request.model) { request.window } else { Window::Asap };
 
-    let (text, completion) = match reply {
+    let (mut text, completion) = match reply {
         Reply::Complete { text, completion } => (text, completion),
         Reply::Refused(error) => return failed(desk, task, error),
         Reply::BrokenOff { bytes_seen, error } => {
@@ -90,6 +90,8 @@ pub(super) fn settle(
         };
         return Err(request.lineage.end(desk, task, ending));
     }
+    // The thread holds this until its slice ends.
+    text.shrink_to_fit();
     let message = Arc::new(Message::Assistant { text, calls });
     if request.lineage.is_root() {
         desk.transcribe(task, message.clone());
