@@ -21,7 +21,7 @@ use clap::{Parser, ValueEnum};
 use crate::figures::{Figures, Workload};
 use crate::load::Plan;
 use crate::peers::{DurableStreams, Postgres, Redis};
-use crate::reference::Reference;
+use crate::reference::{LARGE_CACHE, Reference};
 
 #[derive(Parser)]
 #[command(about = "Use benches/run, which builds the server and installs the peers first")]
@@ -94,7 +94,7 @@ async fn run(options: &Options) -> Result<()> {
             }
         }
         Suite::Alone | Suite::Peers => {
-            Reference::on_sqlite(server).await?.measure(&plan, &mut figures).await?
+            Reference::on_sqlite(server, LARGE_CACHE).await?.measure(&plan, &mut figures).await?
         }
     }
     if matches!(options.suite, Suite::Peers) {

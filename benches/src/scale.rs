@@ -21,7 +21,7 @@ const SAMPLES: usize = 101;
 pub async fn footprint(binary: &Path, plan: &Plan) -> Result<()> {
     println!("| what | measured |\n|---|---|");
     let began = Instant::now();
-    let mut reference = Reference::on_sqlite(binary).await?;
+    let mut reference = Reference::on_sqlite(binary, &[]).await?;
     println!("| First start, until it answers | {} ms |", began.elapsed().as_millis());
     println!("| Memory when idle | {} MB |", reference.nodes[0].memory_mb("VmRSS")?);
 
@@ -113,7 +113,7 @@ async fn read_through(agents: &mut [Agent]) -> Result<String> {
 }
 
 pub async fn routes(binary: &Path) -> Result<()> {
-    let reference = Reference::on_sqlite(binary).await?;
+    let reference = Reference::on_sqlite(binary, &[]).await?;
     let (small, large) =
         (time_routes(&reference, 100).await?, time_routes(&reference, 100_000).await?);
     println!("| route | 100 tasks | 100,000 tasks |\n|---|--:|--:|");

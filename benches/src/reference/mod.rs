@@ -16,11 +16,14 @@ use crate::process::Process;
 use crate::wire::{Http, request};
 
 const KEY: &str = "nv_sk_benchmark";
+/// Room for all the logs that are replayed, as each peer has.
+pub const LARGE_CACHE: &[&str] = &["--log-cache-mb", "288"];
 
 pub struct Reference {
     pub name: String,
     pub nodes: Vec<Process>,
     binary: PathBuf,
+    options: &'static [&'static str],
     database: OsString,
     data: TempDir,
 }
@@ -28,26 +31,34 @@ pub struct Reference {
 impl Reference {
     pub const NAME: &str = "agents-reference";
 
-    pub async fn on_sqlite(binary: &Path) -> Result<Self> {
+    pub async fn on_sqlite(binary: &Path, options: &'static [&'static str]) -> Result<Self> {
         let data = tempfile::tempdir()?;
-        Self::start(Self::NAME.to_owned(), binary, data.path().join("agents.db").into(), data, 1)
-            .await
+        Self::start(
+            Self::NAME.to_owned(),
+            binary,
+            options,
+            data.path().join("agents.db").into(),
+            data,
+            1,
+        )
+        .await
     }
 
     pub async fn on_postgres(binary: &Path, url: &str, nodes: usize) -> Result<Self> {
         let name = format!("PostgreSQL, {nodes} {}", if nodes == 1 { "node" } else { "nodes" });
-        Self::start(name, binary, url.into(), tempfile::tempdir()?, nodes).await
+        Self::start(name, binary, LARGE_CACHE, url.into(), tempfile::tempdir()?, nodes).await
     }
 
     async fn start(
         name: String,
         binary: &Path,
+        options: &'static [&'static str],
         database: OsString,
         data: TempDir,
         nodes: usize,
     ) -> Result<Self> {
         let mut reference =
-            Self { name, nodes: Vec::new(), binary: binary.to_owned(), database, data };
+            Self { name, nodes: Vec::new(), binary: binary.to_owned(), options, database, data };
         for _ in 0..nodes {
             reference.add_node().await?;
         }
@@ -67,7 +78,11 @@ impl Reference {
                 "--listen",
                 &address.to_string(),
             ]);
-            server.arg("--database").arg(&self.database).env("AGENTS_REFERENCE_KEYS", KEY);
+            server
+                .args(self.options)
+                .arg("--database")
+                .arg(&self.database)
+                .env("AGENTS_REFERENCE_KEYS", KEY);
             server
         })
         .await?;
