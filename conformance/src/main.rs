@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use agents_conformance::cli::{self, Launcher};
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    cli::main(LAUNCHER).await
+fn main() -> ExitCode {
+    cli::main(LAUNCHER)
 }
 
 #[cfg(not(feature = "embedded"))]

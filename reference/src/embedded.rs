@@ -1,5 +1,6 @@
 //! A throwaway server for tests and for the harness.
 
+use futures_util::future::{BoxFuture, FutureExt};
 use tempfile::TempDir;
 
 use crate::domain::secret::{self, KEY_PREFIX};
@@ -13,8 +14,9 @@ pub struct Embedded {
 }
 
 impl Embedded {
-    pub async fn start(defects: Defects) -> anyhow::Result<Self> {
-        Self::start_with(|settings| settings.defects = defects).await
+    /// Boxed, so that the server's start is compiled once, here, and not by each crate that awaits it.
+    pub fn start(defects: Defects) -> BoxFuture<'static, anyhow::Result<Self>> {
+        Self::start_with(|settings| settings.defects = defects).boxed()
     }
 
     pub async fn start_with(adjust: impl FnOnce(&mut Settings)) -> anyhow::Result<Self> {

@@ -3,7 +3,6 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    agents_reference::cli::main().await
+fn main() -> ExitCode {
+    agents_reference::cli::main()
 }

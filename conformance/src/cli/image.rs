@@ -1,12 +1,11 @@
-//! Runs a deployment in a container, for `--image`.
+//! Runs a deployment in a container, for `--image`. The `docker` command knows contexts, TLS and registries' logins.
 
+use std::process::Output;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
-use testcontainers::bollard::models::PortBinding;
-use testcontainers::core::ContainerPort;
-use testcontainers::runners::AsyncRunner;
-use testcontainers::{ContainerAsync, GenericImage, ImageExt};
+use anyhow::{Context, bail, ensure};
+use tokio::process::Command;
+use url::Url;
 
 use super::connection::{KEY_VARIABLE, OTHER_KEY_VARIABLE, key_in};
 use crate::client::{Client, Connection};
@@ -14,12 +13,14 @@ use crate::client::{Client, Connection};
 const READY_WITHIN: Duration = Duration::from_secs(120);
 /// Where the reference's image looks for its keys.
 const REFERENCE_KEYS: &str = "AGENTS_REFERENCE_KEYS";
+const LOOPBACK: &str = "127.0.0.1";
 
+/// It is removed when this is dropped.
 pub struct Container {
     pub url: String,
     pub key: String,
     pub other_key: Option<String>,
-    running: ContainerAsync<GenericImage>,
+    name: String,
 }
 
 impl Container {
@@ -27,52 +28,31 @@ impl Container {
     ///
     /// A key from the environment enters the container only if `variables` names it.
     pub async fn start(image: &str, port: u16, variables: &[String]) -> anyhow::Result<Self> {
-        let (name, tag) = name_and_tag(image);
-        let port = ContainerPort::Tcp(port);
-        let mut request =
-            GenericImage::new(name, tag).with_exposed_port(port).with_startup_timeout(READY_WITHIN);
-        if docker_is_local() {
-            request = request.with_host_config_modifier(move |config| {
-                let loopback =
-                    PortBinding { host_ip: Some("127.0.0.1".to_owned()), host_port: None };
-                config.publish_all_ports = Some(false);
-                config.port_bindings = Some([(port.to_string(), Some(vec![loopback]))].into());
-            });
-        }
+        let is_known = |name: &String| name.contains('=') || std::env::var_os(name).is_some();
+        ensure!(variables.iter().all(is_known), "--image-env names a variable that is not set");
+        let host = published_host().await?;
+        let interface = if host == LOOPBACK { LOOPBACK } else { "" };
+        let name = format!("agents-conformance-{:016x}", rand::random::<u64>());
+        let publish = format!("--publish={interface}::{port}");
+        let mut run = docker(&["run", "--detach", "--name", &name, &publish]);
         let (key, other_key) = match key_in(KEY_VARIABLE) {
             Some(key) => (key, key_in(OTHER_KEY_VARIABLE)),
             None => {
                 let [key, other] =
                     [(); 2].map(|()| format!("nv_sk_{:032x}", rand::random::<u128>()));
-                request = request.with_env_var(REFERENCE_KEYS, format!("{key},{other}"));
+                // By name, since other users of the machine can read a command's arguments.
+                run.env(REFERENCE_KEYS, format!("{key},{other}")).args(["--env", REFERENCE_KEYS]);
                 (key, Some(other))
             }
         };
-        for variable in variables {
-            request = match variable.split_once('=') {
-                Some((name, value)) => request.with_env_var(name, value),
-                None => {
-                    let value = std::env::var(variable)
-                        .context("--image-env names a variable that is not set")?;
-                    request.with_env_var(variable, value)
-                }
-            };
-        }
-        let running = request
-            .start()
-            .await
-            .with_context(|| format!("cannot start a container of {image}"))?;
-        let address = async {
-            anyhow::Ok(format!(
-                "http://{}:{}",
-                running.get_host().await?,
-                running.get_host_port_ipv4(port).await?
-            ))
-        };
-        let url = address
-            .await
-            .with_context(|| format!("the container of {image} stopped, or published no port"))?;
-        let container = Self { url, key, other_key, running };
+        run.args(variables.iter().map(|variable| format!("--env={variable}"))).args(["--", image]);
+
+        let mut container = Self { url: String::new(), key, other_key, name };
+        answer_of(run).await.with_context(|| format!("cannot start a container of {image}"))?;
+        let address = answer_of(docker(&["port", &container.name, &port.to_string()])).await;
+        let address = address.with_context(|| format!("the container of {image} stopped"))?;
+        let published = address.lines().next().and_then(|line| line.rsplit(':').next());
+        container.url = format!("http://{host}:{}", published.unwrap_or_default());
         container.ready().await?;
         Ok(container)
     }
@@ -82,9 +62,10 @@ impl Container {
         let (client, started) =
             (Client::new(Connection::new(&self.url, &self.key)?)?, Instant::now());
         while !client.status().once().await.is_ok_and(|reply| reply.status < 500) {
-            if !self.running.is_running().await? {
-                let log =
-                    String::from_utf8_lossy(&self.running.stderr_to_vec().await?).into_owned();
+            let running = docker(&["inspect", "--format={{.State.Running}}", &self.name]);
+            if answer_of(running).await? != "true" {
+                let log = docker(&["logs", &self.name]).output().await?.stderr;
+                let log = String::from_utf8_lossy(&log);
                 let last = client.redactor().line(log.lines().last().unwrap_or_default());
                 bail!("the container stopped before it answered: {last}");
             } else if started.elapsed() > READY_WITHIN {
@@ -95,30 +76,45 @@ impl Container {
         Ok(())
     }
 
+    /// Unlike dropping it, this tells of a failure.
     pub async fn remove(self) -> anyhow::Result<()> {
-        self.running.rm().await.context("cannot remove the container")
+        answer_of(self.removal()).await.map(drop).context("cannot remove the container")
+    }
+
+    fn removal(&self) -> Command {
+        docker(&["rm", "--force", "--volumes", &self.name])
     }
 }
 
-/// Whether a port on Docker's loopback is on ours, so that the container need not be open to the network.
-fn docker_is_local() -> bool {
-    let by_socket = std::env::var("DOCKER_HOST").map_or(true, |host| host.starts_with("unix:"));
-    by_socket && !std::path::Path::new("/.dockerenv").exists()
-}
-
-/// The two are joined again with a colon, so a digest splits in the same way as a tag.
-fn name_and_tag(image: &str) -> (&str, &str) {
-    image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((image, "latest"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::name_and_tag;
-
-    #[test]
-    fn a_port_in_an_image_name_is_not_its_tag() {
-        assert_eq!(name_and_tag("host.example:5000/api"), ("host.example:5000/api", "latest"));
-        assert_eq!(name_and_tag("host.example:5000/api:1.2"), ("host.example:5000/api", "1.2"));
-        assert_eq!(name_and_tag("api@sha256:0a1b"), ("api@sha256", "0a1b"));
+impl Drop for Container {
+    fn drop(&mut self) {
+        _ = self.removal().into_std().output();
     }
+}
+
+/// Where Docker's published ports are. On loopback, the container need not be open to the network.
+async fn published_host() -> anyhow::Result<String> {
+    let daemon = docker(&["context", "inspect", "--format={{.Endpoints.docker.Host}}"]);
+    let remote = Url::parse(&answer_of(daemon).await?).ok().filter(|url| url.scheme() != "npipe");
+    match remote.as_ref().and_then(Url::host_str) {
+        Some(host) => Ok(host.to_owned()),
+        None if std::path::Path::new("/.dockerenv").exists() => {
+            let gateway = "--format={{(index .IPAM.Config 0).Gateway}}";
+            answer_of(docker(&["network", "inspect", gateway, "bridge"])).await
+        }
+        None => Ok(LOOPBACK.to_owned()),
+    }
+}
+
+fn docker(arguments: &[&str]) -> Command {
+    let mut command = Command::new("docker");
+    command.args(arguments).kill_on_drop(true);
+    command
+}
+
+async fn answer_of(mut command: Command) -> anyhow::Result<String> {
+    let Output { status, stdout, stderr } =
+        command.output().await.context("--image needs the `docker` command")?;
+    ensure!(status.success(), "{}", String::from_utf8_lossy(&stderr).trim().replace('\n', " "));
+    Ok(String::from_utf8_lossy(&stdout).trim().to_owned())
 }

@@ -88,6 +88,9 @@ fn usage(error: impl Into<anyhow::Error>) -> Failure {
 }
 
 /// Runs the command in the process's arguments. `launcher` starts the reference server, in a build that has one.
+///
+/// It owns the runtime, because a future is compiled by the crate that awaits it, and the binary would repeat that work.
+#[tokio::main]
 pub async fn main(launcher: Option<Launcher>) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(*args, launcher).await,

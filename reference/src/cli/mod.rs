@@ -99,6 +99,7 @@ fn defect_parser() -> impl TypedValueParser<Value = Defect> {
         .try_map(|id| id.parse::<Defect>())
 }
 
+#[tokio::main]
 pub async fn main() -> ExitCode {
     let Command::Serve(options) = Command::parse();
     start_logging(options.log_level);

@@ -8,21 +8,19 @@ use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::signer::Signer;
 use object_store::{ObjectStore, ObjectStoreExt};
 use reqwest::Method;
-use testcontainers::runners::AsyncRunner;
-use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 use tokio::process::Command;
 use uuid::Uuid;
 
 use crate::support::*;
 
-const PUBLIC_IMAGE: &str = "chrislusf/seaweedfs:4.18";
+const IMAGE: (&str, &str) = ("TEST_S3_IMAGE", "chrislusf/seaweedfs:4.18");
 const LIMIT: usize = 25 * 1024 * 1024;
 
 struct Bucket {
     objects: AmazonS3,
     variables: [(&'static str, String); 4],
     database: TestDatabase,
-    container: ContainerAsync<GenericImage>,
+    container: Container,
 }
 
 impl Bucket {
@@ -31,17 +29,12 @@ impl Bucket {
         let serve = "server -s3 -dir=/data -ip=127.0.0.1 -ip.bind=0.0.0.0 -volume.max=32 \
                      -master.volumeSizeLimitMB=128 -master.volumePreallocate=false \
                      -master.telemetry=false -volume.minFreeSpace=0";
-        let (container, port) = container("TEST_S3_IMAGE", PUBLIC_IMAGE, 8333);
-        let container = container
-            .with_env_var("AWS_ACCESS_KEY_ID", "tests")
-            .with_env_var("AWS_SECRET_ACCESS_KEY", &secret)
-            .with_cmd(serve.split_whitespace());
-        let container = container.start().await.expect("Docker runs the SeaweedFS image");
-
+        let keys = ["AWS_ACCESS_KEY_ID=tests".into(), format!("AWS_SECRET_ACCESS_KEY={secret}")];
+        let container = Container::start(IMAGE, 8333, &keys, serve);
         let variables = [
             ("AWS_ACCESS_KEY_ID", "tests".to_owned()),
             ("AWS_SECRET_ACCESS_KEY", secret),
-            ("AWS_ENDPOINT", format!("http://127.0.0.1:{port}")),
+            ("AWS_ENDPOINT", format!("http://127.0.0.1:{}", container.port)),
             ("AWS_ALLOW_HTTP", "true".to_owned()),
         ];
         let builder = variables.iter().fold(AmazonS3Builder::new(), |builder, (name, value)| {
@@ -156,7 +149,7 @@ async fn an_object_that_is_missing_or_too_large_or_out_of_reach_is_not_recorded(
     let too_large = author.record(&upload).await.invalid("storage_key");
     assert!(too_large["message"].text().contains("more than"), "{too_large}");
 
-    bucket.container.stop_with_timeout(Some(0)).await.unwrap();
+    bucket.container.docker("kill");
     assert_eq!(author.record(&upload).await.status, 503);
     assert!(author.agent.items("/deliverables").await.is_empty());
 }

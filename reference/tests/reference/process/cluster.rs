@@ -97,7 +97,7 @@ async fn every_promise_holds_through_a_killed_node_a_frozen_node_and_a_database_
 
     project.on(&nodes[0]).advance(DAY_MS).await;
     days += 1;
-    postgres.crash().await;
+    postgres.crash();
     // A node waits two seconds for a connection.
     join_all(nodes.iter().map(|node| assert_unavailable(agents[0].on(node), 4))).await;
     postgres.restart().await;
@@ -125,9 +125,9 @@ async fn a_database_that_falls_silent_gives_503_and_loses_nothing() {
     // Connections that were used just now are not pinged first, so the requests below wait on them.
     join_all((0..8).map(|_| agent.read())).await;
 
-    postgres.container.pause().await.unwrap();
+    postgres.container.docker("pause");
     assert_unavailable(agent, 10).await;
-    postgres.container.unpause().await.unwrap();
+    postgres.container.docker("unpause");
 
     load.progress().await;
     load.audit(&nodes[0]).await;

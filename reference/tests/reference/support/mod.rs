@@ -20,7 +20,7 @@ pub use macro_rules_attribute::apply;
 pub use serde_json::{Value, json};
 
 pub use self::client::{Answer, Client, http};
-pub use self::container::container;
+pub use self::container::Container;
 pub use self::database::TestDatabase;
 pub(crate) use self::database::on_both_databases;
 pub use self::hook::sign;

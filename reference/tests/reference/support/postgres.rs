@@ -5,46 +5,39 @@ use std::env;
 use std::sync::{Arc, Weak};
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
-use testcontainers::runners::AsyncRunner;
-use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 use tokio::sync::Mutex;
 use url::Url;
 use uuid::Uuid;
 
-use super::{container, eventually};
+use super::{Container, eventually};
 
-const PUBLIC_IMAGE: &str = "postgres:17-alpine";
+const IMAGE: (&str, &str) = ("TEST_POSTGRES_IMAGE", "postgres:17-alpine");
 
 /// A server in a container, which is removed when this is dropped.
 pub struct Postgres {
     pub url: String,
-    pub container: ContainerAsync<GenericImage>,
+    pub container: Container,
 }
 
 impl Postgres {
     pub async fn start() -> Self {
         let password = Uuid::new_v4().simple().to_string();
-        let (container, port) = container("TEST_POSTGRES_IMAGE", PUBLIC_IMAGE, 5432);
-        let container = container.with_env_var("POSTGRES_PASSWORD", &password).with_cmd([
-            "postgres",
-            "-c",
-            "max_connections=1000",
-        ]);
-        let container = container.start().await.expect("Docker runs the PostgreSQL image");
-
-        let url = format!("postgres://postgres:{password}@127.0.0.1:{port}/postgres");
+        let environment = [format!("POSTGRES_PASSWORD={password}")];
+        let container =
+            Container::start(IMAGE, 5432, &environment, "postgres -c max_connections=1000");
+        let url = format!("postgres://postgres:{password}@127.0.0.1:{}/postgres", container.port);
         let postgres = Self { url, container };
         postgres.accepts_connections().await;
         postgres
     }
 
     /// Kills it, so that it must recover from its log.
-    pub async fn crash(&self) {
-        self.container.stop_with_timeout(Some(0)).await.unwrap();
+    pub fn crash(&self) {
+        self.container.docker("kill");
     }
 
     pub async fn restart(&self) {
-        self.container.start().await.unwrap();
+        self.container.docker("start");
         self.accepts_connections().await;
     }
 
