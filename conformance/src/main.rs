@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use agents_conformance::cli::{self, Launcher};
 
 fn main() -> ExitCode {
-    cli::main(LAUNCHER)
+    cli::run(LAUNCHER)
 }
 
 #[cfg(not(feature = "embedded"))]

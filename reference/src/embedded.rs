@@ -16,7 +16,7 @@ pub struct Embedded {
 impl Embedded {
     /// Boxed, so that the server's start is compiled once, here, and not by each crate that awaits it.
     pub fn start(defects: Defects) -> BoxFuture<'static, anyhow::Result<Self>> {
-        Self::start_with(|settings| settings.defects = defects).boxed()
+        Self::start_with(move |settings| settings.defects = defects).boxed()
     }
 
     pub async fn start_with(adjust: impl FnOnce(&mut Settings)) -> anyhow::Result<Self> {

@@ -99,7 +99,7 @@ impl Earlier {
         let conditions = |load, embedded: bool, simulated: bool, debug: bool| {
             let setting =
                 json!({"embedded": embedded, "simulated_model": simulated, "debug_build": debug});
-            crate::deployment::merged(json!(load), setting)
+            crate::setup::merged(json!(load), setting)
         };
         let target = &earlier.target;
         let then =

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use super::meter::Meter;
 use super::verify::Halt;
 use super::{Bench, Limit, Measurement};
-use crate::deployment::Stop;
+use crate::outcome::Stop;
 
 /// A client that is busier than this keeps answers waiting.
 const SATURATED: f64 = 0.85;

@@ -10,8 +10,9 @@ use super::driver::{Operation, drive};
 use super::meter::Meter;
 use super::verify::Halt;
 use super::{Bench, Fault, FaultKind, Measurement};
-use crate::client::BareCall;
-use crate::deployment::{Agent, Project, Stop, held};
+use crate::client::UnrecordedCall;
+use crate::outcome::Stop;
+use crate::setup::{Agent, Project, held};
 
 const BOARD_PAGE: usize = 100;
 /// A listing may pass over rows whose timestamps tie, so this many that it lacks are asked for by id.
@@ -50,7 +51,7 @@ pub(super) async fn measure(
     }
     let mut senders = Vec::new();
     for (board, agent) in agents.iter().enumerate().cycle().take(bench.load.connections) {
-        let call = agent.send_job(held(json!({}))).bare()?;
+        let call = agent.send_job(held(json!({}))).unrecorded()?;
         senders.push(Sender { call, board, ids: Vec::new(), body: Vec::new() });
     }
     let (measured, senders) = drive(bench, senders, bench.load.requests).await?;
@@ -70,13 +71,13 @@ pub(super) async fn measure(
 /// Sees one task stay where it is, before many are sent. Returns its id.
 async fn try_one(project: &Project, agent: &Agent) -> Result<String, Stop> {
     let task = agent.hold(json!({})).await?;
-    project.linger().await;
+    project.wait_out_quiet_period().await;
     let is_held = agent.reread(&task).await?.at("status").is("queued");
     if is_held { Ok(task.id()?.to_owned()) } else { Err(Stop::skip(NOT_HELD)) }
 }
 
 struct Sender {
-    call: BareCall,
+    call: UnrecordedCall,
     board: usize,
     ids: Vec<String>,
     body: Vec<u8>,
@@ -124,7 +125,7 @@ async fn verify(agent: &Agent, acknowledged: &[String]) -> Result<(), Halt> {
 
 /// The ids on the board, until there are more than `expected` or a page brings no new one.
 async fn list(agent: &Agent, expected: usize) -> Result<HashSet<String>, Halt> {
-    let call = agent.tasks().query("limit", BOARD_PAGE).bare()?;
+    let call = agent.tasks().query("limit", BOARD_PAGE).unrecorded()?;
     let (mut ids, mut cursor, mut body) = (HashSet::new(), None::<String>, Vec::new());
     loop {
         call.read(cursor.as_deref().map(|cursor| ("cursor", cursor)), &mut body).await?;

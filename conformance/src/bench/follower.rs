@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::pages::Event;
 use super::verify::{Reading, Source};
-use crate::client::{BareCall, BareStream, Error};
+use crate::client::{Error, UnrecordedCall, UnrecordedStream};
 
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
 /// Well past a full log.
@@ -20,8 +20,8 @@ const MAX_EVENTS: usize = 100_000;
 const MAX_RESUMPTIONS: u32 = 3;
 
 pub(super) struct Follower {
-    watch: BareCall,
-    stream: Option<BareStream>,
+    watch: UnrecordedCall,
+    stream: Option<UnrecordedStream>,
     decoder: SseDecoder,
     pending: Bytes,
     /// A frame with no `id` of its own comes with this very one.
@@ -53,7 +53,7 @@ impl Stretch {
 
 impl Follower {
     /// At the log's start. It connects when it first reads, since a gateway may send no headers before the first event.
-    pub fn new(watch: BareCall) -> Self {
+    pub fn new(watch: UnrecordedCall) -> Self {
         let (decoder, pending) = (SseDecoder::with_limit(MAX_FRAME_BYTES), Bytes::new());
         Self { watch, stream: None, decoder, pending, last_id: None, position: None, bytes: 0 }
     }
@@ -111,7 +111,7 @@ impl Follower {
         Err(self.watch.unreadable("is a stream that keeps ending without an event"))
     }
 
-    async fn connect(&mut self, resumption: u32) -> Result<BareStream, Error> {
+    async fn connect(&mut self, resumption: u32) -> Result<UnrecordedStream, Error> {
         if resumption > 1 {
             tokio::time::sleep(Duration::from_millis(200) * resumption).await;
         }

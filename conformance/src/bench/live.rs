@@ -12,8 +12,9 @@ use super::pages::Pages;
 use super::stage::Job;
 use super::verify::Halt;
 use super::{Bench, Fault, FaultKind, Measurement};
-use crate::client::Seen;
-use crate::deployment::{Agent, Project, Stop};
+use crate::client::Observed;
+use crate::outcome::Stop;
+use crate::setup::{Agent, Project};
 
 pub(super) async fn measure(
     bench: &Bench,
@@ -25,7 +26,7 @@ pub(super) async fn measure(
     let note = format!("Tasks at once: {}. Followers of each: {followers}.", agents.len());
     let mut producers = Vec::new();
     for agent in agents {
-        let watch = agent.watch().bare()?;
+        let watch = agent.watch().unrecorded()?;
         producers.push(Producer {
             followers: (0..followers).map(|_| Follower::new(watch.clone())).collect(),
             pages: Pages::for_listing(agent.events(), bench.load.page_size)?,
@@ -115,7 +116,7 @@ impl Producer {
     }
 
     /// Has the spend guard count the task before the next is sent, and holds its events to its script.
-    async fn account_for(&self, task: &Seen, deltas: u64) -> Result<(), Halt> {
+    async fn account_for(&self, task: &Observed, deltas: u64) -> Result<(), Halt> {
         let as_scripted = self.job.deltas == Some(deltas);
         if as_scripted && !self.costs_money() {
             return Ok(());

@@ -8,7 +8,7 @@ use super::pages::Pages;
 use super::verify::{Halt, Reading, Source};
 use super::{Fault, FaultKind};
 use crate::client::AgentClient;
-use crate::deployment::Stop;
+use crate::outcome::Stop;
 
 /// The share of a log that the filtered kind should have.
 const KIND_SHARE: f64 = 0.01;

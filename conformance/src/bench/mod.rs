@@ -29,8 +29,9 @@ pub use results::{
 use session::Session;
 use tokio_util::sync::CancellationToken;
 
-use crate::client::{Call, Client, Evidence, Method, Observer, Reply};
-use crate::deployment::{Capabilities, Deployment, Settings, Stop};
+use crate::client::{Client, Evidence, Method, Observer, Reply, Request};
+use crate::outcome::Stop;
+use crate::setup::{Capabilities, Deployment, Settings};
 
 /// Everything that a run is given. It reads the busy time of the Tokio runtime that it is on, so give it its own.
 pub struct Bench {
@@ -89,9 +90,9 @@ impl Bench {
 struct ReadOnly;
 
 impl Observer for ReadOnly {
-    fn permit(&self, call: &Call) -> Result<(), String> {
-        if call.method() == Method::GET { Ok(()) } else { Err("--agent only reads".to_owned()) }
+    fn permit(&self, call: &Request) -> Result<(), String> {
+        if call.method == Method::GET { Ok(()) } else { Err("--agent only reads".to_owned()) }
     }
 
-    fn observe(&self, _: &Call, _: &Arc<Evidence>, _: Option<&Reply>) {}
+    fn observe(&self, _: &Request, _: &Arc<Evidence>, _: Option<&Reply>) {}
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
 use super::verify::{Halt, Reading, Source};
-use crate::client::{BareCall, Call, Error};
+use crate::client::{Call, Error, UnrecordedCall};
 
 /// A log that grows as fast as it is listed is listed this far: well past the 20,000 that are kept.
 const MAX_LISTED: usize = 50_000;
@@ -82,11 +82,11 @@ impl Page<'_> {
 }
 
 #[derive(Clone)]
-pub(super) struct Pages(BareCall);
+pub(super) struct Pages(UnrecordedCall);
 
 impl Pages {
     pub fn new(events: Call, page_size: usize) -> Result<Self, Error> {
-        events.query("limit", page_size).bare().map(Self)
+        events.query("limit", page_size).unrecorded().map(Self)
     }
 
     /// Its pages end at other events than those of `page_size` do, so a fault at an edge cannot hide in both.

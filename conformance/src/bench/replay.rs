@@ -14,8 +14,8 @@ use super::meter::Meter;
 use super::session::Session;
 use super::verify::{Halt, Reading, Source};
 use super::{Bench, Measurement, Workload};
-use crate::client::{AgentClient, BareCall};
-use crate::deployment::Stop;
+use crate::client::{AgentClient, UnrecordedCall};
+use crate::outcome::Stop;
 
 /// What is kept, of all logs together, of pages that have been verified.
 const MAX_VERIFIED_BYTES: usize = 256 << 20;
@@ -54,7 +54,7 @@ async fn measure(
         if !listing.seqs.is_empty() {
             tracks.push(Track {
                 listing,
-                watch: log.agent.watch().bare()?,
+                watch: log.agent.watch().unrecorded()?,
                 verified: RwLock::default(),
             });
         }
@@ -84,7 +84,7 @@ async fn measure(
 /// One log, as one workload reads it.
 struct Track {
     listing: Listing,
-    watch: BareCall,
+    watch: UnrecordedCall,
     verified: RwLock<Verified>,
 }
 

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Finding, Load, Workload};
-use crate::outcome::{ExitStatus, Target};
+use crate::outcome::{ExitStatus, TargetInfo};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
 pub(super) const SCHEMA_VERSION: u32 = 1;
@@ -17,7 +17,7 @@ pub struct Benchmark {
     pub debug_build: bool,
     /// None with `--agent`, which makes nothing.
     pub run_id: Option<String>,
-    pub target: Target,
+    pub target: TargetInfo,
     pub load: Load,
     pub started_at: DateTime<Utc>,
     pub duration_ms: u64,
@@ -31,7 +31,7 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
-    pub(super) fn new(target: Target, load: &Load) -> Self {
+    pub(super) fn new(target: TargetInfo, load: &Load) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
             harness_version: env!("CARGO_PKG_VERSION").to_owned(),

@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use super::verify::Halt;
 use super::{Bench, Measurement, Status, Workload, WorkloadResult};
-use crate::deployment::Stop;
+use crate::outcome::Stop;
 
 pub(super) struct Session<'a> {
     pub bench: &'a Bench,

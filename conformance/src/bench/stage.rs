@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use super::session::Session;
 use super::{Load, Workload, enqueue, live, replay};
 use crate::client::AgentClient;
-use crate::deployment::{Agent, Demand, Deployment, Need, Project, Stop};
+use crate::outcome::Stop;
+use crate::setup::{Agent, Deployment, Need, Project, Requirements};
 
 /// Below the documented limit of 25. More are spread over further child projects.
 const AGENTS_PER_PROJECT: usize = 20;
@@ -94,25 +95,25 @@ async fn visit(
     work: impl AsyncFnOnce(Project, Vec<Agent>) -> Result<(), Stop>,
 ) {
     let spends = workloads != [Workload::Enqueue];
-    let mut demand = Demand::LIGHT.agents(count).model_tasks(spends.into());
+    let mut requirements = Requirements::LIGHT.agents(count).model_tasks(spends.into());
     let Load { warm_up_ms, duration_ms, .. } = session.bench.load;
-    demand.lasts = Duration::from_millis(warm_up_ms + duration_ms) * workloads.len() as u32;
+    requirements.lasts = Duration::from_millis(warm_up_ms + duration_ms) * workloads.len() as u32;
     if count > AGENTS_PER_PROJECT {
-        demand = demand.needing(Need::OwnProject);
+        requirements = requirements.needing(Need::OwnProject);
     }
     let unpaid = || deployment.guard.permit_task().err().filter(|_| spends);
-    if let Some(obstacle) = deployment.capabilities.obstacle(demand).or_else(unpaid) {
+    if let Some(obstacle) = deployment.capabilities.obstacle(requirements).or_else(unpaid) {
         return session.settle(workloads, Stop::Skip(obstacle).into());
     }
     let staged = |project: Project| async move {
         let agents = make_agents(&project, count, spends).await?;
         work(project, agents).await
     };
-    let (ending, tab) = deployment.visit(demand, staged).await;
+    let (ending, tracker) = deployment.run_tracked(requirements, staged).await;
     if let Err(stop) = ending {
         session.settle(workloads, stop.into());
     }
-    deployment.release(&tab, true).await;
+    deployment.release(&tracker, true).await;
 }
 
 async fn make_agents(project: &Project, count: usize, spends: bool) -> Result<Vec<Agent>, Stop> {

@@ -2,7 +2,7 @@
 
 use super::{Fault, FaultKind};
 use crate::client::Error;
-use crate::deployment::Stop;
+use crate::outcome::Stop;
 
 /// Why a workload has no figures.
 #[derive(Clone, Debug)]

@@ -2,8 +2,9 @@
 
 use super::prelude::*;
 use super::reading::is_listed;
-use super::scenarios::{ASKED, Busy, DELIVERED, RAISED, WORKED};
-use super::stage::manifest;
+use super::scenarios::{
+    AGENT_WITH_HISTORY, ANSWERED_QUESTION, DELIVERIES, RAISED_CAP, RunningTask, manifest,
+};
 
 const FROZEN: &str = "agent-status-frozen";
 
@@ -15,7 +16,7 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-11"],
             idle,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "agents/state/running",
             "An agent at work reads `running`, and is listed so",
@@ -31,7 +32,7 @@ pub fn checks() -> Vec<Check> {
             braked,
         )
         .recognises(FROZEN)
-        .uses(&RAISED),
+        .uses(&RAISED_CAP),
         Check::new(
             "agents/state/braked-listed",
             "A braked agent is listed under `status=braked`",
@@ -39,7 +40,7 @@ pub fn checks() -> Vec<Check> {
             braked_listed,
         )
         .recognises(FROZEN)
-        .uses(&RAISED),
+        .uses(&RAISED_CAP),
         Check::new(
             "agents/state/cleared",
             "Raising the cap clears the marks of braking",
@@ -47,7 +48,7 @@ pub fn checks() -> Vec<Check> {
             cleared,
         )
         .hidden_by(FROZEN)
-        .uses(&RAISED),
+        .uses(&RAISED_CAP),
         Check::new(
             "agents/state/parked",
             "A parked question shows on its agent",
@@ -55,14 +56,14 @@ pub fn checks() -> Vec<Check> {
             parked,
         )
         .recognises(FROZEN)
-        .uses(&ASKED),
+        .uses(&ANSWERED_QUESTION),
         Check::new(
             "agents/build/null-after-work",
             "`harness_sha256` stays null while nothing is delivered",
             ["AGENT-17"],
             null_after_work,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "agents/build/null-after-manifest",
             "A manifest that a caller posts does not set `harness_sha256`",
@@ -76,12 +77,12 @@ pub fn checks() -> Vec<Check> {
             stamped,
         )
         .hidden_by("inline-delivery-unrecorded")
-        .uses(&DELIVERED),
+        .uses(&DELIVERIES),
     ]
 }
 
 /// Records what an agent read, and tells whether that is what a frozen one always does.
-fn is_frozen(cx: &Cx, doing: &str, agent: &Seen) -> bool {
+fn is_frozen(cx: &Cx, doing: &str, agent: &Observed) -> bool {
     let [status, reason, attention] =
         ["status", "blocked_reason", "attention"].map(|field| agent.at(field));
     cx.measure(
@@ -93,9 +94,9 @@ fn is_frozen(cx: &Cx, doing: &str, agent: &Seen) -> bool {
 }
 
 async fn idle(cx: Cx) -> Checked {
-    let agent = &cx.shared(&WORKED)?.agent;
+    let agent = &cx.shared(&AGENT_WITH_HISTORY)?.agent;
 
-    let record = cx.settled(agent.get(), |agent| agent.at("status").is("idle")).await?;
+    let record = cx.read_eventually(agent.get(), |agent| agent.at("status").is("idle")).await?;
 
     cx.expect(record)
         .includes(json!({"status": "idle", "blocked_reason": null, "attention": false}));
@@ -106,9 +107,10 @@ async fn idle(cx: Cx) -> Checked {
 }
 
 async fn running(cx: Cx) -> Checked {
-    let busy = Busy::start(&cx, json!({})).await?;
+    let busy = RunningTask::start(&cx, json!({})).await?;
 
-    let record = cx.settled(busy.agent.get(), |agent| agent.at("status").is("running")).await?;
+    let record =
+        cx.read_eventually(busy.agent.get(), |agent| agent.at("status").is("running")).await?;
     let listed = is_listed(&cx, &busy.agent, "running").await?;
 
     if !listed.is(true) || !record.at("status").is("running") {
@@ -121,8 +123,8 @@ async fn running(cx: Cx) -> Checked {
 }
 
 /// The braked agent, and whether it was listed as such.
-fn while_braked(cx: &Cx) -> Result<(Seen, Seen), Stop> {
-    let raised = cx.shared(&RAISED)?;
+fn while_braked(cx: &Cx) -> Result<(Observed, Observed), Stop> {
+    let raised = cx.shared(&RAISED_CAP)?;
     if !raised.stopped.status().is("braked") {
         return Err(Stop::inconclusive("the cap braked no task"));
     }
@@ -148,7 +150,7 @@ async fn braked_listed(cx: Cx) -> Checked {
 
 async fn cleared(cx: Cx) -> Checked {
     while_braked(&cx)?;
-    let (agent, listed) = &cx.shared(&RAISED)?.once_raised;
+    let (agent, listed) = &cx.shared(&RAISED_CAP)?.once_raised;
 
     cx.expect(agent.at("status")).is_not("braked");
     cx.expect(agent.at("blocked_reason")).is_null();
@@ -158,7 +160,7 @@ async fn cleared(cx: Cx) -> Checked {
 }
 
 async fn parked(cx: Cx) -> Checked {
-    let asked = cx.shared(&ASKED)?;
+    let asked = cx.shared(&ANSWERED_QUESTION)?;
     if !asked.parked[1].at("status").is("waiting") {
         return Err(Stop::inconclusive("the question did not park its task"));
     }
@@ -177,13 +179,13 @@ async fn parked(cx: Cx) -> Checked {
 }
 
 async fn null_after_work(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    if worked.log.iter().any(|event| event.at("kind").is("delivered")) {
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    if history.log.iter().any(|event| event.at("kind").is("delivered")) {
         return Err(Stop::inconclusive("the model delivered something unasked"));
     }
 
-    cx.expect(worked.agent.created.at("harness_sha256")).is_null();
-    cx.expect(worked.agent.get().read().await?.at("harness_sha256")).is_null();
+    cx.expect(history.agent.created.at("harness_sha256")).is_null();
+    cx.expect(history.agent.get().read().await?.at("harness_sha256")).is_null();
     Ok(())
 }
 
@@ -198,7 +200,7 @@ async fn null_after_manifest(cx: Cx) -> Checked {
 }
 
 async fn stamped(cx: Cx) -> Checked {
-    let delivered = cx.shared(&DELIVERED)?;
+    let delivered = cx.shared(&DELIVERIES)?;
     if delivered.manifests.is_empty() {
         return Err(Stop::inconclusive("the runtime recorded no deliverable"));
     }

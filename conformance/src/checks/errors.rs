@@ -3,7 +3,7 @@
 use futures_util::future::try_join_all;
 
 use super::prelude::*;
-use super::stage::STAGE;
+use super::scenarios::POPULATED_AGENT;
 
 /// How hard a real rate limit is pushed before the check gives up: so many rounds of so many calls at once.
 const ROUNDS: usize = 100;
@@ -58,12 +58,17 @@ pub fn checks() -> Vec<Check> {
             "The list of deliverables refuses an unreadable cursor",
             ["ERR-5"],
             |cx| async move {
-                bad_cursor(&cx, "deliverables", cx.shared(&STAGE)?.routes(&cx).deliverables()).await
+                bad_cursor(
+                    &cx,
+                    "deliverables",
+                    cx.shared(&POPULATED_AGENT)?.routes(&cx).deliverables(),
+                )
+                .await
             },
         )
         .recognises("bad-cursor-500")
         .agents(0)
-        .uses(&STAGE),
+        .uses(&POPULATED_AGENT),
         Check::new(
             "errors/call-rate",
             "Calling too often is refused, with the time to wait",

@@ -4,7 +4,7 @@ use super::prelude::*;
 use super::reading::ids;
 
 /// Expects `listing`, over all its pages, to hold the `wanted` records and no other.
-pub async fn expect_listed(cx: &Cx, listing: Call, wanted: &[Seen]) -> Checked {
+pub async fn expect_listed(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checked {
     let listed = listing.all().await?;
     let shown_by =
         listed.first().or(wanted.first()).ok_or(Stop::inconclusive("nothing to list"))?;
@@ -16,7 +16,7 @@ pub async fn expect_listed(cx: &Cx, listing: Call, wanted: &[Seen]) -> Checked {
 }
 
 /// Expects a listing of three or more `wanted` records to keep to `limit=2`, and its cursors to lead to the rest.
-pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Seen]) -> Checked {
+pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checked {
     let listing = listing.query("limit", 2);
     let page = listing.clone().await?.success()?;
     let rows = page.rows("items")?.len();
@@ -25,7 +25,7 @@ pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Seen]) -> Checked {
 }
 
 /// Expects the only task of an agent to have come from `source`, by its record and by the board's filter.
-pub async fn expect_source(cx: &Cx, agent: &Agent, task: &Seen, source: &str) -> Checked {
+pub async fn expect_source(cx: &Cx, agent: &Agent, task: &Observed, source: &str) -> Checked {
     const ALWAYS_API: &str = "source-always-api";
     let filtered = agent.tasks().query("source", source).read().await?.at("items");
     let (recorded, count) = (task.at("source"), filtered.list()?.len());
@@ -36,5 +36,19 @@ pub async fn expect_source(cx: &Cx, agent: &Agent, task: &Seen, source: &str) ->
     cx.expect(filtered.derive(&format!("the tasks under source={source}"), count))
         .is(1)
         .defect(ALWAYS_API, recorded.is("api") && count == 0);
+    Ok(())
+}
+
+/// How the company's own listings are paged is not documented, so a long one that lacks a row proves nothing.
+pub async fn expect_among(cx: &Cx, listing: Call, row: Value) -> Checked {
+    const SURELY_ONE_PAGE: usize = 10;
+    let reply = listing.clone().await?;
+    cx.expect_reply(&reply).succeeds().or_stop()?;
+    let rows = listing.all().await?;
+    let found = rows.iter().any(|other| other.includes(row.clone()));
+    if !found && rows.len() >= SURELY_ONE_PAGE {
+        return Err(Stop::Skip(format!("{row} is not among the first {} rows", rows.len())));
+    }
+    cx.expect(reply.json()).to_be(format!("a row with {row}"), found);
     Ok(())
 }

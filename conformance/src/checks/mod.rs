@@ -11,12 +11,12 @@ pub mod framework;
 mod hooks;
 mod listing;
 mod notifications;
+mod prelude;
 mod reading;
 mod requests;
 mod scenarios;
 mod schedules;
 mod spend;
-mod stage;
 mod tasks;
 mod timing;
 mod tools;
@@ -59,11 +59,10 @@ pub fn check(id: &str) -> Option<&'static Check> {
     catalogue().iter().find(|check| check.id == id)
 }
 
-/// What every file of checks starts from.
-mod prelude {
-    pub use serde_json::{Value, json};
-
-    pub use super::framework::*;
-    pub use crate::client::{AgentClient, Call, Client, Method, Reply, Seen};
-    pub use crate::deployment::*;
+/// The other checks that can tell whether a deployment has `defect`.
+pub fn witnesses(of: &Check, defect: &str) -> Vec<&'static Check> {
+    let tells = |other: &&Check| {
+        other.id != of.id && !other.runs_last && other.recognises.contains(&defect)
+    };
+    catalogue().iter().filter(tells).collect()
 }

@@ -90,7 +90,7 @@ impl Subscription {
         Ok(Self { inbox, event, reply })
     }
 
-    fn record(&self) -> Seen {
+    fn record(&self) -> Observed {
         self.reply.record("webhook")
     }
 
@@ -102,7 +102,7 @@ impl Subscription {
     }
 
     /// Waits for notification number `count`, and holds it to what every one must be.
-    async fn expect_announced(&self, cx: &Cx, count: usize) -> Result<Seen, Stop> {
+    async fn expect_announced(&self, cx: &Cx, count: usize) -> Result<Observed, Stop> {
         let notification = self.inbox.awaited(count).await?.swap_remove(count - 1);
         self.expect_signed(cx, &notification)?;
         cx.expect(notification.header("x-naive-event")).is(self.event.as_str());
@@ -152,7 +152,7 @@ async fn unsubscribe(cx: Cx) -> Checked {
     cx.expect_reply(&cx.client().unsubscribe(record.id()?).await?).succeeds().or_stop()?;
 
     let listing = cx.client().subscriptions().await?.success()?;
-    let is_live = |row: &Seen| row.at("id").is(record.at("id")) && !row.at("active").is(false);
+    let is_live = |row: &Observed| row.at("id").is(record.at("id")) && !row.at("active").is(false);
     cx.expect(listing.json())
         .to_be("without the subscription", !listing.rows("webhooks")?.iter().any(is_live));
     Ok(())

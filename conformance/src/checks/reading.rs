@@ -6,33 +6,38 @@ use super::prelude::*;
 use crate::client::{EventStream, Frame};
 
 /// In an order of their own, since a list may have any.
-pub fn ids<'a>(rows: impl IntoIterator<Item = &'a Seen>) -> Vec<Value> {
+pub fn ids<'a>(rows: impl IntoIterator<Item = &'a Observed>) -> Vec<Value> {
     let mut ids: Vec<Value> = rows.into_iter().map(|row| row.at("id").into()).collect();
     ids.sort_by_key(Value::to_string);
     ids
 }
 
 /// Whether the list of agents has this one under a `status` filter.
-pub async fn is_listed(project: &Project, agent: &Agent, status: &str) -> Result<Seen, Stop> {
+pub async fn is_listed(project: &Project, agent: &Agent, status: &str) -> Result<Observed, Stop> {
     let list = project.client().list_agents().query("status", status);
     let subject = format!("whether the agent is listed under status={status}");
     let first_page = list.clone().read().await?;
     Ok(first_page.derive(&subject, ids(&list.all().await?).contains(&agent.id().into())))
 }
 
-pub fn of_kind(log: &[Seen], kind: &str) -> Vec<Seen> {
+pub fn of_kind(log: &[Observed], kind: &str) -> Vec<Observed> {
     log.iter().filter(|event| event.value()["kind"] == kind).cloned().collect()
 }
 
-pub fn seqs<'a>(events: impl IntoIterator<Item = &'a Seen>) -> Vec<Value> {
+pub fn seqs<'a>(events: impl IntoIterator<Item = &'a Observed>) -> Vec<Value> {
     events.into_iter().map(|event| event.at("seq").into()).collect()
+}
+
+/// What the contract says that an event is. A deployment may add fields that vary from read to read.
+pub fn essence(event: &Observed) -> Value {
+    json!({"seq": event.at("seq").value(), "kind": event.at("kind").value(), "data": event.at("data").value()})
 }
 
 /// What a stream sends up to the last of `events`, which are in the log already and so are due at once.
 pub async fn frames_through(
     project: &Project,
     stream: &mut EventStream,
-    events: &[Seen],
+    events: &[Observed],
 ) -> Result<Vec<Frame>, Stop> {
     let Some(last) = events.last() else {
         return Ok(stream.during(project.lag() / 5, |_| false).await?);
@@ -42,13 +47,13 @@ pub async fn frames_through(
 }
 
 /// The frames that carry events of this log. A stream may have others, such as keep-alives.
-pub fn carrying<'a>(frames: &'a [Frame], log: &[Seen]) -> Vec<&'a Frame> {
+pub fn carrying<'a>(frames: &'a [Frame], log: &[Observed]) -> Vec<&'a Frame> {
     let is_event = |frame: &&Frame| log.iter().any(|event| event.value()["kind"] == frame.kind());
     frames.iter().filter(is_event).collect()
 }
 
 /// The positions of the frames that carry events of this log.
-pub fn positions(frames: &[Frame], log: &[Seen]) -> Vec<Value> {
+pub fn positions(frames: &[Frame], log: &[Observed]) -> Vec<Value> {
     carrying(frames, log).into_iter().map(|frame| frame.seq().into()).collect()
 }
 
@@ -66,7 +71,7 @@ pub fn parts(value: &Value) -> Vec<(String, &Value)> {
 }
 
 /// The arguments in a `tool_call`, if it shows them: the object, or the JSON text of one, that has this key.
-pub fn arguments(call: &Seen, key: &str) -> Option<Seen> {
+pub fn arguments(call: &Observed, key: &str) -> Option<Observed> {
     let found = parts(&call.value()["data"]).into_iter().find_map(|(_, part)| {
         let parsed = part.as_str().and_then(|text| serde_json::from_str(text).ok());
         Some(parsed.unwrap_or_else(|| part.clone())).filter(|part: &Value| part.get(key).is_some())
@@ -75,7 +80,7 @@ pub fn arguments(call: &Seen, key: &str) -> Option<Seen> {
 }
 
 /// The token counts in a `usage` event, by path.
-pub fn token_counts(usage: &Seen) -> BTreeMap<String, f64> {
+pub fn token_counts(usage: &Observed) -> BTreeMap<String, f64> {
     let has = |path: &str, words: &[&str]| words.iter().any(|word| path.contains(word));
     let counts = parts(&usage.value()["data"]).into_iter().filter(|(path, _)| {
         has(path, &["token", "input", "output", "prompt", "completion", "cache"])
@@ -85,7 +90,7 @@ pub fn token_counts(usage: &Seen) -> BTreeMap<String, f64> {
 }
 
 /// The tokens that a call read, in all cache tiers.
-pub fn prompt_tokens(usage: &Seen) -> Result<f64, Stop> {
+pub fn prompt_tokens(usage: &Observed) -> Result<f64, Stop> {
     let mut counts = token_counts(usage);
     counts
         .retain(|path, _| !["out", "completion", "reason"].iter().any(|word| path.contains(word)));
@@ -94,7 +99,7 @@ pub fn prompt_tokens(usage: &Seen) -> Result<f64, Stop> {
 }
 
 /// One group of an answer of the spend route. It is null if there is none.
-pub fn group(spend: &Seen, key: &str) -> Seen {
+pub fn group(spend: &Observed, key: &str) -> Observed {
     let groups = spend.at("groups").list().unwrap_or_default();
     let found = groups.into_iter().find(|group| group.at("key").is(key));
     found.unwrap_or_else(|| spend.derive("", Value::Null)).called(&format!("groups[{key}]"))

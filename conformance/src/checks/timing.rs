@@ -29,7 +29,7 @@ pub fn entry_at(fire: DateTime<Utc>, changes: Value) -> Value {
 }
 
 /// The task that a fire makes on an agent with no other work.
-pub async fn fired_task(cx: &Cx, agent: &Agent, fire: DateTime<Utc>) -> Result<Seen, Stop> {
+pub async fn fired_task(cx: &Cx, agent: &Agent, fire: DateTime<Utc>) -> Result<Observed, Stop> {
     if cx.now().await? >= fire {
         return Err(Stop::inconclusive("the set-up took until after the minute of the fire"));
     }
@@ -52,12 +52,12 @@ pub async fn pass_fire(cx: &Cx, fire: DateTime<Utc>) -> Checked {
 
 /// Expects the board to stay empty.
 pub async fn expect_no_fire(cx: &Cx, agent: &Agent) -> Checked {
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
     cx.expect(agent.tasks().read().await?.at("items")).is(json!([]));
     Ok(())
 }
 
-pub fn expect_next_wake(cx: &Cx, agent: &Seen, fire: DateTime<Utc>) -> Judged {
+pub fn expect_next_wake(cx: &Cx, agent: &Observed, fire: DateTime<Utc>) -> Judged {
     let wake = agent.at("next_wake_at");
     cx.expect(&wake).to_be(fire.to_rfc3339(), wake.instant().is_ok_and(|wake| wake == fire))
 }

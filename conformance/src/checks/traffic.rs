@@ -86,7 +86,7 @@ async fn throttled(cx: Cx) -> Checked {
 }
 
 /// Holds the `error` of a call-rate refusal to ERR-4.
-pub(super) fn expect_time_to_wait(cx: &Cx, error: &Seen) {
+pub(super) fn expect_time_to_wait(cx: &Cx, error: &Observed) {
     let waits = error.at("details.retry_after_ms").value().is_number();
     let holds =
         waits && error.at("code").is("rate_limited") && error.at("request_id").text().is_ok();

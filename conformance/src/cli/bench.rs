@@ -15,9 +15,9 @@ use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, interrupt, note, usage};
 use crate::bench::{Bench, Benchmark, Earlier, Load, Workload};
-use crate::deployment::{Capabilities, Settings};
 use crate::outcome::ExitStatus;
 use crate::report::bench as report;
+use crate::setup::{Capabilities, Settings};
 
 pub const AFTER_HELP: &str = "\
 Where two defaults are given, the second applies if the deployment says that its model is simulated.

@@ -11,10 +11,10 @@ use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, dry_run, interrupt, usage};
 use crate::checks;
-use crate::deployment::{Callback, Capabilities, Deployment, Settings};
 use crate::outcome::ExitStatus;
 use crate::report::Progress;
 use crate::runner::{self, Plan, Selection};
+use crate::setup::{Callback, Capabilities, Deployment, Settings};
 
 #[derive(clap::Args)]
 pub struct CheckArgs {

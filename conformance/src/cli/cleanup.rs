@@ -8,9 +8,9 @@ use chrono::TimeDelta;
 use super::connection::{ConnectionArgs, duration, required_key};
 use super::outputs::print;
 use super::{Failure, usage};
-use crate::deployment::{RunId, Sweep};
 use crate::outcome::ExitStatus;
 use crate::report::text::{count, visible};
+use crate::safety::{RunId, Sweep};
 
 /// Six beats of a run in progress.
 const HEARTBEAT_LOOKS: u32 = 30;

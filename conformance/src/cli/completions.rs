@@ -1,10 +1,9 @@
 //! `completions`: a script that teaches a shell the commands, options and defect ids.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
+use super::Failure;
 use super::outputs::print;
-use super::{Cli, Failure};
 use crate::outcome::ExitStatus;
 
 pub const AFTER_HELP: &str = "\
@@ -19,10 +18,10 @@ pub struct CompletionsArgs {
     shell: Shell,
 }
 
-pub fn run(args: &CompletionsArgs) -> Result<ExitStatus, Failure> {
+pub fn run(args: &CompletionsArgs, mut command: clap::Command) -> Result<ExitStatus, Failure> {
     // Into memory first: the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(args.shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
     print(&String::from_utf8(script)?)?;
     Ok(ExitStatus::Conforms)
 }

@@ -1,16 +1,19 @@
 //! The plan that `check --dry-run` prints.
 
-use crate::deployment::{Capabilities, Demand, TYPICAL_TASK_MICRO_USD};
 use crate::report::text::count;
 use crate::runner::Plan;
+use crate::safety::TYPICAL_TASK_MICRO_USD;
+use crate::setup::{Capabilities, Requirements};
 
 pub fn render(plan: &Plan, offers: &Capabilities) -> String {
     let checks = plan.checks.iter().map(|(check, obstacle)| match obstacle {
         Some(reason) => format!("skip   {} ({reason})", check.id),
-        None => format!("run    {}{}", check.id, tasks(check.demand)),
+        None => format!("run    {}{}", check.id, tasks(check.requirements)),
     });
-    let scenarios =
-        plan.scenarios.iter().map(|(name, &demand)| format!("share  {name}{}", tasks(demand)));
+    let scenarios = plan
+        .scenarios
+        .iter()
+        .map(|(name, &requirements)| format!("share  {name}{}", tasks(requirements)));
     let running = plan.running().count();
     let limit =
         offers.max_spend_micro_usd.map_or("none, since the model is simulated".to_owned(), usd);
@@ -31,8 +34,8 @@ pub fn render(plan: &Plan, offers: &Capabilities) -> String {
     checks.chain(scenarios).chain(summary).map(|line| line + "\n").collect()
 }
 
-fn tasks(demand: Demand) -> String {
-    match demand.model_tasks {
+fn tasks(requirements: Requirements) -> String {
+    match requirements.model_tasks {
         0 => String::new(),
         tasks => format!(" ({})", count(tasks as usize, "model task")),
     }

@@ -10,7 +10,7 @@ use crate::runner::Selection;
 pub struct ListArgs {
     /// What to list
     #[arg(default_value = "checks", ignore_case = true)]
-    what: Listing,
+    what: ListSubject,
     /// List only the checks whose id, clause, defect or tag:NAME matches. Repeatable
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
@@ -20,18 +20,18 @@ pub struct ListArgs {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Listing {
+enum ListSubject {
     Checks,
     Clauses,
     Defects,
 }
 
 pub fn run(args: &ListArgs) -> Result<ExitStatus, Failure> {
-    if args.what != Listing::Checks && !(args.only.is_empty() && args.skip.is_empty()) {
+    if args.what != ListSubject::Checks && !(args.only.is_empty() && args.skip.is_empty()) {
         return Err(usage(anyhow::anyhow!("--only and --skip apply to checks alone")));
     }
     let rows: Vec<(&str, &str, String)> = match args.what {
-        Listing::Checks => {
+        ListSubject::Checks => {
             let checks = Selection::new(&args.only, &args.skip).map_err(usage)?.checks.into_iter();
             let rows = checks.map(|check| {
                 let tags = check.tags().into_iter().map(|tag| format!(" tag:{tag}"));
@@ -39,14 +39,14 @@ pub fn run(args: &ListArgs) -> Result<ExitStatus, Failure> {
             });
             rows.collect()
         }
-        Listing::Clauses => {
+        ListSubject::Clauses => {
             let rows = agents_fixtures::clauses().map(|clause| {
                 let mark = if clause.is_documented() { "documented" } else { "our choice" };
                 (&*clause.id, &*clause.title, mark.to_owned())
             });
             rows.collect()
         }
-        Listing::Defects => {
+        ListSubject::Defects => {
             let rows = agents_fixtures::defects().iter().map(|defect| {
                 let state = if defect.staging { "staging" } else { "fixed" };
                 (&*defect.id, &*defect.title, format!("{} {state}", defect.breaks.join(" ")))

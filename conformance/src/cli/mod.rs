@@ -7,6 +7,7 @@ mod completions;
 mod connection;
 mod dry_run;
 mod explain;
+mod failure;
 mod image;
 mod interrupt;
 mod list;
@@ -15,14 +16,14 @@ mod repro;
 mod run_options;
 mod target;
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use failure::{Failure, usage};
+use outputs::note;
 pub use target::{Launched, Launcher};
 
 use crate::outcome::ExitStatus;
-use crate::report::text::visible;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -71,27 +72,11 @@ enum Command {
     Completions(completions::CompletionsArgs),
 }
 
-/// Why a command ended without a result. `?` gives `NotEstablished`; bad usage is marked with [`usage`].
-enum Failure {
-    Usage(anyhow::Error),
-    NotEstablished(anyhow::Error),
-}
-
-impl<E: Into<anyhow::Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::NotEstablished(error.into())
-    }
-}
-
-fn usage(error: impl Into<anyhow::Error>) -> Failure {
-    Failure::Usage(error.into())
-}
-
 /// Runs the command in the process's arguments. `launcher` starts the reference server, in a build that has one.
 ///
 /// It owns the runtime, because a future is compiled by the crate that awaits it, and the binary would repeat that work.
 #[tokio::main]
-pub async fn main(launcher: Option<Launcher>) -> ExitCode {
+pub async fn run(launcher: Option<Launcher>) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(*args, launcher).await,
         Command::Bench(args) => bench::run(*args, launcher).await,
@@ -99,7 +84,7 @@ pub async fn main(launcher: Option<Launcher>) -> ExitCode {
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Repro(args) => repro::run(*args, launcher).await,
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     };
     let (status, error) = match outcome {
         Ok(status) => return status.into(),
@@ -108,9 +93,4 @@ pub async fn main(launcher: Option<Launcher>) -> ExitCode {
     };
     note(&format!("error: {error:#}"));
     status.into()
-}
-
-/// Writes a line to standard error. A closed log must not end a run that still has to clean up.
-fn note(line: &str) {
-    _ = writeln!(anstream::stderr(), "{}", visible(line));
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 
 use crate::outcome::{ExitStatus, Run};
 use crate::report::Format;
+use crate::report::text::visible;
 use crate::runner::baseline::Baseline;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -135,4 +136,9 @@ pub(super) fn writable(path: &Path) -> anyhow::Result<PathBuf> {
         fs::remove_file(path)?;
     }
     Ok(name)
+}
+
+/// Writes a line to standard error. A closed log must not end a run that still has to clean up.
+pub fn note(line: &str) {
+    _ = writeln!(anstream::stderr(), "{}", visible(line));
 }

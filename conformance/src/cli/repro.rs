@@ -10,9 +10,9 @@ use super::outputs::print;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target};
 use super::{Failure, interrupt, note, usage};
-use crate::deployment::{Deployment, Settings};
 use crate::outcome::ExitStatus;
-use crate::repro::{Finding, Played, play, script, transcript};
+use crate::repro::{ReproResult, ReproVerdict, play, script, transcript};
+use crate::setup::{Deployment, Settings};
 
 pub const AFTER_HELP: &str = "\
 Examples:
@@ -67,10 +67,10 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     }
     let name = if is_remote { "deployment" } else { "defective" };
     print(&transcript(defect, repro, (name, &played), conforming.as_ref()))?;
-    Ok(match played.finding {
-        Finding::Present if is_remote => ExitStatus::Failed,
-        Finding::Present => ExitStatus::Conforms,
-        Finding::Fixed if is_remote && is_tidy => ExitStatus::Conforms,
+    Ok(match played.verdict {
+        ReproVerdict::Present if is_remote => ExitStatus::Failed,
+        ReproVerdict::Present => ExitStatus::Conforms,
+        ReproVerdict::Fixed if is_remote && is_tidy => ExitStatus::Conforms,
         _ => ExitStatus::NotEstablished,
     })
 }
@@ -81,7 +81,7 @@ async fn play_on(
     settings: Settings,
     repro: &Repro,
     interrupt: &CancellationToken,
-) -> anyhow::Result<(Played, bool)> {
+) -> anyhow::Result<(ReproResult, bool)> {
     let deployment = Deployment::open(target.client.clone(), settings, interrupt.clone()).await?;
     target.announce(&deployment.run_id);
     let played = play(&deployment, repro, key_in("NAIVE_SEALED_KEY")).await;

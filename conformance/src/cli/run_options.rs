@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::connection::{ConnectionArgs, positive_duration};
 use super::target::Target;
-use crate::deployment::{Callback, Settings};
+use crate::setup::{Callback, Settings};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Cost and pace")]

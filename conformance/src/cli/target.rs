@@ -9,8 +9,8 @@ use super::connection::{ConnectionArgs, OTHER_KEY_VARIABLE, key_in, required_key
 use super::image::Container;
 use super::{Failure, note, usage};
 use crate::client::Client;
-use crate::deployment::RunId;
 use crate::runner::did_you_mean;
+use crate::safety::RunId;
 
 /// Starts the reference server with a profile and further defects. Only the binary knows how.
 pub type Launcher = fn(String, Vec<String>) -> BoxFuture<'static, anyhow::Result<Launched>>;

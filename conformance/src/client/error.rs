@@ -1,6 +1,6 @@
 //! What can go wrong with a call. No message holds a secret.
 
-use super::Reply;
+use crate::outcome::Stop;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -11,8 +11,8 @@ pub enum Error {
     #[error("{0}")]
     Network(String),
     /// The answer was not 2xx, where the caller needed one.
-    #[error("{0:?}")]
-    Refused(Box<Reply>),
+    #[error("{summary}")]
+    Refused { status: u16, summary: String },
     /// The answer lacks what the caller looked for.
     #[error("{0}")]
     Unreadable(String),
@@ -25,8 +25,23 @@ impl Error {
     /// The status of a refusal.
     pub fn status(&self) -> Option<u16> {
         match self {
-            Self::Refused(reply) => Some(reply.status),
+            Self::Refused { status, .. } => Some(*status),
             _ => None,
         }
     }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Unreadable(reason) | Error::Withheld(reason) => Self::Inconclusive(reason),
+            Error::Settings(reason) | Error::Network(reason) => Self::Error(reason),
+            Error::Refused { .. } => Self::Error(format!("set-up failed: {error}")),
+        }
+    }
+}
+
+/// The innermost cause, which is the one that a person can act on.
+pub(super) fn root_cause(error: reqwest::Error) -> String {
+    anyhow::Error::new(error.without_url()).root_cause().to_string()
 }

@@ -24,12 +24,12 @@ pub struct Evidence {
     method: Method,
     url: Url,
     request: Message,
-    answer: Mutex<Answer>,
+    answer: Mutex<Received>,
     explained: AtomicBool,
 }
 
 #[derive(Default)]
-struct Answer {
+struct Received {
     status: Option<u16>,
     message: Message,
     failure: Option<String>,

@@ -26,65 +26,50 @@
 //! ```
 
 mod agents;
-mod bare;
 mod call;
 mod connection;
 mod error;
 mod evidence;
+mod first_contact;
 mod json;
+mod observed;
 mod platform;
 mod redact;
 mod reply;
+mod request;
 mod retry;
-mod seen;
 mod signing;
 mod stream;
 mod transport;
+mod unrecorded;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 pub use agents::AgentClient;
-pub use bare::{BareCall, BareStream};
 pub use call::Call;
 pub use connection::Connection;
 pub use error::Error;
 pub use evidence::Evidence;
+pub use first_contact::lists_users;
+pub use observed::Observed;
 pub use redact::Redactor;
 pub use reply::Reply;
+use request::Mount;
+pub use request::{Identity, Observer, Request};
 pub use reqwest::Method;
-pub use seen::Seen;
 pub use signing::{hmac_hex, sign_webhook};
 pub use stream::{EventStream, Frame};
 use transport::Transport;
+pub use unrecorded::{UnrecordedCall, UnrecordedStream};
 use url::Url;
-
-/// Sees every attempt that a client makes, and may forbid it.
-pub trait Observer: Send + Sync {
-    /// An error withholds the call, and is the reason given.
-    fn permit(&self, _call: &Call) -> Result<(), String> {
-        Ok(())
-    }
-
-    /// `reply` is None when no complete answer came. The body of an event stream's reply is empty.
-    fn observe(&self, call: &Call, evidence: &Arc<Evidence>, reply: Option<&Reply>);
-}
 
 /// Cheap to clone: clones share their connections.
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<Transport>,
-    key: Option<Arc<str>>,
-    mount: Mount,
+    identity: Identity,
     observer: Option<Arc<dyn Observer>>,
-}
-
-/// How a request names its child project.
-#[derive(Clone)]
-enum Mount {
-    Company,
-    Path(Arc<str>),
-    Header(Arc<str>),
 }
 
 impl Client {
@@ -92,31 +77,40 @@ impl Client {
     pub fn new(connection: Connection) -> Result<Self, Error> {
         let key = Some(connection.key.as_str().into());
         let transport = Arc::new(Transport::new(connection)?);
-        Ok(Self { transport, key, mount: Mount::Company, observer: None })
+        Ok(Self { transport, identity: Identity { key, mount: Mount::Company }, observer: None })
     }
 
     /// Addresses a child project by path: `/v1/users/:user_id/agents`.
     pub fn for_user(&self, user_id: &str) -> Self {
-        Self { mount: Mount::Path(user_id.into()), ..self.clone() }
+        self.on(Mount::Path(user_id.into()))
     }
 
     /// Addresses a child project on the company's mount, with `X-Naive-User-Id`.
     pub fn for_user_by_header(&self, user_id: &str) -> Self {
-        Self { mount: Mount::Header(user_id.into()), ..self.clone() }
+        self.on(Mount::Header(user_id.into()))
     }
 
     /// Selects no child project.
     pub fn for_company(&self) -> Self {
-        Self { mount: Mount::Company, ..self.clone() }
+        self.on(Mount::Company)
     }
 
     pub fn with_key(&self, key: &str) -> Self {
         self.redactor().learn(key);
-        Self { key: Some(key.into()), ..self.clone() }
+        self.acting_as(Identity { key: Some(key.into()), ..self.identity.clone() })
     }
 
     pub fn without_key(&self) -> Self {
-        Self { key: None, ..self.clone() }
+        self.acting_as(Identity { key: None, ..self.identity.clone() })
+    }
+
+    /// With the key and the child project of an earlier request.
+    pub fn acting_as(&self, identity: Identity) -> Self {
+        Self { identity, ..self.clone() }
+    }
+
+    fn on(&self, mount: Mount) -> Self {
+        self.acting_as(Identity { mount, key: self.identity.key.clone() })
     }
 
     /// Replaces the observer.
@@ -126,7 +120,7 @@ impl Client {
 
     /// The child project that it selects.
     pub fn user_id(&self) -> Option<&str> {
-        match &self.mount {
+        match &self.identity.mount {
             Mount::Company => None,
             Mount::Path(user_id) | Mount::Header(user_id) => Some(user_id),
         }
@@ -154,13 +148,13 @@ impl Client {
             path.pop_if_empty().extend(segments);
         }
         let route = segments.iter().map(|&segment| segment.to_owned()).collect();
-        Call::new(self.clone(), method, url, Some(route))
+        self.call(method, url, Some(route))
     }
 
     /// Any request below this client's mount: `["agents", id, "tasks"]`.
     pub fn mounted(&self, method: Method, segments: &[&str]) -> Call {
         let under = |prefix: &[&str]| self.request(method, &[prefix, segments].concat());
-        match &self.mount {
+        match &self.identity.mount {
             Mount::Company => under(&["v1"]),
             Mount::Path(user_id) => under(&["v1", "users", user_id]),
             Mount::Header(user_id) => under(&["v1"]).header("x-naive-user-id", user_id),
@@ -173,6 +167,13 @@ impl Client {
             Error::Unreadable(format!("the deployment handed out a malformed URL: {cause}"))
         })?;
         let url = self.transport.connection.destination(url).map_err(Error::Withheld)?;
-        Ok(Call::new(self.clone(), method, url, None))
+        Ok(self.call(method, url, None))
+    }
+
+    fn call(&self, method: Method, url: Url, route: Option<Vec<String>>) -> Call {
+        let (identity, (headers, body)) = (self.identity.clone(), Default::default());
+        let request =
+            Request { method, identity, url, route, headers, body, retries: true, recorded: true };
+        Call::new(Arc::clone(&self.transport), self.observer.clone(), request)
     }
 }

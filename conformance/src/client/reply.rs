@@ -7,7 +7,7 @@ use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 
-use super::{Error, Evidence, Seen, json};
+use super::{Error, Evidence, Observed, json};
 
 #[derive(Clone)]
 pub struct Reply {
@@ -34,7 +34,10 @@ impl Reply {
 
     /// Turns anything but a 2xx into an error.
     pub fn success(self) -> Result<Self, Error> {
-        if self.is_success() { Ok(self) } else { Err(Error::Refused(Box::new(self))) }
+        if self.is_success() {
+            return Ok(self);
+        }
+        Err(Error::Refused { status: self.status, summary: self.evidence.summary() })
     }
 
     /// Whether this is a refusal for calling too often. The agent limit is a 429 too, but its details hold no wait.
@@ -67,22 +70,22 @@ impl Reply {
     }
 
     /// The whole body.
-    pub fn json(&self) -> Seen {
-        Seen::new("", self.value().clone(), Arc::clone(&self.evidence))
+    pub fn json(&self) -> Observed {
+        Observed::new("", self.value().clone(), Arc::clone(&self.evidence))
     }
 
     /// A part of the body, such as `error.details.field`.
-    pub fn at(&self, path: &str) -> Seen {
+    pub fn at(&self, path: &str) -> Observed {
         self.json().at(path)
     }
 
     /// The object under `wrapper` if there is one, or else the whole body.
-    pub fn record(&self, wrapper: &str) -> Seen {
+    pub fn record(&self, wrapper: &str) -> Observed {
         if self.value()[wrapper].is_object() { self.at(wrapper) } else { self.json() }
     }
 
     /// The array under `wrapper`. Not every listing's shape is documented, so failing that, the first array.
-    pub fn rows(&self, wrapper: &str) -> Result<Vec<Seen>, Error> {
+    pub fn rows(&self, wrapper: &str) -> Result<Vec<Observed>, Error> {
         match self.value() {
             Value::Array(_) => self.json().list(),
             Value::Object(fields) if !fields.contains_key(wrapper) => {
@@ -102,8 +105,8 @@ impl Reply {
     }
 
     /// Something worked out from this reply, such as a header or a digest of the body, to be judged.
-    pub fn derive(&self, subject: &str, value: impl Into<Value>) -> Seen {
-        Seen::new(subject, value.into(), Arc::clone(&self.evidence))
+    pub fn derive(&self, subject: &str, value: impl Into<Value>) -> Observed {
+        Observed::new(subject, value.into(), Arc::clone(&self.evidence))
     }
 
     pub fn evidence(&self) -> &Arc<Evidence> {

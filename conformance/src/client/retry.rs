@@ -1,13 +1,12 @@
 //! Decides whether a call is sent again. Only what cannot take effect twice is.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use reqwest::Method;
 
-use super::transport::describe;
-use super::{Call, Reply};
+use super::error::root_cause;
+use super::{Reply, Request};
 
 const MAX_RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
@@ -16,7 +15,7 @@ const MAX_THROTTLED: Duration = Duration::from_secs(300);
 
 /// Why no complete answer came.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum NoAnswer {
     #[error("could not connect: {0}")]
     Unsent(String),
     #[error("the connection broke: {0}")]
@@ -27,17 +26,17 @@ pub(super) enum Failure {
     TooLarge(usize),
 }
 
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for NoAnswer {
     fn from(error: reqwest::Error) -> Self {
         if error.is_connect() {
-            Self::Unsent(describe(error))
+            Self::Unsent(root_cause(error))
         } else {
-            Self::Broken(describe(error))
+            Self::Broken(root_cause(error))
         }
     }
 }
 
-pub(super) enum Step {
+pub(super) enum NextStep {
     Accept,
     RetryAfter(Duration),
     /// What came says nothing about the deployment's conformance.
@@ -51,37 +50,34 @@ pub(super) struct Attempts {
 }
 
 impl Attempts {
-    pub fn next(&mut self, call: &Call, outcome: Result<&Reply, &Failure>) -> Step {
-        let repeatable = call.method == Method::GET;
+    pub fn next(&mut self, request: &Request, outcome: Result<&Reply, &NoAnswer>) -> NextStep {
+        let repeatable = request.method == Method::GET;
         match outcome {
-            _ if !call.retries => Step::Accept,
+            _ if !request.retries => NextStep::Accept,
             Ok(reply) if is_gateway_error(reply) => self.back_off(repeatable),
-            Ok(reply) => requested_wait(reply).map_or(Step::Accept, |wait| {
-                call.client.transport.throttled.fetch_add(1, Ordering::Relaxed);
-                self.throttle(wait)
-            }),
-            Err(Failure::Unsent(_)) => self.back_off(true),
-            Err(Failure::Broken(_)) => self.back_off(repeatable),
-            Err(Failure::TimedOut(_) | Failure::TooLarge(_)) => Step::GiveUp,
+            Ok(reply) => requested_wait(reply).map_or(NextStep::Accept, |wait| self.throttle(wait)),
+            Err(NoAnswer::Unsent(_)) => self.back_off(true),
+            Err(NoAnswer::Broken(_)) => self.back_off(repeatable),
+            Err(NoAnswer::TimedOut(_) | NoAnswer::TooLarge(_)) => NextStep::GiveUp,
         }
     }
 
-    fn back_off(&mut self, safe: bool) -> Step {
+    fn back_off(&mut self, safe: bool) -> NextStep {
         self.failures += 1;
         if safe && self.failures <= MAX_RETRIES {
-            Step::RetryAfter(FIRST_BACKOFF * self.failures)
+            NextStep::RetryAfter(FIRST_BACKOFF * self.failures)
         } else {
-            Step::GiveUp
+            NextStep::GiveUp
         }
     }
 
     /// A throttled call was not acted on, so any method may be repeated. The floor grows with the time already
     /// lost, so that "wait 0 ms" cannot make a busy loop.
-    fn throttle(&mut self, wait: Duration) -> Step {
+    fn throttle(&mut self, wait: Duration) -> NextStep {
         let floor = (self.throttled / 4).min(Duration::from_secs(5)) + Duration::from_millis(10);
         let wait = wait.max(floor);
         self.throttled = self.throttled.saturating_add(wait);
-        if self.throttled > MAX_THROTTLED { Step::GiveUp } else { Step::RetryAfter(wait) }
+        if self.throttled > MAX_THROTTLED { NextStep::GiveUp } else { NextStep::RetryAfter(wait) }
     }
 }
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 use tokio::time::timeout;
 
-use super::transport::describe;
-use super::{Error, Reply, Seen, json};
+use super::error::root_cause;
+use super::{Error, Observed, Reply, json};
 
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
 /// What one call of [`EventStream::until`] collects at most: room for a full log.
@@ -26,7 +26,7 @@ pub struct Frame {
     /// The last `id` that the stream has sent.
     pub id: Option<String>,
     /// Parsed if it is JSON, and otherwise a string.
-    pub data: Seen,
+    pub data: Observed,
 }
 
 impl Frame {
@@ -42,7 +42,7 @@ impl Frame {
     }
 
     /// The event's own `data`, whether the frame carries the whole event or that alone.
-    pub fn payload(&self) -> Seen {
+    pub fn payload(&self) -> Observed {
         if self.is_whole_event() { self.data.at("data") } else { self.data.clone() }
     }
 
@@ -143,7 +143,7 @@ impl EventStream {
         let Some(response) = &mut self.response else { return Ok(false) };
         let evidence = self.reply.evidence();
         let chunk = response.chunk().await.map_err(|cause| {
-            Error::Network(format!("{} broke off: {}", evidence.request_line(), describe(cause)))
+            Error::Network(format!("{} broke off: {}", evidence.request_line(), root_cause(cause)))
         })?;
         match chunk {
             Some(chunk) => {
@@ -161,7 +161,7 @@ impl EventStream {
         Frame {
             event: message.event.into_owned(),
             id: message.last_event_id.map(|id| id.to_string()),
-            data: Seen::new("frame", data, Arc::clone(self.reply.evidence())),
+            data: Observed::new("frame", data, Arc::clone(self.reply.evidence())),
         }
     }
 

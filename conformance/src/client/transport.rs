@@ -1,17 +1,26 @@
 //! Puts a call on the wire: credentials, bounds on time and size, and the retry loop.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use bytes::BytesMut;
+use bytes::Bytes;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Proxy, Response, redirect};
+use reqwest::{Method, Proxy, Response, redirect};
+use tokio::time::timeout;
 
 use super::connection::is_loopback;
+use super::error::root_cause;
 use super::reply::is_event_stream;
-use super::retry::{self, Failure, Step};
-use super::{Call, Connection, Error, Evidence, Redactor, Reply};
+use super::retry::{Attempts, NextStep, NoAnswer};
+use super::{Connection, Error, Evidence, Observer, Redactor, Reply, Request};
+
+const MAX_ANSWER_BYTES: usize = 4 << 20;
+/// Above the 25 MB that a deliverable may have.
+const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
+
+/// A reply, and its unread body if that is an event stream.
+pub(super) type OpenReply = (Reply, Option<Response>);
 
 pub(super) struct Transport {
     pub connection: Connection,
@@ -33,7 +42,7 @@ impl Transport {
             .chain(password)
             .for_each(|word| redactor.learn(word));
         let local = builder().no_proxy().tls_certs_only([]).build();
-        let local = local.map_err(|cause| Error::Settings(describe(cause)))?;
+        let local = local.map_err(|cause| Error::Settings(root_cause(cause)))?;
         Ok(Self {
             connection,
             redactor,
@@ -43,31 +52,70 @@ impl Transport {
         })
     }
 
-    pub fn http(&self, call: &Call) -> Result<&reqwest::Client, Error> {
+    /// An answer that is not recorded is left in `buffer`, which can then serve the next request.
+    pub async fn send(
+        &self,
+        request: &Request,
+        observer: Option<&dyn Observer>,
+        buffer: &mut Vec<u8>,
+    ) -> Result<OpenReply, Error> {
+        let (http, headers) = (self.http(request)?, self.headers(request)?);
+        let mut attempts = Attempts::default();
+        loop {
+            if let Some(observer) = observer {
+                observer.permit(request).map_err(Error::Withheld)?;
+            }
+            let evidence = self.evidence(request, headers.clone());
+            let (started, limit) = (Instant::now(), self.connection.timeout);
+            let attempt = attempt(http, request, headers.clone(), &evidence, buffer);
+            let outcome = timeout(limit, attempt).await.unwrap_or(Err(NoAnswer::TimedOut(limit)));
+            evidence.finish(started.elapsed(), outcome.as_ref().err().map(NoAnswer::to_string));
+
+            let reply = outcome.as_ref().map(|(reply, _)| reply);
+            if let Some(observer) = observer {
+                observer.observe(request, &evidence, reply.ok());
+            }
+            if request.retries && reply.is_ok_and(Reply::is_throttled) {
+                self.throttled.fetch_add(1, Ordering::Relaxed);
+            }
+            match (attempts.next(request, reply), outcome) {
+                (NextStep::RetryAfter(pause), _) => tokio::time::sleep(pause).await,
+                (NextStep::Accept, Ok(answer)) => return Ok(answer),
+                _ => return Err(Error::Network(evidence.summary())),
+            }
+        }
+    }
+
+    pub fn evidence(&self, request: &Request, headers: HeaderMap) -> Arc<Evidence> {
+        let Request { method, url, body, .. } = request;
+        Evidence::new(Arc::clone(&self.redactor), method.clone(), url.clone(), headers, body)
+    }
+
+    fn http(&self, request: &Request) -> Result<&reqwest::Client, Error> {
         let Connection { proxy, authorities, url, .. } = &self.connection;
-        if call.url.scheme() == "http" && is_loopback(&call.url) && proxy.is_none() {
+        if request.url.scheme() == "http" && is_loopback(&request.url) && proxy.is_none() {
             return Ok(&self.local);
         }
         let remote = self.remote.get_or_init(|| {
             let builder = match proxy {
-                Some(proxy) => builder().proxy(Proxy::all(proxy.clone()).map_err(describe)?),
+                Some(proxy) => builder().proxy(Proxy::all(proxy.clone()).map_err(root_cause)?),
                 None if is_loopback(url) => builder().no_proxy(),
                 None => builder(),
             };
-            builder.tls_certs_merge(authorities.clone()).build().map_err(describe)
+            builder.tls_certs_merge(authorities.clone()).build().map_err(root_cause)
         });
         remote.as_ref().map_err(|cause| Error::Settings(self.redactor.line(cause)))
     }
 
-    pub fn headers(&self, call: &Call) -> Result<HeaderMap, Error> {
+    fn headers(&self, request: &Request) -> Result<HeaderMap, Error> {
         let unsendable = |name: &str| Error::Settings(format!("the {name} header cannot be sent"));
-        let at_home = call.url.origin() == self.connection.url.origin();
+        let at_home = request.url.origin() == self.connection.url.origin();
         let mut headers = if at_home { self.connection.headers.clone() } else { HeaderMap::new() };
-        if let (Some(key), Some(_)) = (&call.client.key, &call.route) {
+        if let (Some(key), Some(_)) = (&request.identity.key, &request.route) {
             let bearer = HeaderValue::try_from(format!("Bearer {key}"));
             headers.insert(AUTHORIZATION, bearer.map_err(|_| unsendable("authorization"))?);
         }
-        for (name, value) in &call.headers {
+        for (name, value) in &request.headers {
             let value = HeaderValue::try_from(value).map_err(|_| unsendable(name))?;
             headers.insert(HeaderName::try_from(name).map_err(|_| unsendable(name))?, value);
         }
@@ -82,74 +130,39 @@ fn builder() -> reqwest::ClientBuilder {
         .user_agent(concat!("agents-conformance/", env!("CARGO_PKG_VERSION")))
 }
 
-/// The innermost cause, which is the one that a person can act on.
-pub(super) fn describe(error: reqwest::Error) -> String {
-    anyhow::Error::new(error.without_url()).root_cause().to_string()
-}
-
-/// A reply, and its unread body if that is an event stream.
-type Answer = (Reply, Option<Response>);
-
-pub(super) async fn send(call: &Call) -> Result<Answer, Error> {
-    let (transport, observer) = (&call.client.transport, &call.client.observer);
-    let (http, headers) = (transport.http(call)?, transport.headers(call)?);
-    let mut attempts = retry::Attempts::default();
-    loop {
-        if let Some(observer) = observer {
-            observer.permit(call).map_err(Error::Withheld)?;
-        }
-        let redactor = Arc::clone(&transport.redactor);
-        let evidence = Evidence::new(
-            redactor,
-            call.method.clone(),
-            call.url.clone(),
-            headers.clone(),
-            &call.body,
-        );
-        let (started, limit) = (Instant::now(), transport.connection.timeout);
-        let outcome = tokio::time::timeout(limit, attempt(http, call, &headers, &evidence)).await;
-        let outcome = outcome.unwrap_or(Err(Failure::TimedOut(limit)));
-        evidence.finish(started.elapsed(), outcome.as_ref().err().map(Failure::to_string));
-        let reply = outcome.as_ref().map(|(reply, _)| reply);
-        if let Some(observer) = observer {
-            observer.observe(call, &evidence, reply.ok());
-        }
-        match (attempts.next(call, reply), outcome) {
-            (Step::RetryAfter(pause), _) => tokio::time::sleep(pause).await,
-            (Step::Accept, Ok(answer)) => return Ok(answer),
-            _ => return Err(Error::Network(evidence.summary())),
-        }
-    }
-}
-
 async fn attempt(
     http: &reqwest::Client,
-    call: &Call,
-    headers: &HeaderMap,
+    request: &Request,
+    headers: HeaderMap,
     evidence: &Arc<Evidence>,
-) -> Result<Answer, Failure> {
-    let mut request = http.request(call.method.clone(), call.url.clone()).headers(headers.clone());
-    if !call.body.is_empty() {
-        request = request.body(call.body.clone());
-    } else if call.method == reqwest::Method::POST {
+    buffer: &mut Vec<u8>,
+) -> Result<OpenReply, NoAnswer> {
+    let mut outgoing = http.request(request.method.clone(), request.url.clone()).headers(headers);
+    if !request.body.is_empty() {
+        outgoing = outgoing.body(request.body.clone());
+    } else if request.method == Method::POST {
         // Some gateways answer 411 to a POST that states no length.
-        request = request.header("content-length", 0);
+        outgoing = outgoing.header("content-length", 0);
     }
-    let mut response = request.send().await?;
-    let (status, headers) = (response.status(), response.headers().clone());
+    let mut response = outgoing.send().await?;
+    let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
     evidence.answered(status.as_u16(), headers.clone());
-    let reply = |body| Reply::new(status.as_u16(), headers.clone(), body, Arc::clone(evidence));
-    if status.is_success() && call.route.is_some() && is_event_stream(&headers) {
-        return Ok((reply(bytes::Bytes::new()), Some(response)));
-    }
-    let mut body = BytesMut::new();
-    while let Some(chunk) = response.chunk().await? {
-        evidence.append(&chunk);
-        if body.len() + chunk.len() > call.max_bytes {
-            return Err(Failure::TooLarge(call.max_bytes));
+
+    let is_stream = status.is_success() && request.route.is_some() && is_event_stream(&headers);
+    let recorded = request.recorded || !status.is_success();
+    let max_bytes = if request.route.is_some() { MAX_ANSWER_BYTES } else { MAX_DOWNLOAD_BYTES };
+    buffer.clear();
+    while !is_stream && let Some(chunk) = response.chunk().await? {
+        if recorded {
+            evidence.append(&chunk);
         }
-        body.extend_from_slice(&chunk);
+        if buffer.len() + chunk.len() > max_bytes {
+            return Err(NoAnswer::TooLarge(max_bytes));
+        }
+        buffer.extend_from_slice(&chunk);
     }
-    call.client.redactor().learn_from(&body);
-    Ok((reply(body.freeze()), None))
+    let body = if recorded { std::mem::take(buffer).into() } else { Bytes::new() };
+    evidence.redactor().learn_from(&body);
+    let reply = Reply::new(status.as_u16(), headers, body, Arc::clone(evidence));
+    Ok((reply, is_stream.then_some(response)))
 }

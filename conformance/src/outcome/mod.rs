@@ -6,11 +6,15 @@
 mod baseline;
 mod check;
 mod exchange;
+mod exit_status;
 mod matrix;
 mod run;
+mod stop;
 
 pub use baseline::{Accepted, BaselineReview, Difference, DifferenceKind};
 pub use check::{CheckResult, Figure, Mismatch, Verdict};
 pub use exchange::{Exchange, Header, RecordedRequest, RecordedResponse};
+pub use exit_status::ExitStatus;
 pub use matrix::{WINDOWS, WindowCell, WindowMatrix};
-pub use run::{ExitStatus, Options, Run, SCHEMA_VERSION, Target};
+pub use run::{Options, Run, SCHEMA_VERSION, TargetInfo};
+pub use stop::Stop;

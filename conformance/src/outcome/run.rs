@@ -1,11 +1,11 @@
-//! A whole run, and the exit status that it earns.
+//! A whole run.
 
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{BaselineReview, CheckResult, Verdict, WindowMatrix};
+use super::{BaselineReview, CheckResult, ExitStatus, Verdict, WindowMatrix};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -16,7 +16,7 @@ pub struct Run {
     pub harness_version: String,
     /// Carried by everything that the run made, for `cleanup --run`.
     pub run_id: String,
-    pub target: Target,
+    pub target: TargetInfo,
     pub options: Options,
     pub started_at: DateTime<Utc>,
     pub duration_ms: u64,
@@ -61,7 +61,7 @@ impl Run {
 
 /// The deployment that was checked, and what it turned out to offer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Target {
+pub struct TargetInfo {
     pub url: String,
     /// Whether it was the reference server inside the harness's own process.
     pub embedded: bool,
@@ -86,70 +86,4 @@ pub struct Options {
     pub max_spend_micro_usd: Option<u64>,
     pub jobs: usize,
     pub keep: bool,
-}
-
-/// The process's exit status. In JSON it is the number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]
-#[serde(into = "u8", try_from = "u8")]
-#[repr(u8)]
-pub enum ExitStatus {
-    Conforms = 0,
-    Failed = 1,
-    Usage = 2,
-    #[default]
-    NotEstablished = 3,
-}
-
-impl ExitStatus {
-    /// A failure outranks a doubt, and skips alone establish nothing.
-    pub fn of(verdicts: impl IntoIterator<Item = Verdict>) -> Self {
-        let seen: BTreeSet<_> = verdicts.into_iter().collect();
-        let doubted = seen.contains(&Verdict::Error) || seen.contains(&Verdict::Inconclusive);
-        if seen.contains(&Verdict::Fail) {
-            Self::Failed
-        } else if doubted || !seen.contains(&Verdict::Pass) {
-            Self::NotEstablished
-        } else {
-            Self::Conforms
-        }
-    }
-}
-
-impl From<ExitStatus> for u8 {
-    fn from(status: ExitStatus) -> Self {
-        status as Self
-    }
-}
-
-impl TryFrom<u8> for ExitStatus {
-    type Error = String;
-
-    fn try_from(code: u8) -> Result<Self, String> {
-        Self::from_repr(code).ok_or_else(|| format!("{code} is not an exit status of the harness"))
-    }
-}
-
-impl From<ExitStatus> for std::process::ExitCode {
-    fn from(status: ExitStatus) -> Self {
-        Self::from(u8::from(status))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rstest::rstest;
-
-    use super::Verdict::{Error, Fail, Inconclusive, Pass, Skip};
-    use super::*;
-
-    #[rstest]
-    #[case(&[Pass, Skip], 0)]
-    #[case(&[Pass, Error, Fail, Inconclusive], 1)]
-    #[case(&[Pass, Error], 3)]
-    #[case(&[Pass, Inconclusive], 3)]
-    #[case(&[Skip], 3)]
-    #[case(&[], 3)]
-    fn the_verdicts_decide_the_exit_status(#[case] verdicts: &[Verdict], #[case] code: u8) {
-        assert_eq!(u8::from(ExitStatus::of(verdicts.iter().copied())), code);
-    }
 }

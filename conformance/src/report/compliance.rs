@@ -9,12 +9,12 @@ pub struct AreaCompliance<'a> {
     /// A check belongs to the area of its first clause.
     pub checks: Vec<&'a CheckResult>,
     /// The documented clauses.
-    pub clauses: Vec<(&'static Clause, Standing)>,
+    pub clauses: Vec<(&'static Clause, ClauseStatus)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Standing {
+pub enum ClauseStatus {
     /// Every check of it passed.
     Holds,
     Broken,
@@ -38,8 +38,8 @@ impl AreaCompliance<'_> {
     }
 
     /// The ids of the clauses that stand so, with commas between them.
-    pub fn ids(&self, wanted: Standing) -> String {
-        let clauses = self.clauses.iter().filter(|(_, standing)| *standing == wanted);
+    pub fn ids(&self, wanted: ClauseStatus) -> String {
+        let clauses = self.clauses.iter().filter(|(_, status)| *status == wanted);
         clauses.map(|(clause, _)| clause.id.as_str()).collect::<Vec<_>>().join(", ")
     }
 }
@@ -54,15 +54,15 @@ pub fn by_area(run: &Run) -> Vec<AreaCompliance<'_>> {
         AreaCompliance {
             area,
             checks: run.checks.iter().filter(belongs).collect(),
-            clauses: documented.map(|clause| (clause, standing(run, clause))).collect(),
+            clauses: documented.map(|clause| (clause, status_of(run, clause))).collect(),
         }
     });
     areas
-        .filter(|area| area.clauses.iter().any(|(_, standing)| *standing != Standing::Unchecked))
+        .filter(|area| area.clauses.iter().any(|(_, status)| *status != ClauseStatus::Unchecked))
         .collect()
 }
 
-fn standing(run: &Run, clause: &Clause) -> Standing {
+fn status_of(run: &Run, clause: &Clause) -> ClauseStatus {
     let mut checks =
         run.checks.iter().filter(|check| check.clauses.contains(&clause.id)).peekable();
     if run
@@ -71,12 +71,12 @@ fn standing(run: &Run, clause: &Clause) -> Standing {
         .flat_map(|check| &check.mismatches)
         .any(|mismatch| mismatch.clause == clause.id)
     {
-        Standing::Broken
+        ClauseStatus::Broken
     } else if checks.peek().is_none() {
-        Standing::Unchecked
+        ClauseStatus::Unchecked
     } else if checks.all(|check| check.verdict == Verdict::Pass) {
-        Standing::Holds
+        ClauseStatus::Holds
     } else {
-        Standing::Open
+        ClauseStatus::Open
     }
 }

@@ -4,7 +4,7 @@ use agents_fixtures::Defect;
 
 use crate::outcome::{CheckResult, Run, Verdict};
 
-pub struct Sighting<'a> {
+pub struct DefectEvidence<'a> {
     pub defect: &'static Defect,
     pub presence: Presence,
     /// The checks that named it.
@@ -23,18 +23,18 @@ pub enum Presence {
 }
 
 /// The defects that the run found or looked for: those that it found first.
-pub fn sightings(run: &Run) -> Vec<Sighting<'_>> {
-    let mut sightings: Vec<_> =
-        agents_fixtures::defects().iter().filter_map(|defect| sighting(run, defect)).collect();
-    sightings.sort_by_key(|sighting| sighting.presence);
-    sightings
+pub fn looked_for(run: &Run) -> Vec<DefectEvidence<'_>> {
+    let mut looked_for: Vec<_> =
+        agents_fixtures::defects().iter().filter_map(|defect| evidence_for(run, defect)).collect();
+    looked_for.sort_by_key(|seen| seen.presence);
+    looked_for
 }
 
-pub fn found(run: &Run) -> Vec<Sighting<'_>> {
-    sightings(run).into_iter().filter(|sighting| sighting.presence == Presence::Found).collect()
+pub fn found(run: &Run) -> Vec<DefectEvidence<'_>> {
+    looked_for(run).into_iter().filter(|seen| seen.presence == Presence::Found).collect()
 }
 
-fn sighting<'a>(run: &'a Run, defect: &'static Defect) -> Option<Sighting<'a>> {
+fn evidence_for<'a>(run: &'a Run, defect: &'static Defect) -> Option<DefectEvidence<'a>> {
     let checks: Vec<_> =
         run.checks.iter().filter(|check| check.defects.contains(&defect.id)).collect();
     let looked: Vec<_> =
@@ -65,5 +65,5 @@ fn sighting<'a>(run: &'a Run, defect: &'static Defect) -> Option<Sighting<'a>> {
             .find(|mismatch| is_about(&mismatch.defect));
         figures.extend(first.map(|mismatch| format!("{}: {}", mismatch.subject, mismatch.actual)));
     }
-    Some(Sighting { defect, presence, checks, figures })
+    Some(DefectEvidence { defect, presence, checks, figures })
 }

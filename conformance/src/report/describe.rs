@@ -4,10 +4,10 @@ use agents_fixtures::{Clause, Defect};
 use strum::IntoEnumIterator;
 
 use super::evidence::clause_name;
-use super::style::{BOLD, Screen, paint};
+use super::style::{BOLD, TerminalText, paint};
 use super::text::count;
 use crate::checks::{Check, catalogue};
-use crate::deployment::Need;
+use crate::setup::Need;
 
 pub fn check(check: &Check) -> String {
     let mut screen = titled("CHECK", &check.id, &check.title);
@@ -65,7 +65,7 @@ pub fn defect(defect: &Defect) -> String {
 }
 
 /// The clauses that a defect breaks, and the vendor's account of it.
-pub(crate) fn introduce(defect: &Defect) -> Screen {
+pub(crate) fn introduce(defect: &Defect) -> TerminalText {
     let mut screen = titled("DEFECT", &defect.id, &defect.title);
     quote(&mut screen, &defect.breaks);
     screen.prose("vendor saw", &defect.measured);
@@ -74,34 +74,34 @@ pub(crate) fn introduce(defect: &Defect) -> Screen {
     screen
 }
 
-fn titled(kind: &str, id: &str, title: &str) -> Screen {
-    let mut screen = Screen::default();
+fn titled(kind: &str, id: &str, title: &str) -> TerminalText {
+    let mut screen = TerminalText::default();
     screen.line(format!("{kind} {}  {title}", paint(BOLD, id)));
     screen
 }
 
-fn quote(screen: &mut Screen, clauses: &[String]) {
+fn quote(screen: &mut TerminalText, clauses: &[String]) {
     for clause in clauses.iter().filter_map(|id| agents_fixtures::clause(id)) {
         screen.prose(&clause.id, &clause.text);
     }
 }
 
-fn source(screen: &mut Screen, page: &str) {
+fn source(screen: &mut TerminalText, page: &str) {
     if let Some(page) = agents_fixtures::page(page) {
         screen.field("source", &page.url);
     }
 }
 
-fn checks(screen: &mut Screen, applies: impl Fn(&Check) -> bool) {
+fn checks(screen: &mut TerminalText, applies: impl Fn(&Check) -> bool) {
     let ids: Vec<_> =
         catalogue().iter().filter(|check| applies(check)).map(|check| &*check.id).collect();
     screen.prose("checked by", &ids.join(", "));
 }
 
 fn cost(check: &Check) -> String {
-    let tasks = check.demands().map(|demand| demand.model_tasks).sum::<u64>();
-    let risky = check.demands().map(|demand| demand.risky_tasks).sum::<u64>();
-    let shared = tasks - check.demand.model_tasks;
+    let tasks = check.all_requirements().map(|needed| needed.model_tasks).sum::<u64>();
+    let risky = check.all_requirements().map(|needed| needed.risky_tasks).sum::<u64>();
+    let shared = tasks - check.requirements.model_tasks;
     let mut parts = vec![if tasks == 0 {
         "no model task".to_owned()
     } else {

@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::compliance::{self, AreaCompliance, Standing};
-use super::{View, defects};
+use super::compliance::{self, AreaCompliance, ClauseStatus};
+use super::{RunView, defects};
 use crate::outcome::{CheckResult, Verdict, WINDOWS};
 
 /// The order in which checks are listed: what needs attention comes first.
@@ -12,26 +12,26 @@ const BY_URGENCY: [Verdict; 5] =
 
 #[derive(Template)]
 #[template(path = "report/page.html")]
-struct Page<'a> {
-    view: &'a View,
+struct HtmlPage<'a> {
+    view: &'a RunView,
     areas: Vec<AreaCompliance<'a>>,
     checks: Vec<&'a CheckResult>,
 }
 
-pub fn render(view: &View) -> askama::Result<String> {
+pub fn render(view: &RunView) -> askama::Result<String> {
     let mut checks: Vec<_> = view.run.checks.iter().collect();
     checks.sort_by_key(|check| {
         (BY_URGENCY.iter().position(|each| *each == check.verdict), !check.has_new_deviation())
     });
-    Ok(Page { view, areas: compliance::by_area(&view.run), checks }.render()? + "\n")
+    Ok(HtmlPage { view, areas: compliance::by_area(&view.run), checks }.render()? + "\n")
 }
 
-impl Page<'_> {
-    fn clauses_that(&self, wanted: Standing) -> usize {
+impl HtmlPage<'_> {
+    fn clauses_that(&self, wanted: ClauseStatus) -> usize {
         self.areas
             .iter()
             .flat_map(|area| &area.clauses)
-            .filter(|(_, standing)| *standing == wanted)
+            .filter(|(_, status)| *status == wanted)
             .count()
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{View, evidence};
+use super::{RunView, evidence};
 use crate::outcome::{CheckResult, Difference, DifferenceKind, ExitStatus, Verdict};
 
-pub fn render(view: &View) -> anyhow::Result<String> {
+pub fn render(view: &RunView) -> anyhow::Result<String> {
     let mut suites: Vec<TestSuite> = Vec::new();
     for (suite, mut case) in cases(view) {
         case.set_classname(suite);
@@ -23,7 +23,7 @@ pub fn render(view: &View) -> anyhow::Result<String> {
 }
 
 /// Each case, after the name of its suite.
-fn cases(view: &View) -> Vec<(&str, TestCase)> {
+fn cases(view: &RunView) -> Vec<(&str, TestCase)> {
     let mut cases: Vec<_> =
         view.run.checks.iter().map(|check| (check.area(), case(view, check))).collect();
     for difference in
@@ -41,7 +41,7 @@ fn cases(view: &View) -> Vec<(&str, TestCase)> {
     cases
 }
 
-fn case(view: &View, check: &CheckResult) -> TestCase {
+fn case(view: &RunView, check: &CheckResult) -> TestCase {
     let mut status = status(view, check);
     if check.verdict == Verdict::Fail {
         let defects = check.defects.iter().filter_map(|id| agents_fixtures::defect(id));
@@ -66,7 +66,7 @@ fn case(view: &View, check: &CheckResult) -> TestCase {
     case
 }
 
-fn status(view: &View, check: &CheckResult) -> TestCaseStatus {
+fn status(view: &RunView, check: &CheckResult) -> TestCaseStatus {
     if let Some(reason) = view.accepted(check) {
         return described(
             TestCaseStatus::skipped(),

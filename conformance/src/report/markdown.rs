@@ -4,9 +4,9 @@ use std::fmt;
 
 use askama::Template;
 
-use super::compliance::{self, Standing};
+use super::compliance::{self, ClauseStatus};
 use super::text::clip;
-use super::{View, defects, evidence};
+use super::{RunView, defects, evidence};
 use crate::outcome::WINDOWS;
 
 const ROWS_SHOWN: usize = 50;
@@ -14,10 +14,10 @@ const ROWS_SHOWN: usize = 50;
 #[derive(Template)]
 #[template(path = "report.md")]
 struct Summary<'a> {
-    view: &'a View,
+    view: &'a RunView,
 }
 
-pub fn render(view: &View) -> askama::Result<String> {
+pub fn render(view: &RunView) -> askama::Result<String> {
     Ok(Summary { view }.render()? + "\n")
 }
 

@@ -1,6 +1,6 @@
 //! A run, written out for people and for pipelines.
 //!
-//! Every format but JSON renders a `View`, in which control characters have already been made visible. What is left
+//! Every format but JSON renders a `RunView`, in which control characters have already been made visible. What is left
 //! for a format to escape is its own syntax.
 
 pub mod bench;
@@ -20,7 +20,7 @@ mod view;
 pub use progress::Progress;
 
 use crate::outcome::Run;
-use view::View;
+use view::RunView;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
 pub enum Format {
@@ -35,11 +35,11 @@ pub enum Format {
 impl Format {
     pub fn render(self, run: &Run) -> anyhow::Result<String> {
         Ok(match self {
-            Self::Terminal => terminal::render(&View::of(run)?),
+            Self::Terminal => terminal::render(&RunView::of(run)?),
             Self::Json => serde_json::to_string_pretty(run)? + "\n",
-            Self::Junit => junit::render(&View::of(run)?)?,
-            Self::Markdown => markdown::render(&View::of(run)?)?,
-            Self::Html => html::render(&View::of(run)?)?,
+            Self::Junit => junit::render(&RunView::of(run)?)?,
+            Self::Markdown => markdown::render(&RunView::of(run)?)?,
+            Self::Html => html::render(&RunView::of(run)?)?,
         })
     }
 }

@@ -30,9 +30,9 @@ pub fn of_verdict(verdict: Verdict) -> Style {
 
 /// Styled text, built a line at a time.
 #[derive(Default)]
-pub struct Screen(String);
+pub struct TerminalText(String);
 
-impl Screen {
+impl TerminalText {
     pub fn line(&mut self, text: impl AsRef<str>) {
         self.0.push_str(text.as_ref().trim_end());
         self.0.push('\n');

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::compliance::{self, Standing};
-use super::style::{self, BAD, BOLD, DIM, DOUBT, GOOD, Screen, paint};
+use super::compliance::{self, ClauseStatus};
+use super::style::{self, BAD, BOLD, DIM, DOUBT, GOOD, TerminalText, paint};
 use super::text::{clip, count};
-use super::{View, defects, evidence};
+use super::{RunView, defects, evidence};
 use crate::outcome::{CheckResult, ExitStatus, Verdict, WINDOWS, WindowMatrix};
 
 const IDS_SHOWN: usize = 6;
 const REASON_LIMIT: usize = 400;
 
-pub fn render(view: &View) -> String {
-    let mut screen = Screen::default();
+pub fn render(view: &RunView) -> String {
+    let mut screen = TerminalText::default();
     failures(&mut screen, view);
     unsettled(&mut screen, view);
     for (check, warning) in view.warnings() {
@@ -29,13 +29,13 @@ pub fn render(view: &View) -> String {
 }
 
 /// Each failure comes once: under the first defect that it names, or by itself if some of it is new.
-fn failures(screen: &mut Screen, view: &View) {
+fn failures(screen: &mut TerminalText, view: &RunView) {
     let (new, documented): (Vec<_>, Vec<_>) =
         view.failures().into_iter().partition(|check| check.has_new_deviation());
     let mut shown = BTreeSet::new();
-    for sighting in defects::found(&view.run) {
-        let defect = sighting.defect;
-        if sighting.checks.iter().all(|check| view.accepted(check).is_some()) {
+    for seen in defects::found(&view.run) {
+        let defect = seen.defect;
+        if seen.checks.iter().all(|check| view.accepted(check).is_some()) {
             continue;
         }
         screen.heading(format!(
@@ -45,7 +45,7 @@ fn failures(screen: &mut Screen, view: &View) {
             defect.title
         ));
         screen.prose("vendor saw", &defect.measured);
-        screen.prose("we saw", &clip(&sighting.figures.join("; "), REASON_LIMIT));
+        screen.prose("we saw", &clip(&seen.figures.join("; "), REASON_LIMIT));
         for check in documented.iter().filter(|check| check.defects.contains(&defect.id)) {
             if shown.insert(&check.id) {
                 failure(screen, check);
@@ -66,14 +66,14 @@ fn failures(screen: &mut Screen, view: &View) {
     }
 }
 
-fn failure(screen: &mut Screen, check: &CheckResult) {
+fn failure(screen: &mut TerminalText, check: &CheckResult) {
     screen.heading(format!("  {} {}", paint(BAD, "FAIL"), paint(BOLD, &check.id)));
     for (label, value) in evidence::of_check(check) {
         screen.field(label, value);
     }
 }
 
-fn unsettled(screen: &mut Screen, view: &View) {
+fn unsettled(screen: &mut TerminalText, view: &RunView) {
     for group in view.unsettled() {
         let verdict =
             paint(style::of_verdict(group.verdict), group.verdict.to_string().to_uppercase());
@@ -87,7 +87,7 @@ fn unsettled(screen: &mut Screen, view: &View) {
     }
 }
 
-fn window_matrix(screen: &mut Screen, matrix: &WindowMatrix) {
+fn window_matrix(screen: &mut TerminalText, matrix: &WindowMatrix) {
     screen.heading(format!("{}  What each task's window read back as.", paint(BOLD, "WINDOWS")));
     screen.line(paint(
         DIM,
@@ -107,14 +107,15 @@ fn window_matrix(screen: &mut Screen, matrix: &WindowMatrix) {
     }
 }
 
-fn areas(screen: &mut Screen, view: &View) {
+fn areas(screen: &mut TerminalText, view: &RunView) {
     screen
         .heading(format!("{}  Checks passed, and clauses that do not hold.", paint(BOLD, "AREAS")));
     for area in compliance::by_area(&view.run) {
-        let notes = [(BAD, Standing::Broken), (DOUBT, Standing::Open)].map(|(style, standing)| {
-            let ids = area.ids(standing);
-            if ids.is_empty() { ids } else { format!("  {} {ids}", paint(style, standing)) }
-        });
+        let notes =
+            [(BAD, ClauseStatus::Broken), (DOUBT, ClauseStatus::Open)].map(|(style, status)| {
+                let ids = area.ids(status);
+                if ids.is_empty() { ids } else { format!("  {} {ids}", paint(style, status)) }
+            });
         let style = if area.count(Verdict::Pass) == area.checks.len() { GOOD } else { BOLD };
         screen.line(format!(
             "  {:23}{}{}",
@@ -125,7 +126,7 @@ fn areas(screen: &mut Screen, view: &View) {
     }
 }
 
-fn baseline(screen: &mut Screen, view: &View) {
+fn baseline(screen: &mut TerminalText, view: &RunView) {
     let Some(review) = &view.run.baseline else { return };
     let (accepted, differences) =
         (count(review.accepted.len(), "check"), count(review.differences.len(), "difference"));
@@ -136,7 +137,7 @@ fn baseline(screen: &mut Screen, view: &View) {
     }
 }
 
-fn conclusion(screen: &mut Screen, view: &View) {
+fn conclusion(screen: &mut TerminalText, view: &RunView) {
     let run = &view.run;
     screen.heading(format!(
         "{}  {}",

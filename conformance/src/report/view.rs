@@ -4,9 +4,9 @@ use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::text::{count, visible};
-use crate::outcome::{CheckResult, Difference, ExitStatus, Run, Target, Verdict};
+use crate::outcome::{CheckResult, Difference, ExitStatus, Run, TargetInfo, Verdict};
 
-pub struct View {
+pub struct RunView {
     pub run: Run,
 }
 
@@ -17,7 +17,7 @@ pub struct Unsettled<'a> {
     pub checks: Vec<&'a str>,
 }
 
-impl View {
+impl RunView {
     /// Goes through JSON, so that a field that is added to the model cannot be overlooked.
     pub fn of(run: &Run) -> serde_json::Result<Self> {
         let mut value = serde_json::to_value(run)?;
@@ -151,7 +151,7 @@ fn make_visible(value: &mut Value, name: &str) {
     }
 }
 
-pub(super) fn deployment(target: &Target) -> String {
+pub(super) fn deployment(target: &TargetInfo) -> String {
     match &target.image {
         Some(image) => format!("the image {image}"),
         None if target.embedded => "the embedded reference server".to_owned(),
@@ -159,7 +159,7 @@ pub(super) fn deployment(target: &Target) -> String {
     }
 }
 
-pub(super) fn spending(target: &Target, micro_usd: u64, tasks: u64) -> String {
+pub(super) fn spending(target: &TargetInfo, micro_usd: u64, tasks: u64) -> String {
     let money = if target.simulated_model { "simulated USD" } else { "USD" };
     let tasks = count(tasks as usize, "task");
     format!("{}.{:06} {money} on {tasks}", micro_usd / 1_000_000, micro_usd % 1_000_000)

@@ -6,6 +6,6 @@ mod script;
 mod transcript;
 mod variables;
 
-pub use play::{Finding, Observation, Played, play};
+pub use play::{Observation, ReproResult, ReproVerdict, play};
 pub use script::script;
 pub use transcript::transcript;

@@ -10,17 +10,18 @@ use wildmatch::WildMatch;
 use super::field::Field;
 use super::variables::substitute;
 use crate::client::{Call, Reply};
-use crate::deployment::{Demand, Deployment, Need, Project, Stop, cron_at};
+use crate::outcome::Stop;
+use crate::setup::{Deployment, Need, Project, Requirements, cron_at};
 
 /// Far enough ahead that the minute has not begun when the schedule arrives.
 const NEXT_MINUTE: TimeDelta = TimeDelta::seconds(70);
 
 /// What one deployment did.
 #[derive(Debug)]
-pub struct Played {
+pub struct ReproResult {
     /// By the index of the step. A step that was left out, or not reached, has none.
     pub observations: BTreeMap<usize, Observation>,
-    pub finding: Finding,
+    pub verdict: ReproVerdict,
 }
 
 #[derive(Debug)]
@@ -28,11 +29,11 @@ pub struct Observation {
     /// The status and the fields that the step looks at, redacted.
     pub line: String,
     /// None for a step that only prepares.
-    pub finding: Option<Finding>,
+    pub verdict: Option<ReproVerdict>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Finding {
+pub enum ReproVerdict {
     Present,
     Fixed,
     CannotTell(String),
@@ -43,28 +44,28 @@ pub async fn play(
     deployment: &Arc<Deployment>,
     repro: &Repro,
     sealed_key: Option<String>,
-) -> Played {
-    let mut demand = Demand::LIGHT.agents(1).model_tasks(repro.model_tasks);
+) -> ReproResult {
+    let mut requirements = Requirements::LIGHT.agents(1).model_tasks(repro.model_tasks);
     if deployment.capabilities.control {
-        demand = demand.needing(Need::Control);
+        requirements = requirements.needing(Need::Control);
     }
     let mut observations = BTreeMap::new();
     let work = |project| Player::new(project, sealed_key).play(&repro.steps, &mut observations);
-    let (outcome, tab) = deployment.visit(demand, work).await;
-    deployment.release(&tab, true).await;
+    let (outcome, tracker) = deployment.run_tracked(requirements, work).await;
+    deployment.release(&tracker, true).await;
 
-    let findings: Vec<_> =
-        observations.values().filter_map(|observation| observation.finding.as_ref()).collect();
-    let finding = match outcome {
-        _ if findings.contains(&&Finding::Present) => Finding::Present,
-        Err(stop) => Finding::CannotTell(stop.to_string()),
-        Ok(()) => findings
+    let verdicts: Vec<_> =
+        observations.values().filter_map(|observation| observation.verdict.as_ref()).collect();
+    let verdict = match outcome {
+        _ if verdicts.contains(&&ReproVerdict::Present) => ReproVerdict::Present,
+        Err(stop) => ReproVerdict::CannotTell(stop.to_string()),
+        Ok(()) => verdicts
             .into_iter()
-            .find(|each| **each != Finding::Fixed)
+            .find(|each| **each != ReproVerdict::Fixed)
             .cloned()
-            .unwrap_or(Finding::Fixed),
+            .unwrap_or(ReproVerdict::Fixed),
     };
-    Played { observations, finding }
+    ReproResult { observations, verdict }
 }
 
 struct Player {
@@ -97,16 +98,16 @@ impl Player {
                 continue;
             }
             let (reply, seen) = self.send(step).await?;
-            let finding = self.judge(index + 1, step, &seen);
+            let verdict = self.judge(index + 1, step, &seen);
             let is_fit = if step.require.is_empty() {
                 reply.is_success()
             } else {
                 self.matches(&step.require, &seen)
             };
-            let may_go_on = is_fit || finding.is_some();
+            let may_go_on = is_fit || verdict.is_some();
             observations.insert(
                 index,
-                Observation { line: self.project.client().redactor().line(&seen), finding },
+                Observation { line: self.project.client().redactor().line(&seen), verdict },
             );
             if !may_go_on {
                 return Err(Stop::Inconclusive(format!(
@@ -125,15 +126,15 @@ impl Player {
         Ok(())
     }
 
-    fn judge(&self, number: usize, step: &Step, seen: &str) -> Option<Finding> {
+    fn judge(&self, number: usize, step: &Step, seen: &str) -> Option<ReproVerdict> {
         if step.defective.is_empty() {
             None
         } else if self.matches(&step.defective, seen) {
-            Some(Finding::Present)
+            Some(ReproVerdict::Present)
         } else if self.matches(&step.conforming, seen) {
-            Some(Finding::Fixed)
+            Some(ReproVerdict::Fixed)
         } else {
-            Some(Finding::CannotTell(format!(
+            Some(ReproVerdict::CannotTell(format!(
                 "step {number} showed neither the defect nor what the contract asks"
             )))
         }

@@ -4,8 +4,8 @@ use agents_fixtures::{Defect, Patience, Repro, Step};
 
 use super::field::Field;
 use super::variables::substitute;
-use crate::deployment::Settings;
 use crate::report::text::{count, wrap};
+use crate::setup::Settings;
 
 const PRELUDE: &str = include_str!("../../templates/repro.sh");
 

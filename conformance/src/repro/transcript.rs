@@ -2,7 +2,7 @@
 
 use agents_fixtures::{Defect, Repro};
 
-use super::{Finding, Observation, Played};
+use super::{Observation, ReproResult, ReproVerdict};
 use crate::report::describe;
 use crate::report::style::{BAD, BOLD, DOUBT, GOOD, paint};
 use crate::report::text::{clip, visible};
@@ -13,8 +13,8 @@ const LINE_LIMIT: usize = 300;
 pub fn transcript(
     defect: &Defect,
     repro: &Repro,
-    (name, tested): (&str, &Played),
-    conforming: Option<&Played>,
+    (name, tested): (&str, &ReproResult),
+    conforming: Option<&ReproResult>,
 ) -> String {
     let mut screen = describe::introduce(defect);
     for (index, seen) in &tested.observations {
@@ -25,7 +25,7 @@ pub fn transcript(
             screen.field("", body);
         }
         match conforming.and_then(|played| played.observations.get(index)) {
-            Some(expected) if expected.line == seen.line && seen.finding.is_none() => {
+            Some(expected) if expected.line == seen.line && seen.verdict.is_none() => {
                 screen.field("both", answer(seen))
             }
             Some(expected) => {
@@ -38,14 +38,14 @@ pub fn transcript(
             }
         }
     }
-    screen.heading(match &tested.finding {
-        Finding::Present => {
+    screen.heading(match &tested.verdict {
+        ReproVerdict::Present => {
             format!("{}  The server under test has this defect.", paint(BAD, "PRESENT"))
         }
-        Finding::Fixed => {
+        ReproVerdict::Fixed => {
             format!("{}  The server under test does not have this defect.", paint(GOOD, "ABSENT"))
         }
-        Finding::CannotTell(reason) => {
+        ReproVerdict::CannotTell(reason) => {
             format!("{}  Because {}.", paint(DOUBT, "CANNOT TELL"), visible(reason))
         }
     });
@@ -55,10 +55,10 @@ pub fn transcript(
 
 fn answer(observation: &Observation) -> String {
     let line = visible(&clip(&observation.line, LINE_LIMIT));
-    match observation.finding {
-        Some(Finding::Present) => paint(BAD, format!("{line}  ← the defect")),
-        Some(Finding::Fixed) => paint(GOOD, line),
-        Some(Finding::CannotTell(_)) => paint(DOUBT, format!("{line}  ← neither")),
+    match observation.verdict {
+        Some(ReproVerdict::Present) => paint(BAD, format!("{line}  ← the defect")),
+        Some(ReproVerdict::Fixed) => paint(GOOD, line),
+        Some(ReproVerdict::CannotTell(_)) => paint(DOUBT, format!("{line}  ← neither")),
         None => line,
     }
 }

@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::Selection;
-use crate::checks::{Check, Findings, catalogue};
+use crate::checks::{Check, Findings, catalogue, witnesses};
 use crate::client::Evidence;
-use crate::deployment::{Deployment, Stop};
-use crate::outcome::{CheckResult, Verdict, WindowCell};
+use crate::outcome::{CheckResult, Stop, Verdict, WindowCell};
+use crate::setup::Deployment;
 
 pub(super) struct Execution {
     deployment: Arc<Deployment>,
@@ -80,7 +80,7 @@ impl Execution {
         is_heard: impl Fn(&Check) -> bool,
     ) -> Option<Stop> {
         for defect in &check.hidden_by {
-            for witness in check.witnesses(defect) {
+            for witness in witnesses(check, defect) {
                 if is_heard(witness)
                     && self.result_of(witness).await.defects.iter().any(|named| named == defect)
                 {
@@ -99,19 +99,19 @@ impl Execution {
             }
         }
         // A check that mostly sleeps does not keep another from running.
-        let _job = if check.demand.slow { None } else { self.jobs.acquire().await.ok() };
+        let _job = if check.requirements.slow { None } else { self.jobs.acquire().await.ok() };
         let (findings, mut started) = (Arc::<Findings>::default(), Instant::now());
-        let (ending, tab) = deployment
-            .visit(check.demand, |project| {
+        let (ending, tracker) = deployment
+            .run_tracked(check.requirements, |project| {
                 started = Instant::now();
                 check.run(project, Arc::clone(&findings))
             })
             .await;
 
-        let (exchanges, redactor) = (tab.exchanges(), deployment.client().redactor());
-        let mut result = findings.conclude(check, ending, &exchanges, redactor);
+        let (exchanges, redactor) = (tracker.exchanges(), deployment.client().redactor());
+        let mut result = findings.conclude(check.blank_result(), ending, &exchanges, redactor);
         result.duration_ms = started.elapsed().as_millis() as u64;
-        let (paid, declared) = (tab.paid_tasks(), check.demand.model_tasks);
+        let (paid, declared) = (tracker.paid_tasks(), check.requirements.model_tasks);
         if paid > declared && result.verdict == Verdict::Pass {
             result.warnings.push(format!(
                 "{paid} of its tasks called the model; on a conforming deployment {declared} would"
@@ -120,11 +120,18 @@ impl Execution {
         if self.selection.contains(check) {
             self.cells.lock().extend(findings.window_cells(redactor));
         }
-        deployment.release(&tab, !matches!(result.verdict, Verdict::Pass | Verdict::Skip)).await;
+        deployment
+            .release(&tracker, !matches!(result.verdict, Verdict::Pass | Verdict::Skip))
+            .await;
         (result, exchanges)
     }
 
     fn unrun(&self, check: &Check, stop: Stop) -> CheckResult {
-        Findings::default().conclude(check, Err(stop), &[], self.deployment.client().redactor())
+        Findings::default().conclude(
+            check.blank_result(),
+            Err(stop),
+            &[],
+            self.deployment.client().redactor(),
+        )
     }
 }

@@ -11,8 +11,8 @@ use std::time::Instant;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use crate::deployment::Deployment;
 use crate::outcome::{CheckResult, ExitStatus, Options, Run, WindowMatrix};
+use crate::setup::Deployment;
 use execution::Execution;
 pub use plan::Plan;
 pub use selection::{Selection, did_you_mean};

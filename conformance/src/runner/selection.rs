@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 use wildmatch::WildMatch;
 
 use crate::checks::{Check, catalogue};
-use crate::deployment::Capabilities;
+use crate::setup::Capabilities;
 
 #[derive(Clone)]
 pub struct Selection {
@@ -56,10 +56,12 @@ impl Selection {
             ["tag:extended", &check.id].iter().any(|name| glob.eq_ignore_ascii_case(name))
         };
         let opted_in = self.extended || offers.simulated_model || self.only.iter().any(asked_for);
-        check.demands().find_map(|demand| offers.obstacle(demand)).or_else(|| {
-            (check.is_extended() && !opted_in)
-                .then(|| "costs more or disturbs others: pass --extended".to_owned())
-        })
+        check.all_requirements().find_map(|requirements| offers.obstacle(requirements)).or_else(
+            || {
+                (check.is_extended() && !opted_in)
+                    .then(|| "costs more or disturbs others: pass --extended".to_owned())
+            },
+        )
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use agents_conformance::checks::{Check, catalogue};
-use agents_conformance::deployment::Capabilities;
+use agents_conformance::checks::{Check, catalogue, witnesses};
 use agents_conformance::runner::{Plan, Selection};
+use agents_conformance::setup::Capabilities;
 
 #[test]
 fn ids_are_unique_and_fit_for_globs() {
@@ -43,7 +43,7 @@ fn checks_name_only_documented_clauses_and_defects() {
 fn no_check_waits_for_itself() {
     fn visit(check: &'static Check, path: &[&str]) {
         assert!(!path.contains(&check.id.as_str()), "these checks wait for each other: {path:?}");
-        for witness in check.hidden_by.iter().flat_map(|defect| check.witnesses(defect)) {
+        for witness in check.hidden_by.iter().flat_map(|defect| witnesses(check, defect)) {
             visit(witness, &[path, &[&check.id]].concat());
         }
     }

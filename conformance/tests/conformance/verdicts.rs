@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use agents_conformance::checks::framework::{Check, Checked, Cx, Findings, Refusal};
-use agents_conformance::deployment::{Stop, held};
-use agents_conformance::outcome::{CheckResult, Verdict};
+use agents_conformance::outcome::{CheckResult, Stop, Verdict};
+use agents_conformance::setup::held;
 use rstest::rstest;
 use serde_json::{Value, json};
 
@@ -24,12 +24,18 @@ where
     let proxy = Proxy::start(server.url(), mutant).await;
     let deployment = open(client(&proxy.url, server.key()), settings(&server)).await;
     let findings = Arc::<Findings>::default();
-    let (ending, tab) =
-        deployment.visit(check.demand, |project| check.run(project, Arc::clone(&findings))).await;
-    deployment.release(&tab, false).await;
+    let (ending, tracker) = deployment
+        .run_tracked(check.requirements, |project| check.run(project, Arc::clone(&findings)))
+        .await;
+    deployment.release(&tracker, false).await;
     assert_eq!(deployment.close().await, [""; 0]);
     assert!(client(server.url(), server.key()).list_agents().all().await.unwrap().is_empty());
-    findings.conclude(check, ending, &tab.exchanges(), deployment.client().redactor())
+    findings.conclude(
+        check.blank_result(),
+        ending,
+        &tracker.exchanges(),
+        deployment.client().redactor(),
+    )
 }
 
 async fn refuses_a_bad_mode(cx: Cx) -> Checked {

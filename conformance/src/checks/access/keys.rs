@@ -25,12 +25,12 @@ fn expect_turned_away(cx: &Cx, reply: &Reply) {
 }
 
 async fn agents_route(cx: Cx, route: &'static Route) -> Checked {
-    let stage = route.stage(&cx).await?;
-    let [keyless, unknown] = strangers(&cx.beside(&stage.agent));
+    let populated = route.subjects(&cx).await?;
+    let [keyless, unknown] = strangers(&cx.client_for(&populated.agent));
 
     // One on each mount, to spare a rate limit.
-    for client in [keyless, unknown.for_user_by_header(stage.agent.user_id())] {
-        expect_turned_away(&cx, &route.call(&cx, &client, &stage).await?);
+    for client in [keyless, unknown.for_user_by_header(populated.agent.user_id())] {
+        expect_turned_away(&cx, &route.call(&cx, &client, &populated).await?);
     }
     Ok(())
 }

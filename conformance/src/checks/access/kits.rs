@@ -1,9 +1,9 @@
 //! Account Kits, and the gate that one puts before the agents routes.
 
-use super::expect_among;
 use super::routes::ROUTES;
+use crate::checks::listing::expect_among;
 use crate::checks::prelude::*;
-use crate::checks::stage::Stage;
+use crate::checks::scenarios::PopulatedAgent;
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -53,11 +53,11 @@ fn expect_denied(cx: &Cx, reply: &Reply) {
 }
 
 async fn disabled(cx: Cx) -> Checked {
-    let (stage, kit) = (Stage::new(&cx).await?, cx.kit(agents(false)).await?);
+    let (populated, kit) = (PopulatedAgent::new(&cx).await?, cx.kit(agents(false)).await?);
     cx.client().update_user(cx.user_id(), json!({"account_kit_id": kit.id()?})).read().await?;
 
     for route in &ROUTES {
-        expect_denied(&cx, &route.call(&cx, cx.client(), &stage).await?);
+        expect_denied(&cx, &route.call(&cx, cx.client(), &populated).await?);
     }
     Ok(())
 }

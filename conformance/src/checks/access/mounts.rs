@@ -1,7 +1,6 @@
 //! The two mounts, and how a request names its child project.
 
-use super::is_denied_by_kit;
-use super::routes::{ROUTES, Route};
+use super::routes::{ROUTES, Route, is_denied_by_kit};
 use crate::checks::listing::expect_listed;
 use crate::checks::prelude::*;
 
@@ -37,9 +36,9 @@ pub fn checks() -> Vec<Check> {
 
 async fn both_mounts(cx: Cx, route: &'static Route) -> Checked {
     for mount in [Client::for_user, Client::for_user_by_header] {
-        let stage = route.stage(&cx).await?;
-        let client = mount(cx.client(), stage.agent.user_id());
-        route.expect_served(&cx, &cx.with_room(route.call(&cx, &client, &stage)).await?);
+        let populated = route.subjects(&cx).await?;
+        let client = mount(cx.client(), populated.agent.user_id());
+        route.expect_served(&cx, &cx.with_room(route.call(&cx, &client, &populated)).await?);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::checks::prelude::*;
-use crate::checks::stage::{STAGE, Stage, manifest, upload_request};
+use crate::checks::scenarios::{POPULATED_AGENT, PopulatedAgent, manifest, upload_request};
 
 pub struct Route {
     pub name: &'static str,
@@ -55,7 +55,7 @@ impl Route {
         let title = format!("`{} /{}` {claim}", self.method, self.path);
         let check = Check::new(id, title, [clause], move |cx| body(cx, self));
         if self.destroys() || self.name == "create-agent" { check } else { check.agents(0) }
-            .uses(&STAGE)
+            .uses(&POPULATED_AGENT)
     }
 
     /// The names of the ids in its path, the agent's first.
@@ -67,18 +67,18 @@ impl Route {
         self.method == Method::DELETE || self.name == "cancel-task"
     }
 
-    /// What its ids name: a stage of its own, if the route would spoil the shared one.
-    pub async fn stage(&self, cx: &Cx) -> Result<Arc<Stage>, Stop> {
-        let shared = cx.shared(&STAGE)?;
+    /// What its ids name: an agent of its own, if the route would spoil the shared one.
+    pub async fn subjects(&self, cx: &Cx) -> Result<Arc<PopulatedAgent>, Stop> {
+        let shared = cx.shared(&POPULATED_AGENT)?;
         if shared.hook_id.is_none() && matches!(self.name, "create-hook" | "delete-hook") {
             return Err(Stop::skip("the deployment has no webhook ingress"));
         }
-        Ok(if self.destroys() { Arc::new(Stage::new(cx).await?) } else { shared })
+        Ok(if self.destroys() { Arc::new(PopulatedAgent::new(cx).await?) } else { shared })
     }
 
-    /// A valid request about `stage`.
-    pub fn call(&self, cx: &Cx, client: &Client, stage: &Stage) -> Call {
-        self.call_with(cx, client, stage, ("", ""))
+    /// A valid request about `populated`.
+    pub fn call(&self, cx: &Cx, client: &Client, populated: &PopulatedAgent) -> Call {
+        self.call_with(cx, client, populated, ("", ""))
     }
 
     /// The same, with another value for one of its [`ids`](Self::ids).
@@ -86,15 +86,15 @@ impl Route {
         &self,
         cx: &Cx,
         client: &Client,
-        stage: &Stage,
+        populated: &PopulatedAgent,
         (id, value): (&str, &str),
     ) -> Call {
         let fill = |segment| match segment {
             _ if segment == id => value,
-            ":id" => stage.agent.id(),
-            ":task_id" => &stage.task_id,
-            ":deliverable_id" => &stage.deliverable_id,
-            ":hook_id" => stage.hook_id.as_deref().unwrap_or("none"),
+            ":id" => populated.agent.id(),
+            ":task_id" => &populated.task_id,
+            ":deliverable_id" => &populated.deliverable_id,
+            ":hook_id" => populated.hook_id.as_deref().unwrap_or("none"),
             word => word,
         };
         let segments: Vec<_> = self.path.split('/').map(fill).collect();
@@ -105,7 +105,7 @@ impl Route {
             "update-agent" => call.json(json!({"instructions": "Be brief."})),
             "send-task" => call.json(held(json!({}))),
             "reply-to-task" => call.json(json!({"text": "Go on."})),
-            "create-deliverable" => call.json(manifest(&stage.task_id, json!({}))),
+            "create-deliverable" => call.json(manifest(&populated.task_id, json!({}))),
             "create-upload" => call.json(upload_request(1)),
             "create-hook" => call.json(json!({"name": "conformance"})),
             _ => call,
@@ -120,9 +120,14 @@ impl Route {
                 answer.has_status(201)
             }
             "send-task" => answer.has_status(202),
-            // The stage's task has asked nothing.
+            // Its task has asked nothing.
             "reply-to-task" => answer.is_refused(Refusal::status(409).code("task_not_replyable")),
             _ => answer.succeeds(),
         };
     }
+}
+
+/// The child project's kit is not the run's own, and denies agents, so nothing can be learnt through it.
+pub fn is_denied_by_kit(reply: &Reply) -> bool {
+    reply.status == 403 && reply.at("error.details.reason").is("primitive_disabled_by_kit")
 }

@@ -2,18 +2,18 @@
 
 use uuid::Uuid;
 
-use super::is_denied_by_kit;
-use super::routes::{ROUTES, Route};
+use super::routes::{ROUTES, Route, is_denied_by_kit};
 use crate::checks::listing::expect_listed;
 use crate::checks::prelude::*;
 
 const MALFORMED: &str = "not-a-uuid";
 
 /// A paused agent in a second child project.
-static NEIGHBOUR: Scenario<Agent> =
-    Scenario::new("neighbour", Demand::LIGHT.agents(0).needing(Need::OwnProject), |project| {
-        Box::pin(async move { project.paused_agent(json!({})).await })
-    });
+static NEIGHBOUR: Scenario<Agent> = Scenario::new(
+    "neighbour",
+    Requirements::LIGHT.agents(0).needing(Need::OwnProject),
+    |project| Box::pin(async move { project.paused_agent(json!({})).await }),
+);
 
 pub fn checks() -> Vec<Check> {
     let mut checks = Vec::new();
@@ -84,23 +84,25 @@ async fn expect_not_found(
     ids: impl Iterator<Item = &str>,
     value: &str,
 ) -> Checked {
-    let stage = route.stage(cx).await?;
+    let populated = route.subjects(cx).await?;
     for id in ids {
-        let reply = route.call_with(cx, &cx.beside(&stage.agent), &stage, (id, value)).await?;
+        let reply =
+            route.call_with(cx, &cx.client_for(&populated.agent), &populated, (id, value)).await?;
         cx.expect_reply(&reply).is_refused(Refusal::not_found());
     }
     Ok(())
 }
 
 async fn other_company(cx: Cx, route: &'static Route) -> Checked {
-    let (stage, stranger) = (route.stage(&cx).await?, cx.other_company()?.for_user("default"));
+    let (populated, stranger) =
+        (route.subjects(&cx).await?, cx.other_company()?.for_user("default"));
     let unknown =
-        route.call_with(&cx, &stranger, &stage, (":id", &Uuid::new_v4().to_string())).await?;
+        route.call_with(&cx, &stranger, &populated, (":id", &Uuid::new_v4().to_string())).await?;
     if is_denied_by_kit(&unknown) {
         return Err(Stop::skip("the kit of the second company's default user denies agents"));
     }
 
-    let foreign = route.call(&cx, &stranger, &stage).await?;
+    let foreign = route.call(&cx, &stranger, &populated).await?;
 
     cx.expect_reply(&foreign).is_refused(Refusal::not_found()).or_stop()?;
     cx.expect_reply(&unknown).is_refused(Refusal::not_found()).or_stop()?;
@@ -109,15 +111,16 @@ async fn other_company(cx: Cx, route: &'static Route) -> Checked {
 }
 
 async fn other_project(cx: Cx, route: &'static Route) -> Checked {
-    let (stage, neighbour) = (route.stage(&cx).await?, cx.shared(&NEIGHBOUR)?);
+    let (populated, neighbour) = (route.subjects(&cx).await?, cx.shared(&NEIGHBOUR)?);
 
-    let by_path = cx.beside(&neighbour);
+    let by_path = cx.client_for(&neighbour);
     let by_header = cx.client().for_user_by_header(neighbour.user_id());
 
-    let mut calls = vec![route.call(&cx, &by_path, &stage), route.call(&cx, &by_header, &stage)];
+    let mut calls =
+        vec![route.call(&cx, &by_path, &populated), route.call(&cx, &by_header, &populated)];
     if route.ids().count() > 1 {
         // Nor does an agent of their own open the way to our task, deliverable or hook.
-        calls.push(route.call_with(&cx, &by_path, &stage, (":id", neighbour.id())));
+        calls.push(route.call_with(&cx, &by_path, &populated, (":id", neighbour.id())));
     }
     for call in calls {
         cx.expect_reply(&call.await?).is_refused(Refusal::not_found());
@@ -126,13 +129,13 @@ async fn other_project(cx: Cx, route: &'static Route) -> Checked {
 }
 
 async fn foreign_user(cx: Cx, route: &'static Route) -> Checked {
-    let stage = route.stage(&cx).await?;
+    let populated = route.subjects(&cx).await?;
     let mut clients =
         vec![cx.client().for_user(MALFORMED), cx.client().for_user(&Uuid::new_v4().to_string())];
     clients.extend(cx.other_company().map(|stranger| stranger.for_user(cx.user_id())));
 
     for client in clients {
-        let reply = route.call(&cx, &client, &stage).await?;
+        let reply = route.call(&cx, &client, &populated).await?;
         // The second company's key may be a sealed one, which is refused any user but its own.
         if !(reply.status == 403 && reply.at("error").mentions("key_subject_mismatch")) {
             cx.expect_reply(&reply).is_refused(Refusal::not_found());
@@ -143,7 +146,7 @@ async fn foreign_user(cx: Cx, route: &'static Route) -> Checked {
 
 async fn listing(cx: Cx) -> Checked {
     let agent = cx.shared(&NEIGHBOUR)?;
-    let listing = cx.beside(&agent).list_agents();
+    let listing = cx.client_for(&agent).list_agents();
     expect_listed(&cx, listing, std::slice::from_ref(&agent.created)).await
 }
 

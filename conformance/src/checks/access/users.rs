@@ -1,6 +1,6 @@
 //! Child projects, which the API calls users.
 
-use super::expect_among;
+use crate::checks::listing::expect_among;
 use crate::checks::prelude::*;
 
 const FIELDS: [&str; 8] =

@@ -65,7 +65,7 @@ fn limits() -> Value {
 }
 
 /// Makes an agent from the three required fields and `changes`, and reads it back. It is never sent work.
-async fn bare_agent(cx: &Cx, changes: Value) -> Result<Seen, Stop> {
+async fn bare_agent(cx: &Cx, changes: Value) -> Result<Observed, Stop> {
     let usual = cx.agent_body(json!({}));
     let required =
         json!({"name": usual["name"], "model": usual["model"], "budget": usual["budget"]});

@@ -25,6 +25,3 @@ pub fn checks() -> Vec<Check> {
     ];
     subjects.into_iter().flatten().collect()
 }
-
-const TOOLS: [&str; 6] =
-    ["web_search", "browser", "sandbox", "storage", "delegation", "connections"];

@@ -1,6 +1,6 @@
 //! `GET /status`: the primitive as a whole.
 
-use super::TOOLS;
+use super::toggles::TOOLS;
 use crate::checks::prelude::*;
 
 const FIELDS: [&str; 7] = [

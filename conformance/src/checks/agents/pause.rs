@@ -1,7 +1,7 @@
 //! Pausing holds execution, and refuses no input.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::Busy;
+use crate::checks::scenarios::RunningTask;
 use crate::checks::timing::{
     days_ahead, entry_at, expect_next_wake, expect_no_fire, next_fire, pass_fire, witness,
 };
@@ -50,7 +50,7 @@ async fn holds_work(cx: Cx) -> Checked {
     cx.expect_reply(&reply).has_status(202).or_stop()?;
     let task = reply.record("task");
     witness(&cx, json!({})).await?.run(json!({})).await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
     cx.expect(agent.reread(&task).await?.at("status")).is("queued").or_stop()?;
     agent.resume().await?;
     cx.expect(agent.rested(&task).await?.at("status")).is_not("cancelled");
@@ -79,7 +79,7 @@ async fn drops_fires(cx: Cx) -> Checked {
 }
 
 async fn spares_the_slice(cx: Cx) -> Checked {
-    let busy = Busy::start(&cx, json!({})).await?;
+    let busy = RunningTask::start(&cx, json!({})).await?;
 
     busy.agent.pause().await?;
 

@@ -6,8 +6,8 @@ use crate::checks::prelude::*;
 const PAUSED: [bool; 5] = [true, false, true, false, true];
 
 /// Five idle agents, alone in a child project, of which every other one is paused.
-static ROSTER: Scenario<(Project, Vec<Seen>)> =
-    Scenario::new("roster", Demand::LIGHT.agents(0).needing(Need::OwnProject), |project| {
+static ROSTER: Scenario<(Project, Vec<Observed>)> =
+    Scenario::new("roster", Requirements::LIGHT.agents(0).needing(Need::OwnProject), |project| {
         Box::pin(async move {
             let mut agents = Vec::new();
             for paused in PAUSED {
@@ -54,7 +54,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// The listing, with the filter `paused` if there is one, and the agents that it should hold.
-fn roster(cx: &Cx, paused: Option<bool>) -> Result<(Call, Vec<Seen>), Stop> {
+fn roster(cx: &Cx, paused: Option<bool>) -> Result<(Call, Vec<Observed>), Stop> {
     let (project, agents) = &*cx.shared(&ROSTER)?;
     let listing = cx.client().for_user(project.user_id()).list_agents();
     let Some(wanted) = paused else { return Ok((listing, agents.clone())) };

@@ -1,8 +1,9 @@
 //! How a requested tool becomes an effective one.
 
-use super::TOOLS;
 use crate::checks::prelude::*;
 
+pub const TOOLS: [&str; 6] =
+    ["web_search", "browser", "sandbox", "storage", "delegation", "connections"];
 const REASONS: [&str; 4] =
     ["no_substrate", "not_configured", "credential_rejected", "credential_foreign"];
 

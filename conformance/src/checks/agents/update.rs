@@ -63,7 +63,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// Makes an agent with `before`, sends it `changes`, and reads it back.
-async fn updated(cx: &Cx, before: Value, changes: Value) -> Result<Seen, Stop> {
+async fn updated(cx: &Cx, before: Value, changes: Value) -> Result<Observed, Stop> {
     let agent = cx.agent(before).await?;
     cx.expect_reply(&agent.update(changes).await?).succeeds().or_stop()?;
     Ok(agent.get().read().await?)

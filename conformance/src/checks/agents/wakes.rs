@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::WORKED;
+use crate::checks::scenarios::AGENT_WITH_HISTORY;
 use crate::checks::timing::{days_ahead, entry_at, expect_next_wake, fired_task, next_fire};
 
 const FROZEN: &str = "wake-fields-frozen";
@@ -25,7 +25,7 @@ pub fn checks() -> Vec<Check> {
         )
         .recognises(FROZEN)
         .agents(0)
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "agents/wakes/unarmed",
             "An agent with nothing to do has no wake armed",
@@ -44,7 +44,7 @@ pub fn checks() -> Vec<Check> {
     ]
 }
 
-fn expect_armed(cx: &Cx, agent: &Seen, when: &str, fire: DateTime<Utc>) {
+fn expect_armed(cx: &Cx, agent: &Observed, when: &str, fire: DateTime<Utc>) {
     let wake = agent.at("next_wake_at");
     cx.measure(FROZEN, &format!("next_wake_at of a scheduled agent, {when}"), &wake);
     expect_next_wake(cx, agent, fire).defect(FROZEN, wake.exists() && wake.value().is_null());
@@ -63,9 +63,9 @@ async fn armed(cx: Cx) -> Checked {
 }
 
 async fn counted(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
-    let wakes = worked.agent.get().read().await?.at("wakes");
+    let wakes = history.agent.get().read().await?.at("wakes");
 
     cx.measure(FROZEN, "wakes of an agent that has run two tasks", &wakes);
     cx.expect(&wakes).is_at_least(1).defect(FROZEN, wakes.is(0));
@@ -91,8 +91,8 @@ async fn after_a_fire(cx: Cx) -> Checked {
     agent.rested(&fired_task(&cx, &agent, first).await?).await?;
 
     let has_moved =
-        |agent: &Seen| agent.at("next_wake_at").instant().is_ok_and(|wake| wake == second);
-    let record = cx.settled(agent.get(), has_moved).await?;
+        |agent: &Observed| agent.at("next_wake_at").instant().is_ok_and(|wake| wake == second);
+    let record = cx.read_eventually(agent.get(), has_moved).await?;
     expect_next_wake(&cx, &record, second);
     cx.expect(record.at("wakes")).is_at_least(1);
     Ok(())

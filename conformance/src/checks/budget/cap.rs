@@ -1,7 +1,7 @@
 //! When the cap stops a task.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{CAPPED, RAISED, Ran};
+use crate::checks::scenarios::{OVER_CAP, RAISED_CAP, TaskWithEvents};
 
 const DEFECT: &str = "cap-admission-only";
 
@@ -14,7 +14,7 @@ pub fn checks() -> Vec<Check> {
             first_task,
         )
         .recognises(DEFECT)
-        .uses(&CAPPED),
+        .uses(&OVER_CAP),
         Check::new(
             "budget/cap/one-unpriced-call",
             "Only a call with no known price passes a spent cap, and only one",
@@ -22,7 +22,7 @@ pub fn checks() -> Vec<Check> {
             one_unpriced_call,
         )
         .hidden_by(DEFECT)
-        .uses(&CAPPED),
+        .uses(&OVER_CAP),
         Check::new(
             "budget/cap/priced-first-call",
             "A first call whose reserve exceeds the cap is not made",
@@ -38,14 +38,14 @@ pub fn checks() -> Vec<Check> {
             ["BUDGET-4"],
             starts_over,
         )
-        .uses(&CAPPED),
+        .uses(&OVER_CAP),
         Check::new(
             "budget/cap/starts-at",
             "A task that starts exactly at the cap is braked with nothing spent",
             ["BUDGET-4"],
             starts_at,
         )
-        .uses(&RAISED),
+        .uses(&RAISED_CAP),
         Check::new(
             "budget/cap/outranks-ceiling",
             "A task that exceeds both limits is braked",
@@ -60,14 +60,14 @@ pub fn checks() -> Vec<Check> {
             ["BUDGET-10"],
             not_hard,
         )
-        .uses(&RAISED),
+        .uses(&RAISED_CAP),
         Check::new(
             "budget/cap/no-alert",
             "`alert_at` is echoed, and passing it raises no alert",
             ["BUDGET-10"],
             no_alert,
         )
-        .uses(&RAISED),
+        .uses(&RAISED_CAP),
         Check::new(
             "budget/cap/no-notification",
             "Passing `alert_at` notifies nobody",
@@ -81,7 +81,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn first_task(cx: Cx) -> Checked {
-    let capped = cx.shared(&CAPPED)?;
+    let capped = cx.shared(&OVER_CAP)?;
     let (first, second) = (&capped.first, &capped.second);
     cx.measure(DEFECT, "the first task", first.outcome());
     cx.measure(DEFECT, "the second task", second.outcome());
@@ -93,7 +93,7 @@ async fn first_task(cx: Cx) -> Checked {
 }
 
 async fn one_unpriced_call(cx: Cx) -> Checked {
-    let first = &cx.shared(&CAPPED)?.first;
+    let first = &cx.shared(&OVER_CAP)?.first;
 
     cx.expect(first.count("usage")).is_at_most(1);
     if first.spent().int()? > 0 {
@@ -106,24 +106,24 @@ async fn priced_first_call(cx: Cx) -> Checked {
     let model = &cx.settings().window_model;
     let agent = cx.agent(json!({"model": model, "budget": {"cap_micro_usd": 1}})).await?;
 
-    expect_no_call(&cx, &Ran::on(&agent, json!({})).await?);
+    expect_no_call(&cx, &TaskWithEvents::on(&agent, json!({})).await?);
     Ok(())
 }
 
 async fn starts_over(cx: Cx) -> Checked {
-    expect_no_call(&cx, &cx.shared(&CAPPED)?.second);
+    expect_no_call(&cx, &cx.shared(&OVER_CAP)?.second);
     Ok(())
 }
 
 async fn starts_at(cx: Cx) -> Checked {
-    expect_no_call(&cx, &cx.shared(&RAISED)?.stopped);
+    expect_no_call(&cx, &cx.shared(&RAISED_CAP)?.stopped);
     Ok(())
 }
 
-fn expect_no_call(cx: &Cx, ran: &Ran) {
-    cx.expect(ran.status()).is("braked");
-    cx.expect(ran.spent()).is(0);
-    cx.expect(ran.count("text_delta")).is(0);
+fn expect_no_call(cx: &Cx, job: &TaskWithEvents) {
+    cx.expect(job.status()).is("braked");
+    cx.expect(job.spent()).is(0);
+    cx.expect(job.count("text_delta")).is(0);
 }
 
 async fn outranks_ceiling(cx: Cx) -> Checked {
@@ -134,7 +134,7 @@ async fn outranks_ceiling(cx: Cx) -> Checked {
 }
 
 async fn not_hard(cx: Cx) -> Checked {
-    let raised = cx.shared(&RAISED)?;
+    let raised = cx.shared(&RAISED_CAP)?;
 
     cx.expect(raised.created.at("budget.hard")).is(false);
     cx.expect(raised.stopped.status()).is("braked");
@@ -142,13 +142,13 @@ async fn not_hard(cx: Cx) -> Checked {
 }
 
 async fn no_alert(cx: Cx) -> Checked {
-    let raised = cx.shared(&RAISED)?;
+    let raised = cx.shared(&RAISED_CAP)?;
 
     cx.expect(raised.created.at("budget.alert_at")).is(0.000_001);
-    for ran in [&raised.first, &raised.next] {
-        let kinds = ran.log.iter().map(|event| event.at("kind"));
+    for job in [&raised.first, &raised.next] {
+        let kinds = job.log.iter().map(|event| event.at("kind"));
         let alerts: Vec<_> = kinds.filter(|kind| kind.mentions("alert")).collect();
-        cx.expect(ran.derive("the alerts in the log", alerts)).is(json!([]));
+        cx.expect(job.derive("the alerts in the log", alerts)).is(json!([]));
     }
     Ok(())
 }
@@ -170,7 +170,7 @@ async fn no_notification(cx: Cx) -> Checked {
     agent.complete(json!({})).await?;
 
     inbox.awaited(1).await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
     for notification in inbox.received() {
         cx.expect(notification.json.at("event")).is(complete);
     }

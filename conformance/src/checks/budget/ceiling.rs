@@ -1,31 +1,32 @@
 //! When `max_task_micro_usd` stops a task, and what that leaves.
 
-use super::expect_named;
+use super::braking::expect_named;
 use crate::checks::prelude::*;
-use crate::checks::scenarios::Ran;
+use crate::checks::scenarios::TaskWithEvents;
 
 const DEFECT: &str = "task-ceiling-unenforced";
 
 /// The vendor's measurement: three tasks in a row under a ceiling of 1 micro-USD, and an ample cap.
-struct Ceilinged {
-    tasks: Vec<Ran>,
+struct TasksOverCeiling {
+    tasks: Vec<TaskWithEvents>,
     /// The agent and the first task, after all three.
-    agent: Seen,
-    first_later: Ran,
+    agent: Observed,
+    first_later: TaskWithEvents,
 }
 
-static CEILINGED: Scenario<Ceilinged> = Scenario::recording(
-    "ceilinged",
-    Demand::LIGHT.agents(1).model_tasks(1).risky_tasks(2),
+static OVER_CEILING: Scenario<TasksOverCeiling> = Scenario::recording(
+    "over-ceiling",
+    Requirements::LIGHT.agents(1).model_tasks(1).risky_tasks(2),
     |project| {
         Box::pin(async move {
             let agent = project.agent(json!({"budget": {"max_task_micro_usd": 1}})).await?;
             let mut tasks = Vec::new();
             for _ in 0..3 {
-                tasks.push(Ran::on(&agent, json!({})).await?);
+                tasks.push(TaskWithEvents::on(&agent, json!({})).await?);
             }
-            let first_later = Ran::of(&agent, agent.reread(&tasks[0].task).await?).await?;
-            Ok(Ceilinged { tasks, agent: agent.get().read().await?, first_later })
+            let first_later =
+                TaskWithEvents::of(&agent, agent.reread(&tasks[0].task).await?).await?;
+            Ok(TasksOverCeiling { tasks, agent: agent.get().read().await?, first_later })
         })
     },
 );
@@ -66,21 +67,21 @@ pub fn checks() -> Vec<Check> {
     let checks = [enforced.recognises(DEFECT)]
         .into_iter()
         .chain(aftermath.map(|check| check.hidden_by(DEFECT)));
-    checks.map(|check| check.uses(&CEILINGED)).collect()
+    checks.map(|check| check.uses(&OVER_CEILING)).collect()
 }
 
 async fn enforced(cx: Cx) -> Checked {
-    for (index, ran) in cx.shared(&CEILINGED)?.tasks.iter().enumerate() {
-        cx.measure(DEFECT, &format!("task {}", index + 1), ran.outcome());
+    for (index, job) in cx.shared(&OVER_CEILING)?.tasks.iter().enumerate() {
+        cx.measure(DEFECT, &format!("task {}", index + 1), job.outcome());
         let untroubled = json!({"status": "done", "error": null, "blocked_reason": null});
-        let overran = ran.task.includes(untroubled) && ran.spent().int()? > 1;
-        cx.expect(ran.status()).is("failed").defect(DEFECT, overran);
+        let overran = job.task.includes(untroubled) && job.spent().int()? > 1;
+        cx.expect(job.status()).is("failed").defect(DEFECT, overran);
     }
     Ok(())
 }
 
 async fn no_call(cx: Cx) -> Checked {
-    let ceilinged = cx.shared(&CEILINGED)?;
+    let ceilinged = cx.shared(&OVER_CEILING)?;
 
     cx.expect(ceilinged.tasks[0].count("usage")).is_at_most(1);
     for later in &ceilinged.tasks[1..] {
@@ -90,11 +91,11 @@ async fn no_call(cx: Cx) -> Checked {
 }
 
 async fn error(cx: Cx) -> Checked {
-    for ran in cx.shared(&CEILINGED)?.tasks.iter().filter(|ran| ran.status().is("failed")) {
-        let spend = (&["spend", "spent"][..], ran.spent().int()?);
+    for job in cx.shared(&OVER_CEILING)?.tasks.iter().filter(|job| job.status().is("failed")) {
+        let spend = (&["spend", "spent"][..], job.spent().int()?);
         expect_named(
             &cx,
-            &ran.task.at("error"),
+            &job.task.at("error"),
             &[spend, (&["ceiling", "max_task", "maxTask"], 1)],
         );
     }
@@ -102,7 +103,7 @@ async fn error(cx: Cx) -> Checked {
 }
 
 async fn not_retried(cx: Cx) -> Checked {
-    let ceilinged = cx.shared(&CEILINGED)?;
+    let ceilinged = cx.shared(&OVER_CEILING)?;
     let later = &ceilinged.first_later;
 
     cx.expect(later.task.at("error.retryable")).is_not(true);
@@ -112,7 +113,7 @@ async fn not_retried(cx: Cx) -> Checked {
 }
 
 async fn agent_unharmed(cx: Cx) -> Checked {
-    let agent = &cx.shared(&CEILINGED)?.agent;
+    let agent = &cx.shared(&OVER_CEILING)?.agent;
 
     cx.expect(agent.at("status")).is_not("braked");
     cx.expect(agent.at("blocked_reason")).is_not("budget");

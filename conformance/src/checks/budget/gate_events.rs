@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::of_kind;
-use crate::checks::scenarios::{DELIVERED, Ran, WINDOWED, WORKED};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELIVERIES, TASK_PER_WINDOW, TaskWithEvents};
 use crate::checks::windows::windowless_model;
 
 const FIGURES: [&str; 5] =
@@ -16,44 +16,44 @@ pub fn checks() -> Vec<Check> {
             ["BUDGET-9"],
             before_a_call,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "budget/event/before-every-call",
             "A `budget` event precedes each later call, and counts the task's spend",
             ["BUDGET-9"],
             before_every_call,
         )
-        .uses(&DELIVERED),
+        .uses(&DELIVERIES),
         Check::new(
             "budget/event/fields",
             "A `budget` event has five figures and a source",
             ["BUDGET-9"],
             fields,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "budget/event/figures",
             "A `budget` event shows both limits and the spend against each",
             ["BUDGET-9"],
             figures,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "budget/source/observed",
             "The reserve is `observed` once the agent has made a call, and not before",
             ["BUDGET-9"],
             observed,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "budget/source/card",
             "The window model's first call is priced from its card",
             ["BUDGET-9"],
             card,
         )
-        .uses(&WINDOWED),
+        .uses(&TASK_PER_WINDOW),
         Check::new("budget/source/clamped", "Only a card clamps a reserve", ["BUDGET-9"], clamped)
-            .uses(&WORKED),
+            .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "budget/source/per-model",
             "Calls on one model do not price another",
@@ -75,7 +75,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// A call shows as its `usage`, and since the one before there must have been a `budget`.
-fn expect_gated(cx: &Cx, log: &[Seen]) {
+fn expect_gated(cx: &Cx, log: &[Observed]) {
     let mut is_gated = false;
     for event in log {
         if event.at("kind").is("usage") {
@@ -87,25 +87,25 @@ fn expect_gated(cx: &Cx, log: &[Seen]) {
 }
 
 async fn before_a_call(cx: Cx) -> Checked {
-    expect_gated(&cx, &cx.shared(&WORKED)?.log);
+    expect_gated(&cx, &cx.shared(&AGENT_WITH_HISTORY)?.log);
     Ok(())
 }
 
 async fn before_every_call(cx: Cx) -> Checked {
-    let ran = &cx.shared(&DELIVERED)?.ran;
+    let job = &cx.shared(&DELIVERIES)?.job;
 
-    expect_gated(&cx, &ran.log);
-    if let [first, .., last] = &ran.events("budget")[..] {
+    expect_gated(&cx, &job.log);
+    if let [first, .., last] = &job.events("budget")[..] {
         for figure in ["data.taskMicroUsd", "data.spentMicroUsd"] {
             cx.expect(last.at(figure)).is_at_least(first.at(figure).int()? + 1);
-            cx.expect(last.at(figure)).is_at_most(ran.spent().int()?);
+            cx.expect(last.at(figure)).is_at_most(job.spent().int()?);
         }
     }
     Ok(())
 }
 
 async fn fields(cx: Cx) -> Checked {
-    for event in of_kind(&cx.shared(&WORKED)?.log, "budget") {
+    for event in of_kind(&cx.shared(&AGENT_WITH_HISTORY)?.log, "budget") {
         for figure in FIGURES {
             cx.expect(event.at("data").at(figure)).is_at_least(0);
         }
@@ -115,17 +115,19 @@ async fn fields(cx: Cx) -> Checked {
 }
 
 /// What the gate said before the first call of each of the two tasks.
-async fn first_gates(cx: &Cx) -> Result<[Seen; 2], Stop> {
-    let worked = cx.shared(&WORKED)?;
-    let gate = async |task: &Seen| Ran::of(&worked.agent, task.clone()).await?.first("budget");
-    Ok([gate(&worked.tasks[0]).await?, gate(&worked.tasks[1]).await?])
+async fn first_gates(cx: &Cx) -> Result<[Observed; 2], Stop> {
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let gate = async |task: &Observed| {
+        TaskWithEvents::of(&history.agent, task.clone()).await?.first("budget")
+    };
+    Ok([gate(&history.tasks[0]).await?, gate(&history.tasks[1]).await?])
 }
 
 async fn figures(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let limits = worked.agent.created.at("budget");
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let limits = history.agent.created.at("budget");
 
-    let spent_before = [0, worked.tasks[0].at("spent_micro_usd").int()?];
+    let spent_before = [0, history.tasks[0].at("spent_micro_usd").int()?];
     for (gate, spent) in first_gates(&cx).await?.iter().zip(spent_before) {
         cx.expect(gate.at("spentMicroUsd")).is(spent);
         cx.expect(gate.at("taskMicroUsd")).is(0);
@@ -147,9 +149,9 @@ async fn observed(cx: Cx) -> Checked {
 }
 
 async fn card(cx: Cx) -> Checked {
-    let windowed = cx.shared(&WINDOWED)?;
+    let windowed = cx.shared(&TASK_PER_WINDOW)?;
 
-    cx.expect(windowed.tasks[0].ran.first("budget")?.at("reserveSource")).is("card");
+    cx.expect(windowed.tasks[0].job.first("budget")?.at("reserveSource")).is("card");
     for event in of_kind(&windowed.log, "budget") {
         cx.expect(event.at("data.reserveSource")).is_not("none");
     }
@@ -173,9 +175,9 @@ async fn per_model(cx: Cx) -> Checked {
     agent.complete(json!({})).await?;
     agent.update(json!({"model": cx.settings().window_model})).read().await?;
 
-    let ran = Ran::on(&agent, json!({})).await?;
+    let job = TaskWithEvents::on(&agent, json!({})).await?;
 
-    cx.expect(ran.first("budget")?.at("reserveSource")).is("card");
+    cx.expect(job.first("budget")?.at("reserveSource")).is("card");
     Ok(())
 }
 
@@ -183,10 +185,10 @@ async fn not_priceable(cx: Cx) -> Checked {
     cx.set_conditions(json!({"unpriced_models": [cx.settings().model]})).await?;
     let agent = cx.agent(json!({})).await?;
 
-    let ran = Ran::on(&agent, json!({})).await?;
+    let job = TaskWithEvents::on(&agent, json!({})).await?;
 
-    let errors: Vec<_> = [ran.task.at("error")].into_iter().chain(ran.events("error")).collect();
-    cx.expect(ran.task.derive("the task's error and error events", errors))
+    let errors: Vec<_> = [job.task.at("error")].into_iter().chain(job.events("error")).collect();
+    cx.expect(job.task.derive("the task's error and error events", errors))
         .mentions("model_not_priceable");
     Ok(())
 }

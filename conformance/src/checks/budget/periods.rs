@@ -3,7 +3,7 @@
 use chrono::{NaiveTime, TimeDelta};
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{Ran, budget};
+use crate::checks::scenarios::{TaskWithEvents, budget};
 
 /// Each period that ends, with its fewest and its most days.
 const PERIODS: [(&str, i64, i64); 4] =
@@ -59,8 +59,8 @@ async fn spender(cx: &Cx, period: &str) -> Result<(Agent, i64), Stop> {
 }
 
 /// What the gate holds against the cap when a task starts.
-async fn counted(agent: &Agent, when: &str) -> Result<Seen, Stop> {
-    let gate = Ran::on(agent, json!({})).await?.first("budget")?;
+async fn counted(agent: &Agent, when: &str) -> Result<Observed, Stop> {
+    let gate = TaskWithEvents::on(agent, json!({})).await?.first("budget")?;
     Ok(gate.at("spentMicroUsd").called(&format!("spentMicroUsd {when}")))
 }
 

@@ -1,11 +1,11 @@
 //! The reserve: it bounds every call, and shrinks to fit the money that is left.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{Ran, WINDOWED, budget, delegate, idle_turns};
+use crate::checks::scenarios::{TASK_PER_WINDOW, TaskWithEvents, budget, delegate, idle_turns};
 
 /// One of the two limits that the reserve is held to.
 #[derive(Clone, Copy)]
-struct Limit {
+struct BudgetLimit {
     name: &'static str,
     field: &'static str,
     clause: &'static str,
@@ -14,14 +14,14 @@ struct Limit {
     broken_by: &'static str,
 }
 
-const CAP: Limit = Limit {
+const CAP: BudgetLimit = BudgetLimit {
     name: "cap",
     field: "cap_micro_usd",
     clause: "BUDGET-1",
     stops_as: "braked",
     broken_by: "cap-admission-only",
 };
-const CEILING: Limit = Limit {
+const CEILING: BudgetLimit = BudgetLimit {
     name: "ceiling",
     field: "max_task_micro_usd",
     clause: "BUDGET-6",
@@ -36,7 +36,7 @@ const TIGHT: i64 = 5;
 
 pub fn checks() -> Vec<Check> {
     let mut checks = Vec::new();
-    for limit @ Limit { name, clause, .. } in [CAP, CEILING] {
+    for limit @ BudgetLimit { name, clause, .. } in [CAP, CEILING] {
         let shrinks = Check::new(
             format!("budget/reserve/shrinks-to-{name}"),
             format!("The output ceiling shrinks to fit the {name}, to no less than a quarter"),
@@ -67,16 +67,16 @@ pub fn checks() -> Vec<Check> {
         );
         let all = [shrinks, largest.needs(Need::SimulatedModel)].into_iter().chain(bounded);
         checks.extend(
-            all.map(|check| check.hidden_by(limit.broken_by).uses(&WINDOWED).model_tasks(1)),
+            all.map(|check| check.hidden_by(limit.broken_by).uses(&TASK_PER_WINDOW).model_tasks(1)),
         );
     }
     checks
 }
 
 /// No rate is published, but a task that is stopped is free. So the limit is raised until a call is just admitted.
-async fn shrinks(cx: Cx, limit: Limit) -> Checked {
-    let windowed = cx.shared(&WINDOWED)?;
-    let ample = &windowed.tasks[0].ran;
+async fn shrinks(cx: Cx, limit: BudgetLimit) -> Checked {
+    let windowed = cx.shared(&TASK_PER_WINDOW)?;
+    let ample = &windowed.tasks[0].job;
     let full = ample.first("budget")?.at("maxOutputTokens").int()?;
     let agent = cx.agent(json!({"model": cx.settings().window_model})).await?;
 
@@ -86,7 +86,8 @@ async fn shrinks(cx: Cx, limit: Limit) -> Checked {
         agent.update(budget(&cx, json!({limit.field: money}))).read().await?;
         let task = agent.run(json!({})).await?;
         if task.at("spent_micro_usd").int()? > 0 {
-            let asked = Ran::of(&agent, task).await?.first("budget")?.at("maxOutputTokens");
+            let asked =
+                TaskWithEvents::of(&agent, task).await?.first("budget")?.at("maxOutputTokens");
             cx.expect(&asked).is_at_least(full / 4);
             cx.expect(&asked).is_at_most(full - 1);
             return Ok(());
@@ -95,8 +96,8 @@ async fn shrinks(cx: Cx, limit: Limit) -> Checked {
     Err(Stop::inconclusive(format!("no call was admitted, even with {money} micro-USD")))
 }
 
-async fn bounds(cx: Cx, limit: Limit, script: Value) -> Checked {
-    let money = TIGHT * cx.shared(&WINDOWED)?.tasks[0].ran.spent().int()?;
+async fn bounds(cx: Cx, limit: BudgetLimit, script: Value) -> Checked {
+    let money = TIGHT * cx.shared(&TASK_PER_WINDOW)?.tasks[0].job.spent().int()?;
     let model = &cx.settings().window_model;
     let agent = cx
         .agent(json!({
@@ -116,8 +117,8 @@ async fn bounds(cx: Cx, limit: Limit, script: Value) -> Checked {
 }
 
 /// An answer that would go on for ever is cut at the output ceiling, so its cost shows how much that ceiling allowed.
-async fn fills(cx: Cx, limit: Limit) -> Checked {
-    let money = cx.shared(&WINDOWED)?.tasks[0].ran.spent().int()? * 5 / 2;
+async fn fills(cx: Cx, limit: BudgetLimit) -> Checked {
+    let money = cx.shared(&TASK_PER_WINDOW)?.tasks[0].job.spent().int()? * 5 / 2;
     let changes = json!({"model": cx.settings().window_model, "budget": {limit.field: money}});
     let agent = cx.agent(changes).await?;
 

@@ -2,10 +2,10 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{fresh_task, on_the_stage, upload};
+use super::setup::{fresh_task, upload, with_fresh_task};
 use crate::checks::listing::{expect_listed, expect_paged};
 use crate::checks::prelude::*;
-use crate::checks::stage::{STAGE, manifest, upload_request};
+use crate::checks::scenarios::{POPULATED_AGENT, manifest, upload_request};
 
 const FINAL_500: &str = "final-deliverable-500";
 const PER_TASK: usize = 20;
@@ -26,7 +26,8 @@ pub fn checks() -> Vec<Check> {
             "A final deliverable with a stored file is recorded",
             ["DELIV-2"],
             |cx| async move {
-                let (changes, stored) = upload(&cx, &cx.shared(&STAGE)?.routes(&cx)).await?;
+                let (changes, stored) =
+                    upload(&cx, &cx.shared(&POPULATED_AGENT)?.routes(&cx)).await?;
                 stored.success()?;
                 expect_final(&cx, "storage_key", changes).await
             },
@@ -72,7 +73,7 @@ pub fn checks() -> Vec<Check> {
     let title = "The list of deliverables keeps to `task` and `limit`, and its cursor leads on";
     let listing = Check::new("deliverables/list", title, ["AGENT-18"], list);
     let finals = finals.into_iter().map(|check| check.recognises(FINAL_500));
-    finals.chain(others).map(on_the_stage).chain([listing]).collect()
+    finals.chain(others).map(with_fresh_task).chain([listing]).collect()
 }
 
 /// As the vendor measured it: `final: true`, and as a control the same body with `final: false`.
@@ -159,10 +160,10 @@ async fn inline(cx: Cx) -> Checked {
 }
 
 async fn malformed_id(cx: Cx) -> Checked {
-    let stage = cx.shared(&STAGE)?;
-    let agent = stage.routes(&cx);
+    let populated = cx.shared(&POPULATED_AGENT)?;
+    let agent = populated.routes(&cx);
     // The control: the route works.
-    agent.deliverable(&stage.deliverable_id).read().await?;
+    agent.deliverable(&populated.deliverable_id).read().await?;
 
     for id in ["not-a-uuid", "upload"] {
         let reply = agent.deliverable(id).await?;

@@ -2,9 +2,9 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{artifact, fresh_task, on_the_stage, upload};
+use super::setup::{artifact, fresh_task, upload, with_fresh_task};
 use crate::checks::prelude::*;
-use crate::checks::stage::{STAGE, manifest, upload_request};
+use crate::checks::scenarios::{POPULATED_AGENT, manifest, upload_request};
 
 pub fn checks() -> Vec<Check> {
     let with_a_sink = [
@@ -54,11 +54,11 @@ pub fn checks() -> Vec<Check> {
         ),
     ];
     let controlled = controlled.map(|check| check.needs(Need::Control));
-    with_a_sink.map(on_the_stage).into_iter().chain(controlled).collect()
+    with_a_sink.map(with_fresh_task).into_iter().chain(controlled).collect()
 }
 
 async fn grant(cx: Cx) -> Checked {
-    let agent = cx.shared(&STAGE)?.routes(&cx);
+    let agent = cx.shared(&POPULATED_AGENT)?.routes(&cx);
 
     let reply = agent.create_deliverable_upload(upload_request(82_311)).await?;
 
@@ -72,7 +72,7 @@ async fn grant(cx: Cx) -> Checked {
 }
 
 /// Expects the `download_url` of this reading to give the [`artifact`]. The request carries no key.
-async fn expect_download(cx: &Cx, read: &Seen) -> Checked {
+async fn expect_download(cx: &Cx, read: &Observed) -> Checked {
     let url = read.at("download_url");
     cx.expect(&url).is_set().or_stop()?;
     let reply = cx.client().follow(Method::GET, url.text()?)?.await?;
@@ -107,8 +107,8 @@ async fn fresh_url(cx: Cx) -> Checked {
 
     let first = read.clone().read().await?;
     // A URL that is signed to the second changes only with the next one.
-    let is_new = |later: &Seen| !later.at("download_url").is(first.at("download_url"));
-    let second = cx.settled(read, is_new).await?;
+    let is_new = |later: &Observed| !later.at("download_url").is(first.at("download_url"));
+    let second = cx.read_eventually(read, is_new).await?;
 
     cx.expect(second.at("download_url"))
         .to_be("another URL than on the first read", is_new(&second));

@@ -3,7 +3,7 @@
 use super::filters::IGNORED;
 use crate::checks::prelude::*;
 use crate::checks::reading::{frames_through, of_kind, positions, seqs};
-use crate::checks::scenarios::WORKED;
+use crate::checks::scenarios::AGENT_WITH_HISTORY;
 
 /// Every way of putting two or more parameters together.
 const ON_PAGES: [&str; 11] = [
@@ -32,7 +32,8 @@ pub fn checks() -> Vec<Check> {
                 ["EVENT-4"],
                 move |cx| combined(cx, names, form == "stream"),
             );
-            (if names.contains("kind") { check.hidden_by(IGNORED) } else { check }).uses(&WORKED)
+            (if names.contains("kind") { check.hidden_by(IGNORED) } else { check })
+                .uses(&AGENT_WITH_HISTORY)
         }));
     }
     checks
@@ -40,14 +41,14 @@ pub fn checks() -> Vec<Check> {
 
 /// Each parameter is tried where it changes the answer: on either task, and from before or after the kind's first event.
 async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
     let kind = "task_started";
-    let starts = of_kind(&worked.log, kind);
+    let starts = of_kind(&history.log, kind);
     let first_start = starts.first().ok_or(Stop::inconclusive("the log lacks a task_started"))?;
     let after = first_start.at("seq").int()?;
 
-    for task in worked.tasks.iter().take(if names.contains("task") { 2 } else { 1 }) {
-        let (mut call, mut wanted) = (worked.agent.events(), worked.log.clone());
+    for task in history.tasks.iter().take(if names.contains("task") { 2 } else { 1 }) {
+        let (mut call, mut wanted) = (history.agent.events(), history.log.clone());
         if names.contains("task") {
             call = call.query("task", task.id()?);
             wanted = call.clone().all().await?;
@@ -63,7 +64,7 @@ async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
         if streams {
             let mut stream = call.stream().await?;
             let frames = frames_through(&cx, &mut stream, &wanted).await?;
-            cx.expect(stream.reply().derive(subject, positions(&frames, &worked.log)))
+            cx.expect(stream.reply().derive(subject, positions(&frames, &history.log)))
                 .is(seqs(&wanted));
         } else if names.contains("limit") {
             // The limit may be applied before the filters, so the page may come short.

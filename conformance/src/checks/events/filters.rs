@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{frames_through, of_kind, positions, seqs};
-use crate::checks::scenarios::WORKED;
+use crate::checks::scenarios::AGENT_WITH_HISTORY;
 
 pub const IGNORED: &str = "kind-filter-ignored";
 
@@ -17,16 +17,16 @@ pub fn checks() -> Vec<Check> {
             kind_filter,
         )
         .recognises(IGNORED)
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new("events/after", "`after` returns exactly the later events", ["EVENT-2"], after)
-            .uses(&WORKED),
+            .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "events/task-filter",
             "`task` keeps only that task's events",
             ["EVENT-4"],
             task_filter,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "events/each-kind",
             "Each kind in the log can be asked for",
@@ -34,20 +34,20 @@ pub fn checks() -> Vec<Check> {
             each_kind,
         )
         .recognises(IGNORED)
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new("events/kind-on-stream", "`kind` filters a stream", ["EVENT-3"], kind_on_stream)
             .recognises(IGNORED)
-            .uses(&WORKED),
+            .uses(&AGENT_WITH_HISTORY),
     ]
 }
 
 async fn kind_filter(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let kinds: BTreeSet<_> = worked.log.iter().map(|event| event.at("kind").to_string()).collect();
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let kinds: BTreeSet<_> = history.log.iter().map(|event| event.at("kind").to_string()).collect();
     if kinds.len() < 2 {
         return Err(Stop::inconclusive("the log does not have events of two kinds"));
     }
-    let whole = format!("{} events of {} kinds", worked.log.len(), kinds.len());
+    let whole = format!("{} events of {} kinds", history.log.len(), kinds.len());
     cx.measure(IGNORED, "the log", whole);
 
     for kind in ["declared", "no_such_kind_at_all"] {
@@ -55,9 +55,9 @@ async fn kind_filter(cx: Cx) -> Checked {
         cx.measure(IGNORED, &format!("?kind={kind}"), format!("{returned} events"));
     }
     // The vendor's controls, which other checks judge.
-    let middle = worked.log[worked.log.len() / 2].at("seq").int()?.to_string();
-    for (name, value) in [("task", worked.tasks[0].id()?), ("limit", "2"), ("after", &middle)] {
-        let returned = worked.agent.events().query(name, value).page().await?.len();
+    let middle = history.log[history.log.len() / 2].at("seq").int()?.to_string();
+    for (name, value) in [("task", history.tasks[0].id()?), ("limit", "2"), ("after", &middle)] {
+        let returned = history.agent.events().query(name, value).page().await?.len();
         cx.measure(IGNORED, &format!("the control ?{name}"), format!("{returned} events"));
     }
     Ok(())
@@ -65,15 +65,15 @@ async fn kind_filter(cx: Cx) -> Checked {
 
 /// Returns how many events came.
 async fn expect_kind(cx: &Cx, kind: &str) -> Result<usize, Stop> {
-    let worked = cx.shared(&WORKED)?;
-    let call = worked.agent.events().query("kind", kind);
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let call = history.agent.events().query("kind", kind);
     let (page, returned) = (call.clone().read().await?, seqs(&call.all().await?));
     let count = returned.len();
-    expect_only(cx, &worked.log, kind, page.derive("", returned));
+    expect_only(cx, &history.log, kind, page.derive("", returned));
     Ok(count)
 }
 
-fn expect_only(cx: &Cx, log: &[Seen], kind: &str, returned: Seen) {
+fn expect_only(cx: &Cx, log: &[Observed], kind: &str, returned: Observed) {
     let (wanted, positions) = (seqs(&of_kind(log, kind)), returned.value().as_array());
     let unfiltered = positions.is_some_and(|positions| {
         positions.len() > wanted.len() && seqs(log).starts_with(positions)
@@ -84,9 +84,9 @@ fn expect_only(cx: &Cx, log: &[Seen], kind: &str, returned: Seen) {
 }
 
 async fn each_kind(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
     let kinds: BTreeSet<_> =
-        worked.log.iter().filter_map(|event| event.value()["kind"].as_str()).collect();
+        history.log.iter().filter_map(|event| event.value()["kind"].as_str()).collect();
 
     // The last is the start of several kinds, and the whole of none.
     for kind in kinds.into_iter().chain(["task"]) {
@@ -96,44 +96,44 @@ async fn each_kind(cx: Cx) -> Checked {
 }
 
 async fn kind_on_stream(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
     for kind in ["task_finished", "no_such_kind_at_all"] {
-        let mut stream = worked.agent.watch().query("kind", kind).stream().await?;
-        let frames = frames_through(&cx, &mut stream, &of_kind(&worked.log, kind)).await?;
+        let mut stream = history.agent.watch().query("kind", kind).stream().await?;
+        let frames = frames_through(&cx, &mut stream, &of_kind(&history.log, kind)).await?;
         expect_only(
             &cx,
-            &worked.log,
+            &history.log,
             kind,
-            stream.reply().derive("", positions(&frames, &worked.log)),
+            stream.reply().derive("", positions(&frames, &history.log)),
         );
     }
     Ok(())
 }
 
 async fn after(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let last = worked.log.len().checked_sub(1).ok_or(Stop::inconclusive("the log is empty"))?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let last = history.log.len().checked_sub(1).ok_or(Stop::inconclusive("the log is empty"))?;
 
     for index in [0, last / 2, last] {
-        let position = worked.log[index].at("seq");
-        let later = worked.agent.events().query("after", position.int()?).all().await?;
+        let position = history.log[index].at("seq");
+        let later = history.agent.events().query("after", position.int()?).all().await?;
         let shown_by = later.first().unwrap_or(&position);
         cx.expect(shown_by.derive(&format!("the positions after {position}"), seqs(&later)))
-            .is(seqs(&worked.log[index + 1..]));
+            .is(seqs(&history.log[index + 1..]));
     }
     Ok(())
 }
 
 /// An event need not name its task, so the filter is judged by how it splits the log of two tasks in a row.
 async fn task_filter(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let of_kind = |events: &[Seen], kind| seqs(&of_kind(events, kind));
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let of_kind = |events: &[Observed], kind| seqs(&of_kind(events, kind));
 
-    for (index, task) in worked.tasks.iter().enumerate() {
-        let events = worked.agent.events().query("task", task.id()?).all().await?;
+    for (index, task) in history.tasks.iter().enumerate() {
+        let events = history.agent.events().query("task", task.id()?).all().await?;
         for kind in ["task_started", "task_finished"] {
-            let wanted = of_kind(&worked.log, kind).into_iter().nth(index);
+            let wanted = of_kind(&history.log, kind).into_iter().nth(index);
             let wanted =
                 wanted.ok_or_else(|| Stop::inconclusive(format!("the log lacks a {kind}")))?;
             let subject = format!("the positions of {kind} under the filter");

@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{of_kind, token_counts};
-use crate::checks::scenarios::{DELIVERED, Ran, WORKED};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELIVERIES, TaskWithEvents};
 
 /// What `declared` holds, each with the words that its field might be named by.
 const DECLARED: [(&str, &[&str]); 6] = [
@@ -51,16 +51,20 @@ pub fn checks() -> Vec<Check> {
         ["EVENT-8"],
         tools,
     );
-    checks.into_iter().map(|check| check.uses(&WORKED)).chain([tools.uses(&DELIVERED)]).collect()
+    checks
+        .into_iter()
+        .map(|check| check.uses(&AGENT_WITH_HISTORY))
+        .chain([tools.uses(&DELIVERIES)])
+        .collect()
 }
 
-async fn first_task(cx: &Cx) -> Result<Ran, Stop> {
-    let worked = cx.shared(&WORKED)?;
-    Ran::of(&worked.agent, worked.tasks[0].clone()).await
+async fn first_task(cx: &Cx) -> Result<TaskWithEvents, Stop> {
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    TaskWithEvents::of(&history.agent, history.tasks[0].clone()).await
 }
 
 async fn envelope(cx: Cx) -> Checked {
-    for event in &cx.shared(&WORKED)?.log {
+    for event in &cx.shared(&AGENT_WITH_HISTORY)?.log {
         let is_whole = event.at("seq").value().is_number()
             && event.at("kind").text().is_ok()
             && event.at("data").exists();
@@ -70,10 +74,10 @@ async fn envelope(cx: Cx) -> Checked {
 }
 
 async fn declared(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let declared = of_kind(&worked.log, "declared");
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let declared = of_kind(&history.log, "declared");
 
-    let shown_by = worked.log.first().unwrap_or(&worked.tasks[0]);
+    let shown_by = history.log.first().unwrap_or(&history.tasks[0]);
     cx.expect(shown_by.derive("the number of declared events", declared.len()))
         .is_at_least(1)
         .or_stop()?;
@@ -87,28 +91,28 @@ async fn declared(cx: Cx) -> Checked {
 }
 
 async fn boundaries(cx: Cx) -> Checked {
-    let ran = first_task(&cx).await?;
+    let job = first_task(&cx).await?;
 
     let marks = ["task_started", "turn_started", "task_finished"];
-    let mut order: Vec<_> = ran
+    let mut order: Vec<_> = job
         .log
         .iter()
         .filter_map(|event| marks.into_iter().find(|mark| event.at("kind").is(*mark)))
         .collect();
     order.dedup();
-    cx.expect(ran.derive("the order of a task's events", order)).is(marks);
+    cx.expect(job.derive("the order of a task's events", order)).is(marks);
     Ok(())
 }
 
 async fn each_turn(cx: Cx, kind: &str) -> Checked {
-    let ran = first_task(&cx).await?;
+    let job = first_task(&cx).await?;
 
-    cx.expect(ran.count(kind)).is_at_least(ran.task.at("turns").int()?.max(1));
+    cx.expect(job.count(kind)).is_at_least(job.task.at("turns").int()?.max(1));
     Ok(())
 }
 
 async fn text_delta(cx: Cx) -> Checked {
-    for delta in of_kind(&cx.shared(&WORKED)?.log, "text_delta") {
+    for delta in of_kind(&cx.shared(&AGENT_WITH_HISTORY)?.log, "text_delta") {
         let text = delta.at("data.text");
         cx.expect(&text).to_be("a string", text.text().is_ok());
     }
@@ -116,7 +120,7 @@ async fn text_delta(cx: Cx) -> Checked {
 }
 
 async fn usage(cx: Cx) -> Checked {
-    for usage in of_kind(&cx.shared(&WORKED)?.log, "usage") {
+    for usage in of_kind(&cx.shared(&AGENT_WITH_HISTORY)?.log, "usage") {
         let has_a_number =
             usage.at("data").value().to_string().contains(|c| ('1'..='9').contains(&c));
         cx.expect(usage.at("data")).to_be("token counts", has_a_number).or_stop()?;
@@ -127,14 +131,14 @@ async fn usage(cx: Cx) -> Checked {
 }
 
 async fn tools(cx: Cx) -> Checked {
-    let ran = &cx.shared(&DELIVERED)?.ran;
-    let calls = ran.events("tool_call");
+    let job = &cx.shared(&DELIVERIES)?.job;
+    let calls = job.events("tool_call");
 
     for call in &calls {
         cx.expect(call.at("data.name")).is_set();
     }
-    if ran.status().is("done") {
-        cx.expect(ran.count("tool_result")).is(calls.len());
+    if job.status().is("done") {
+        cx.expect(job.count("tool_result")).is(calls.len());
     }
     Ok(())
 }

@@ -1,12 +1,11 @@
 //! One log for each agent, which only grows, and its pages.
 
-use super::essence;
 use crate::checks::prelude::*;
-use crate::checks::reading::{group, of_kind, seqs};
-use crate::checks::scenarios::{STREAMED, WORKED};
+use crate::checks::reading::{essence, group, of_kind, seqs};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, FOLLOWED_AGENT};
 
 pub fn checks() -> Vec<Check> {
-    let of_worked = [
+    let of_history = [
         Check::new("events/log/rising", "`seq` strictly rises", ["EVENT-1"], rising),
         Check::new(
             "events/log/unwatched",
@@ -41,7 +40,7 @@ pub fn checks() -> Vec<Check> {
             ["EVENT-1"],
             unchanged,
         )
-        .uses(&STREAMED),
+        .uses(&FOLLOWED_AGENT),
         Check::new(
             "events/watching-is-free",
             "Watching neither wakes an agent nor costs anything",
@@ -49,24 +48,24 @@ pub fn checks() -> Vec<Check> {
             watching,
         ),
     ];
-    of_worked.map(|check| check.uses(&WORKED)).into_iter().chain(others).collect()
+    of_history.map(|check| check.uses(&AGENT_WITH_HISTORY)).into_iter().chain(others).collect()
 }
 
 async fn rising(cx: Cx) -> Checked {
-    for pair in cx.shared(&WORKED)?.log.windows(2) {
+    for pair in cx.shared(&AGENT_WITH_HISTORY)?.log.windows(2) {
         cx.expect(pair[1].at("seq")).is_at_least(pair[0].at("seq").int()? + 1);
     }
     Ok(())
 }
 
 async fn unwatched(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
     for kind in ["task_started", "task_finished"] {
-        let shown_by = worked.log.first().unwrap_or(&worked.tasks[0]);
+        let shown_by = history.log.first().unwrap_or(&history.tasks[0]);
         cx.expect(
             shown_by
-                .derive(&format!("the number of {kind} events"), of_kind(&worked.log, kind).len()),
+                .derive(&format!("the number of {kind} events"), of_kind(&history.log, kind).len()),
         )
         .is(2);
     }
@@ -85,7 +84,7 @@ async fn per_agent(cx: Cx) -> Checked {
 }
 
 async fn unchanged(cx: Cx) -> Checked {
-    let [before, after] = &cx.shared(&STREAMED)?.logs;
+    let [before, after] = &cx.shared(&FOLLOWED_AGENT)?.logs;
 
     for (index, event) in before.iter().enumerate() {
         let later = after.get(index);
@@ -96,7 +95,7 @@ async fn unchanged(cx: Cx) -> Checked {
 }
 
 async fn cursor(cx: Cx) -> Checked {
-    let page = cx.shared(&WORKED)?.agent.events().query("limit", 3).read().await?;
+    let page = cx.shared(&AGENT_WITH_HISTORY)?.agent.events().query("limit", 3).read().await?;
 
     let last = page.at("items").list()?.pop().ok_or(Stop::inconclusive("the log is empty"))?;
     cx.expect(page.at("next_cursor")).is(last.at("seq").int()?.to_string());
@@ -104,27 +103,30 @@ async fn cursor(cx: Cx) -> Checked {
 }
 
 async fn limit(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
     for limit in [1, 2] {
-        let page = worked.agent.events().query("limit", limit).read().await?;
+        let page = history.agent.events().query("limit", limit).read().await?;
         let returned = seqs(&page.at("items").list()?);
         cx.expect(page.derive(&format!("the positions under limit={limit}"), returned))
-            .is(seqs(worked.log.iter().take(limit)));
+            .is(seqs(history.log.iter().take(limit)));
     }
     Ok(())
 }
 
 async fn paging(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
     let paged =
-        worked.agent.events().query("limit", worked.log.len().div_ceil(4).max(1)).all().await?;
+        history.agent.events().query("limit", history.log.len().div_ceil(4).max(1)).all().await?;
 
     cx.expect(
-        paged.last().unwrap_or(&worked.tasks[0]).derive("the positions on all pages", seqs(&paged)),
+        paged
+            .last()
+            .unwrap_or(&history.tasks[0])
+            .derive("the positions on all pages", seqs(&paged)),
     )
-    .is(seqs(&worked.log));
+    .is(seqs(&history.log));
     Ok(())
 }
 
@@ -133,7 +135,7 @@ async fn watching(cx: Cx) -> Checked {
     let (before, log) = (agent.get().read().await?, agent.log().await?);
 
     let _stream = agent.watch().stream().await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
 
     let after = agent.get().read().await?;
     cx.expect(after.at("wakes")).is(before.at("wakes"));

@@ -20,8 +20,3 @@ pub fn checks() -> Vec<Check> {
     ];
     subjects.into_iter().flatten().collect()
 }
-
-/// What the contract says that an event is. A deployment may add fields that vary from read to read.
-fn essence(event: &Seen) -> Value {
-    json!({"seq": event.at("seq").value(), "kind": event.at("kind").value(), "data": event.at("data").value()})
-}

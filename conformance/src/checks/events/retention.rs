@@ -4,14 +4,14 @@ use chrono::TimeDelta;
 
 use crate::checks::prelude::*;
 use crate::checks::reading::seqs;
-use crate::checks::scenarios::{Ran, WORKED, idle_turns};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, TaskWithEvents, idle_turns};
 
 const KEPT: usize = 20_000;
 
 /// An agent whose one task has written more events than are kept, and a page from before its first.
-static OVERFLOWED: Scenario<(Agent, Seen)> = Scenario::new(
-    "overflowed",
-    Demand::LIGHT.agents(1).model_tasks(1).needing(Need::SimulatedModel),
+static FULL_LOG: Scenario<(Agent, Observed)> = Scenario::new(
+    "full-log",
+    Requirements::LIGHT.agents(1).model_tasks(1).needing(Need::SimulatedModel),
     |project| {
         Box::pin(async move {
             let agent = project.agent(json!({})).await?;
@@ -57,7 +57,7 @@ pub fn checks() -> Vec<Check> {
             ["EVENT-5"],
             short_log,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "events/retention/no-expiry",
             "Events are kept however old they are",
@@ -67,11 +67,11 @@ pub fn checks() -> Vec<Check> {
         .needs(Need::Control)
         .model_tasks(2),
     ];
-    overflowed.map(|check| check.uses(&OVERFLOWED).extended()).into_iter().chain(others).collect()
+    overflowed.map(|check| check.uses(&FULL_LOG).extended()).into_iter().chain(others).collect()
 }
 
 async fn count(cx: Cx) -> Checked {
-    let (agent, page) = &*cx.shared(&OVERFLOWED)?;
+    let (agent, page) = &*cx.shared(&FULL_LOG)?;
 
     let log = agent.events().query("limit", 1_000).all().await?;
 
@@ -80,7 +80,7 @@ async fn count(cx: Cx) -> Checked {
 }
 
 async fn below_floor(cx: Cx) -> Checked {
-    let (_, page) = &*cx.shared(&OVERFLOWED)?;
+    let (_, page) = &*cx.shared(&FULL_LOG)?;
 
     cx.expect(page.at("truncated")).is(true);
     cx.expect(page.at("items.0.seq")).is(page.at("earliest_seq").int()?);
@@ -88,7 +88,7 @@ async fn below_floor(cx: Cx) -> Checked {
 }
 
 async fn above_floor(cx: Cx) -> Checked {
-    let (agent, oldest) = &*cx.shared(&OVERFLOWED)?;
+    let (agent, oldest) = &*cx.shared(&FULL_LOG)?;
 
     let page = agent
         .events()
@@ -103,7 +103,7 @@ async fn above_floor(cx: Cx) -> Checked {
 }
 
 async fn stream(cx: Cx) -> Checked {
-    let (agent, oldest) = &*cx.shared(&OVERFLOWED)?;
+    let (agent, oldest) = &*cx.shared(&FULL_LOG)?;
     let kind = oldest.at("items.0.kind");
     let kind = kind.text()?;
 
@@ -121,7 +121,7 @@ async fn stream(cx: Cx) -> Checked {
 }
 
 async fn short_log(cx: Cx) -> Checked {
-    let page = cx.shared(&WORKED)?.agent.events().read().await?;
+    let page = cx.shared(&AGENT_WITH_HISTORY)?.agent.events().read().await?;
 
     cx.expect(page.at("truncated")).is(false);
     cx.expect(page.at("earliest_seq")).is_at_most(page.at("items.0.seq").int()?);
@@ -130,13 +130,13 @@ async fn short_log(cx: Cx) -> Checked {
 
 async fn no_expiry(cx: Cx) -> Checked {
     let agent = cx.agent(json!({})).await?;
-    let old = Ran::to_the_end(&agent, json!({})).await?;
+    let old = TaskWithEvents::to_the_end(&agent, json!({})).await?;
 
     cx.advance(TimeDelta::days(3_653)).await?;
     // A log may be trimmed only when it is written to.
     agent.complete(json!({})).await?;
 
-    let kept = Ran::of(&agent, old.task).await?;
+    let kept = TaskWithEvents::of(&agent, old.task).await?;
     cx.expect(kept.derive("the positions of a task's events, ten years on", seqs(&kept.log)))
         .is(seqs(&old.log));
     Ok(())

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{Checked, Cx, Findings};
-use crate::deployment::{AnyScenario, Demand, Need, Project, WINDOW_PROBE};
+use crate::outcome::CheckResult;
+use crate::setup::{AnyScenario, Need, Project, Requirements, WINDOW_PROBE};
 
 type Body = Box<dyn Fn(Cx) -> BoxFuture<'static, Checked> + Send + Sync>;
 
@@ -20,7 +21,7 @@ pub struct Check {
     pub recognises: Vec<&'static str>,
     /// The documented defects under which it is skipped.
     pub hidden_by: Vec<&'static str>,
-    pub demand: Demand,
+    pub requirements: Requirements,
     pub scenarios: Vec<&'static dyn AnyScenario>,
     /// Whether it judges the other checks' traffic, and so runs after them.
     pub runs_last: bool,
@@ -44,7 +45,7 @@ impl Check {
             clauses: clauses.into_iter().map(|clause| clause.as_ref().to_owned()).collect(),
             recognises: Vec::new(),
             hidden_by: Vec::new(),
-            demand: Demand::LIGHT,
+            requirements: Requirements::LIGHT,
             scenarios: Vec::new(),
             runs_last: false,
             extended: false,
@@ -63,22 +64,22 @@ impl Check {
     }
 
     pub fn needs(self, need: Need) -> Self {
-        Self { demand: self.demand.needing(need), ..self }
+        Self { requirements: self.requirements.needing(need), ..self }
     }
 
     /// How many of its tasks call the model on a conforming deployment.
     pub fn model_tasks(self, count: u64) -> Self {
-        Self { demand: self.demand.model_tasks(count), ..self }
+        Self { requirements: self.requirements.model_tasks(count), ..self }
     }
 
     /// How many more would on a broken one: those that should be refused or braked, or that only a pause holds.
     pub fn risky_tasks(self, count: u64) -> Self {
-        Self { demand: self.demand.risky_tasks(count), ..self }
+        Self { requirements: self.requirements.risky_tasks(count), ..self }
     }
 
     /// How many agents it has at once in the shared child project, if more than two.
     pub fn agents(self, count: usize) -> Self {
-        Self { demand: self.demand.agents(count), ..self }
+        Self { requirements: self.requirements.agents(count), ..self }
     }
 
     pub fn uses(mut self, scenario: &'static dyn AnyScenario) -> Self {
@@ -88,7 +89,7 @@ impl Check {
 
     /// It lets time pass with [`Project::reach`], which takes real time where the clock cannot be moved.
     pub fn slow(mut self) -> Self {
-        self.demand.slow = true;
+        self.requirements.slow = true;
         self
     }
 
@@ -101,51 +102,45 @@ impl Check {
         Self { runs_last: true, ..self }
     }
 
-    /// Its own demand, and those of the scenarios that it reads.
-    pub fn demands(&self) -> impl Iterator<Item = Demand> {
-        [self.demand]
+    /// Its own requirements, and those of the scenarios that it reads.
+    pub fn all_requirements(&self) -> impl Iterator<Item = Requirements> {
+        [self.requirements]
             .into_iter()
-            .chain(self.all_scenarios().into_iter().map(|scenario| scenario.demand()))
+            .chain(self.all_scenarios().into_iter().map(|scenario| scenario.requirements()))
     }
 
-    /// The scenarios that it reads, and the probe of the window model if it or they need that.
+    /// The scenarios that it reads, after the probe of the window model if it or they need that.
     pub fn all_scenarios(&self) -> Vec<&'static dyn AnyScenario> {
         let mut scenarios = self.scenarios.clone();
-        let probes = |demand: Demand| demand.has(Need::WindowModel);
-        if probes(self.demand) || scenarios.iter().any(|scenario| probes(scenario.demand())) {
-            scenarios.push(&WINDOW_PROBE);
+        let probes = |requirements: Requirements| requirements.has(Need::WindowModel);
+        if probes(self.requirements)
+            || scenarios.iter().any(|scenario| probes(scenario.requirements()))
+        {
+            scenarios.insert(0, &WINDOW_PROBE);
         }
         scenarios
     }
 
     pub fn has_need(&self, need: Need) -> bool {
-        self.demands().any(|demand| demand.has(need))
+        self.all_requirements().any(|requirements| requirements.has(need))
     }
 
     /// Model calls under the control routes are beyond what a default run pays for.
     pub fn is_extended(&self) -> bool {
         self.extended
-            || self.demands().any(|demand| demand.has(Need::Control) && demand.model_tasks > 0)
-    }
-
-    /// The other checks that can tell whether a deployment has `defect`.
-    pub fn witnesses(&self, defect: &str) -> Vec<&'static Self> {
-        let catalogue = crate::checks::catalogue().iter();
-        catalogue
-            .filter(|other| {
-                other.id != self.id && !other.runs_last && other.recognises.contains(&defect)
-            })
-            .collect()
+            || self
+                .all_requirements()
+                .any(|requirements| requirements.has(Need::Control) && requirements.model_tasks > 0)
     }
 
     /// What `tag:NAME` selects it by.
     pub fn tags(&self) -> Vec<&'static str> {
         let tags = [
-            ("model", self.demands().any(|demand| demand.tasks() > 0)),
+            ("model", self.all_requirements().any(|requirements| requirements.tasks() > 0)),
             ("control", self.has_need(Need::Control)),
             ("simulated", self.has_need(Need::SimulatedModel)),
             ("sandbox", self.has_need(Need::Sandbox)),
-            ("slow", self.demands().any(|demand| demand.slow)),
+            ("slow", self.all_requirements().any(|requirements| requirements.slow)),
             ("extended", self.is_extended()),
         ];
         tags.into_iter().filter_map(|(tag, applies)| applies.then_some(tag)).collect()
@@ -157,6 +152,20 @@ impl Check {
         project: Project,
         findings: Arc<Findings>,
     ) -> BoxFuture<'static, Checked> {
-        (self.body)(Cx::new(self, project, findings))
+        let Self { clauses, recognises, scenarios, .. } = self;
+        let clause = clauses.first().map_or("", String::as_str);
+        (self.body)(Cx { clauses, recognises, scenarios, clause, findings, project })
+    }
+
+    /// Its result, before anything is found.
+    pub fn blank_result(&self) -> CheckResult {
+        CheckResult {
+            id: self.id.clone(),
+            title: self.title.clone(),
+            clauses: self.clauses.clone(),
+            tags: self.tags().into_iter().map(str::to_owned).collect(),
+            looks_for: self.recognises.iter().map(|&defect| defect.to_owned()).collect(),
+            ..CheckResult::default()
+        }
     }
 }

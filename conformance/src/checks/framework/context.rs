@@ -4,20 +4,22 @@ use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::answer::Answer;
-use super::expect::Expect;
-use super::{Check, Findings};
-use crate::client::{Reply, Seen};
-use crate::deployment::{Project, Scenario, Stop};
-use crate::outcome::{Figure, WindowCell};
+use super::Findings;
+use crate::client::Observed;
+use crate::outcome::{Figure, Stop, WindowCell};
+use crate::setup::{AnyScenario, Project, Scenario};
 
 /// Dereferences to the [`Project`] that the check works in.
 #[derive(Clone)]
 pub struct Cx {
-    pub(super) check: &'static Check,
+    /// What the check declares, and is held to.
+    pub(super) clauses: &'static [String],
+    pub(super) recognises: &'static [&'static str],
+    pub(super) scenarios: &'static [&'static dyn AnyScenario],
+    /// The one that expectations belong to.
     pub(super) clause: &'static str,
     pub(super) findings: Arc<Findings>,
-    project: Project,
+    pub(super) project: Project,
 }
 
 impl Deref for Cx {
@@ -29,34 +31,20 @@ impl Deref for Cx {
 }
 
 impl Cx {
-    pub(super) fn new(check: &'static Check, project: Project, findings: Arc<Findings>) -> Self {
-        Self { check, clause: check.clauses.first().map_or("", String::as_str), findings, project }
-    }
-
-    /// Begins an expectation of a value.
-    pub fn expect(&self, seen: impl std::borrow::Borrow<Seen>) -> Expect {
-        Expect { cx: self.clone(), seen: seen.borrow().clone() }
-    }
-
-    /// Begins an expectation of a reply's status or refusal.
-    pub fn expect_reply<'a>(&self, reply: &'a Reply) -> Answer<'a> {
-        Answer { cx: self.clone(), reply }
-    }
-
     /// For expectations that belong to another of the check's clauses than the first.
     pub fn under(&self, clause: &'static str) -> Self {
-        if !self.check.clauses.iter().any(|declared| declared == clause) {
+        if !self.clauses.iter().any(|declared| declared == clause) {
             self.findings.misuse(format!("it judges {clause} without declaring it"));
         }
         Self { clause, ..self.clone() }
     }
 
-    /// What a scenario that the check [`uses`](Check::uses) yielded.
+    /// What a scenario that the check [`uses`](super::Check::uses) yielded.
     pub fn shared<T: Send + Sync + 'static>(
         &self,
         scenario: &'static Scenario<T>,
     ) -> Result<Arc<T>, Stop> {
-        let declared = self.check.scenarios.iter().any(|used| std::ptr::addr_eq(*used, scenario));
+        let declared = self.scenarios.iter().any(|used| std::ptr::addr_eq(*used, scenario));
         let built = self.deployment().built(scenario).filter(|_| declared);
         built.ok_or_else(|| {
             Stop::error("the check is faulty: it reads a scenario without declaring it")
@@ -75,7 +63,7 @@ impl Cx {
     }
 
     /// Records a cell of the window matrix: the agent's default, what the task was sent with, what it read back.
-    pub fn measure_window(&self, agent: &str, sent: &str, stored: &Seen) {
+    pub fn measure_window(&self, agent: &str, sent: &str, stored: &Observed) {
         let stored = stored.text().map_or_else(|_| stored.to_string(), str::to_owned);
         self.findings.lock().cells.push(WindowCell {
             agent: agent.into(),

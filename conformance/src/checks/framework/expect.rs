@@ -6,13 +6,20 @@ use serde_json::Value;
 
 use super::findings::Miss;
 use super::{Checked, Cx};
-use crate::client::Seen;
-use crate::deployment::Stop;
+use crate::client::Observed;
+use crate::outcome::Stop;
 
 #[must_use = "say what is expected of it"]
 pub struct Expect {
     pub(super) cx: Cx,
-    pub(super) seen: Seen,
+    pub(super) seen: Observed,
+}
+
+impl Cx {
+    /// Begins an expectation of a value.
+    pub fn expect(&self, seen: impl std::borrow::Borrow<Observed>) -> Expect {
+        Expect { cx: self.clone(), seen: seen.borrow().clone() }
+    }
 }
 
 impl Expect {
@@ -114,7 +121,7 @@ pub(super) enum Outcome {
 impl Judged {
     /// Attributes the mismatch, if there is one, to `defect`, if the evidence has that defect's `signature`.
     pub fn defect(self, defect: &'static str, signature: bool) -> Self {
-        if !self.cx.check.recognises.contains(&defect) {
+        if !self.cx.recognises.contains(&defect) {
             self.cx.findings.misuse(format!("it names {defect} without declaring it"));
         }
         self.amend(|miss| {

@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Check, Checked};
-use crate::client::{Evidence, Redactor, Seen};
-use crate::deployment::Stop;
-use crate::outcome::{CheckResult, Figure, Mismatch, Verdict, WindowCell};
+use crate::client::{Evidence, Observed, Redactor};
+use crate::outcome::{CheckResult, Figure, Mismatch, Stop, Verdict, WindowCell};
 
 /// A rule that is broken on every row of a long listing is reported on this many.
 const MAX_REPORTED: usize = 20;
 
-#[derive(Default)]
-pub struct Findings(Mutex<Found>);
+/// `Ok` means that the body reached its end. Mismatches are collected on the way, not returned.
+pub type Checked = Result<(), Stop>;
 
 #[derive(Default)]
-pub(super) struct Found {
+pub struct Findings(Mutex<FoundSoFar>);
+
+#[derive(Default)]
+pub(super) struct FoundSoFar {
     /// How many expectations were judged, whether or not they held.
     pub judged: usize,
     pub misses: Vec<Miss>,
@@ -31,7 +32,7 @@ pub(super) struct Found {
 pub(super) struct Miss {
     pub clause: &'static str,
     pub expected: String,
-    pub seen: Seen,
+    pub seen: Observed,
     /// Stands in for `seen`, where that would say too little.
     pub actual: Option<String>,
     pub defect: Option<&'static str>,
@@ -39,7 +40,7 @@ pub(super) struct Miss {
 }
 
 impl Findings {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Found> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, FoundSoFar> {
         self.0.lock()
     }
 
@@ -59,7 +60,7 @@ impl Findings {
     /// A mismatch outranks whatever ended the check afterwards.
     pub fn conclude(
         &self,
-        check: &Check,
+        blank: CheckResult,
         ending: Checked,
         exchanges: &[Arc<Evidence>],
         redactor: &Redactor,
@@ -90,11 +91,6 @@ impl Findings {
         let figure =
             |figure: &Figure| Figure { value: redactor.line(&figure.value), ..figure.clone() };
         CheckResult {
-            id: check.id.clone(),
-            title: check.title.clone(),
-            clauses: check.clauses.clone(),
-            tags: check.tags().into_iter().map(str::to_owned).collect(),
-            looks_for: check.recognises.iter().map(|&defect| defect.to_owned()).collect(),
             verdict,
             reason: reason.map(|reason| redactor.redact(&reason)),
             defects: defects.into_iter().collect(),
@@ -102,12 +98,12 @@ impl Findings {
             warnings: found.warnings(redactor),
             figures: found.figures.iter().map(figure).collect(),
             exchanges: shown.iter().map(|evidence| evidence.exchange()).collect(),
-            duration_ms: 0,
+            ..blank
         }
     }
 }
 
-impl Found {
+impl FoundSoFar {
     /// Bounded for each clause and defect, so that a flood of one kind cannot push out another.
     fn mismatches(&self, warns: bool, redactor: &Redactor) -> Vec<Mismatch> {
         let mut mismatches: Vec<Mismatch> = Vec::new();

@@ -1,6 +1,6 @@
 //! The task that a verified delivery makes.
 
-use super::{BODY, Hook, delivering};
+use super::hook::{BODY, Hook, delivering};
 use crate::checks::listing::expect_source;
 use crate::checks::prelude::*;
 
@@ -47,7 +47,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// Delivers to a new hook, and returns the task.
-async fn delivered(cx: &Cx, hook: &Hook, body: &'static str) -> Result<Seen, Stop> {
+async fn delivered(cx: &Cx, hook: &Hook, body: &'static str) -> Result<Observed, Stop> {
     cx.expect_reply(&hook.deliver(cx, body).await?).succeeds().or_stop()?;
     hook.agent.reread(&hook.expect_tasks(cx, 1).await?[0]).await
 }

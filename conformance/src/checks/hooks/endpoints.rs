@@ -1,6 +1,6 @@
 //! Minting, listing and revoking an agent's hooks.
 
-use super::{BODY, Hook, UNROUTABLE, delivering, mint};
+use super::hook::{BODY, Hook, UNROUTABLE, delivering, mint};
 use crate::checks::prelude::*;
 
 const RECEIVER: &str = "/webhooks/hooks/";

@@ -2,65 +2,16 @@
 
 mod deliveries;
 mod endpoints;
+mod hook;
 mod signatures;
 
-use super::prelude::*;
+pub use hook::Hook;
 
-const UNROUTABLE: &str = "webhook-url-unroutable";
-const BODY: &str = r#"{"action":"opened","number":412}"#;
+use super::prelude::*;
 
 pub fn checks() -> Vec<Check> {
     [endpoints::checks(), signatures::checks(), deliveries::checks()]
         .into_iter()
         .flatten()
         .collect()
-}
-
-/// Declares that a check sends so many deliveries that could make a task.
-fn delivering(check: Check, deliveries: u64) -> Check {
-    check.hidden_by(UNROUTABLE).risky_tasks(deliveries)
-}
-
-pub struct Hook {
-    agent: Agent,
-    /// The answer that created it.
-    minted: Reply,
-    id: String,
-    url: String,
-    secret: String,
-}
-
-impl Hook {
-    /// On a paused agent of its own.
-    async fn new(cx: &Cx) -> Result<Self, Stop> {
-        Self::on(cx.paused_agent(json!({})).await?).await
-    }
-
-    pub async fn on(agent: Agent) -> Result<Self, Stop> {
-        let minted = mint(&agent).await?.success()?;
-        let record = minted.record("webhook");
-        let field = |name| record.at(name).text().map(str::to_owned);
-        Ok(Self { id: field("id")?, url: field("url")?, secret: field("secret")?, agent, minted })
-    }
-
-    /// Sends a body, rightly signed.
-    pub async fn deliver(&self, cx: &Cx, body: &'static str) -> Result<Reply, Stop> {
-        Ok(cx.client().deliver(&self.url, &self.secret, body)?.await?)
-    }
-
-    /// Expects so many tasks on the agent's board, and returns them. A delivery is answered only once its task is stored.
-    async fn expect_tasks(&self, cx: &Cx, count: usize) -> Result<Vec<Seen>, Stop> {
-        let board = self.agent.tasks().read().await?.at("items");
-        let tasks = board.list()?;
-        cx.expect(board.derive("the tasks on the board", tasks.len())).is(count).or_stop()?;
-        Ok(tasks)
-    }
-}
-
-async fn mint(agent: &Agent) -> Result<Reply, Stop> {
-    let reply = agent.create_webhook("conformance").await?;
-    if reply.status == 501 {
-        return Err(Stop::skip("the deployment has no webhook ingress"));
-    }
-    Ok(reply)
 }

@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::{BODY, Hook, delivering};
+use super::hook::{BODY, Hook, delivering};
 use crate::checks::prelude::*;
 use crate::client::{hmac_hex, sign_webhook};
 
@@ -13,14 +13,14 @@ const BEYOND_S: i64 = 390;
 const ODD_BODY: &str = "{ \"z\" : 1.0,\r\n\t\"a\": \"na\\u00efve \\/ é\", \"e\": 1e2 }\n";
 
 /// A delivery that starts out right.
-struct Delivery {
+struct SignedRequest {
     secret: String,
     timestamp: Option<i64>,
     signature: Option<String>,
     body: &'static str,
 }
 
-impl Delivery {
+impl SignedRequest {
     fn sign(&mut self, timestamp: i64) {
         self.timestamp = Some(timestamp);
         self.signature = Some(sign_webhook(&self.secret, timestamp, self.body.as_bytes()));
@@ -36,7 +36,7 @@ impl Delivery {
 }
 
 /// An id, the delivery in words, and the change that makes it.
-type Variant = (&'static str, &'static str, fn(&mut Delivery));
+type Variant = (&'static str, &'static str, fn(&mut SignedRequest));
 
 const VERIFIED: [Variant; 6] = [
     ("bare-hex", "a bare signature", |_| {}),
@@ -92,9 +92,9 @@ pub fn checks() -> Vec<Check> {
     verified.into_iter().chain(refused).map(|check| check.agents(1)).collect()
 }
 
-async fn send(cx: &Cx, hook: &Hook, change: fn(&mut Delivery)) -> Result<Reply, Stop> {
+async fn send(cx: &Cx, hook: &Hook, change: fn(&mut SignedRequest)) -> Result<Reply, Stop> {
     let mut delivery =
-        Delivery { secret: hook.secret.clone(), timestamp: None, signature: None, body: BODY };
+        SignedRequest { secret: hook.secret.clone(), timestamp: None, signature: None, body: BODY };
     delivery.sign(Utc::now().timestamp());
     change(&mut delivery);
 
@@ -109,7 +109,7 @@ async fn send(cx: &Cx, hook: &Hook, change: fn(&mut Delivery)) -> Result<Reply, 
     Ok(call.await?)
 }
 
-async fn verified(cx: Cx, change: fn(&mut Delivery)) -> Checked {
+async fn verified(cx: Cx, change: fn(&mut SignedRequest)) -> Checked {
     let hook = Hook::new(&cx).await?;
 
     cx.expect_reply(&send(&cx, &hook, change).await?).succeeds().or_stop()?;
@@ -117,7 +117,7 @@ async fn verified(cx: Cx, change: fn(&mut Delivery)) -> Checked {
     hook.expect_tasks(&cx, 1).await.map(drop)
 }
 
-async fn refused(cx: Cx, change: fn(&mut Delivery)) -> Checked {
+async fn refused(cx: Cx, change: fn(&mut SignedRequest)) -> Checked {
     let hook = Hook::new(&cx).await?;
 
     cx.expect_reply(&send(&cx, &hook, change).await?).is_refused(Refusal::any()).or_stop()?;

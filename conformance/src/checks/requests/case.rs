@@ -3,7 +3,7 @@
 use agents_fixtures::{FieldRule, RequestTable, Resource, Row, Verb};
 
 use crate::checks::prelude::*;
-use crate::checks::stage::{STAGE, manifest, sized};
+use crate::checks::scenarios::{POPULATED_AGENT, manifest, sized};
 
 #[derive(Clone, Copy)]
 pub struct Case {
@@ -59,7 +59,7 @@ impl Case {
     }
 
     /// The row's field in a record. One schedule entry may come back alone or in an array.
-    pub fn read(self, record: &Seen) -> Seen {
+    pub fn read(self, record: &Observed) -> Observed {
         let field = self.field();
         match field.strip_prefix("schedule.") {
             Some(key) if record.at("schedule.0").exists() => record.at("schedule.0").at(key),
@@ -83,7 +83,11 @@ impl Case {
 
     /// Declares what [`board`](Self::board) needs.
     pub fn on_a_board(self, check: Check) -> Check {
-        if self.could_run() { check.agents(1).risky_tasks(1) } else { check.agents(0).uses(&STAGE) }
+        if self.could_run() {
+            check.agents(1).risky_tasks(1)
+        } else {
+            check.agents(0).uses(&POPULATED_AGENT)
+        }
     }
 
     /// The paused agent that a task or a deliverable is sent to, and a valid body for it.
@@ -91,7 +95,7 @@ impl Case {
         let agent = if self.could_run() {
             AgentClient::clone(&*cx.paused_agent(json!({})).await?)
         } else {
-            cx.shared(&STAGE)?.routes(cx)
+            cx.shared(&POPULATED_AGENT)?.routes(cx)
         };
         let valid = match self.table.resource {
             // A task of its own, since one takes only 20 deliverables.

@@ -6,9 +6,10 @@ use super::Case;
 use crate::checks::prelude::*;
 
 /// The target of every `PATCH` that should be refused. It has no work, so nothing that it wrongly takes can spend.
-static SCRATCH: Scenario<Agent> = Scenario::new("scratch", Demand::LIGHT.agents(1), |project| {
-    Box::pin(async move { project.paused_agent(json!({})).await })
-});
+static PATCH_TARGET: Scenario<Agent> =
+    Scenario::new("patch-target", Requirements::LIGHT.agents(1), |project| {
+        Box::pin(async move { project.paused_agent(json!({})).await })
+    });
 
 pub fn check(case: Case) -> Check {
     let Case { table, rule, verb, .. } = case;
@@ -21,7 +22,7 @@ pub fn check(case: Case) -> Check {
     check.hidden_by.extend(rule.hidden_by.as_deref());
     match (table.resource, verb) {
         (Resource::Agent, Verb::Post) => check.agents(1),
-        (Resource::Agent, Verb::Patch) => check.agents(0).uses(&SCRATCH),
+        (Resource::Agent, Verb::Patch) => check.agents(0).uses(&PATCH_TARGET),
         _ => case.on_a_board(check),
     }
 }
@@ -59,8 +60,8 @@ async fn send(cx: &Cx, case: Case) -> Result<Reply, Stop> {
             return cx.create_agent(case.body(cx.agent_body(json!({})))).await;
         }
         (Resource::Agent, Verb::Patch) => {
-            let agent = cx.shared(&SCRATCH)?;
-            case.patch(cx, &cx.beside(&agent).agent(agent.id()))
+            let agent = cx.shared(&PATCH_TARGET)?;
+            case.patch(cx, &cx.client_for(&agent).agent(agent.id()))
         }
         _ => {
             let (agent, valid) = case.board(cx).await?;

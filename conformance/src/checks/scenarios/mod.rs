@@ -1,15 +1,20 @@
 //! The scenarios, and the set-ups, that checks in more than one area use.
 
-mod acted;
+mod agent_with_history;
 mod braked;
-mod busy;
-mod ran;
+mod populated_agent;
+mod running_task;
 mod streamed;
-mod worked;
+mod task_with_events;
+mod tool_use;
 
-pub use acted::{ASKED, DELEGATED, DELIVERED, Delivered, Delivery, call, delegate, idle_turns};
-pub use braked::{CAPPED, RAISED, budget};
-pub use busy::Busy;
-pub use ran::Ran;
-pub use streamed::{STREAMED, Streamed, WINDOWED, WINDOWS};
-pub use worked::WORKED;
+pub use agent_with_history::AGENT_WITH_HISTORY;
+pub use braked::{OVER_CAP, RAISED_CAP, budget};
+pub use populated_agent::{POPULATED_AGENT, PopulatedAgent, manifest, sized, upload_request};
+pub use running_task::RunningTask;
+pub use streamed::{FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW, WINDOWS};
+pub use task_with_events::TaskWithEvents;
+pub use tool_use::{
+    ANSWERED_QUESTION, DELEGATION, DELIVERIES, Delivery, TaskWithDeliveries, call, delegate,
+    idle_turns,
+};

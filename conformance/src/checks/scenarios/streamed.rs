@@ -1,76 +1,79 @@
 //! Tasks that were sent with `Accept: text/event-stream`.
 
-use super::Ran;
+use super::TaskWithEvents;
 use crate::checks::prelude::*;
 use crate::checks::reading::{frames_through, ids};
 use crate::client::Frame;
 
 pub const WINDOWS: [&str; 3] = ["asap", "standard", "flex"];
 
-pub struct Streamed {
+pub struct StreamedTask {
     /// The status and the headers of the answer to the `POST`.
     pub reply: Reply,
     pub frames: Vec<Frame>,
-    pub ran: Ran,
+    pub job: TaskWithEvents,
 }
 
-impl Streamed {
+impl StreamedTask {
     /// The task is found on the board and awaited there, so that a fault of the stream is left for a check to judge.
     async fn send(project: &Project, agent: &Agent, changes: Value) -> Result<Self, Stop> {
         let earlier = ids(&agent.tasks().all().await?);
         let mut stream = agent.send_message(brief(changes)).stream().await?;
         let mut frames = stream.during(project.lag() * 5, |_| true).await?;
-        let is_new = |task: &Seen| !earlier.contains(task.at("id").value());
+        let is_new = |task: &Observed| !earlier.contains(task.at("id").value());
         let task = agent.tasks().all().await?.into_iter().find(is_new);
         let task = task.ok_or(Stop::inconclusive("the streamed task is not on the board"))?;
-        let ran = Ran::of(agent, agent.rested(&task).await?).await?;
-        frames.extend(frames_through(project, &mut stream, &ran.log).await?);
-        Ok(Self { reply: stream.reply().clone(), frames, ran })
+        let job = TaskWithEvents::of(agent, agent.rested(&task).await?).await?;
+        frames.extend(frames_through(project, &mut stream, &job.log).await?);
+        Ok(Self { reply: stream.reply().clone(), frames, job })
     }
 }
 
 /// An agent that runs one task unwatched, and then streams another while its log is followed.
-pub struct Followed {
+pub struct FollowedAgent {
     /// The whole log after the first task, and after the second.
-    pub logs: [Vec<Seen>; 2],
-    pub streamed: Streamed,
+    pub logs: [Vec<Observed>; 2],
+    pub streamed: StreamedTask,
     /// The answer to the follower, and all that it was sent.
     pub follower: (Reply, Vec<Frame>),
 }
 
-pub static STREAMED: Scenario<Followed> =
-    Scenario::recording("streamed", Demand::LIGHT.agents(1).model_tasks(2), |project| {
+pub static FOLLOWED_AGENT: Scenario<FollowedAgent> = Scenario::recording(
+    "followed-agent",
+    Requirements::LIGHT.agents(1).model_tasks(2),
+    |project| {
         Box::pin(async move {
             let agent = project.agent(json!({})).await?;
-            Ran::to_the_end(&agent, json!({})).await?;
+            TaskWithEvents::to_the_end(&agent, json!({})).await?;
             let before = agent.log().await?;
             let mut follower = agent.watch().stream().await?;
-            let streamed = Streamed::send(&project, &agent, json!({})).await?;
+            let streamed = StreamedTask::send(&project, &agent, json!({})).await?;
             let after = agent.log().await?;
             let frames = frames_through(&project, &mut follower, &after).await?;
             let follower = (follower.reply().clone(), frames);
-            Ok(Followed { logs: [before, after], streamed, follower })
+            Ok(FollowedAgent { logs: [before, after], streamed, follower })
         })
-    });
+    },
+);
 
 /// An `asap` agent on the window model, which has streamed one task in each of the [`WINDOWS`].
-pub struct Windowed {
-    pub tasks: Vec<Streamed>,
+pub struct TaskPerWindow {
+    pub tasks: Vec<StreamedTask>,
     /// The agent's whole log.
-    pub log: Vec<Seen>,
+    pub log: Vec<Observed>,
 }
 
-pub static WINDOWED: Scenario<Windowed> = Scenario::recording(
-    "windowed",
-    Demand::LIGHT.agents(1).model_tasks(3).needing(Need::WindowModel),
+pub static TASK_PER_WINDOW: Scenario<TaskPerWindow> = Scenario::recording(
+    "task-per-window",
+    Requirements::LIGHT.agents(1).model_tasks(3).needing(Need::WindowModel),
     |project| {
         Box::pin(async move {
             let agent = project.agent(json!({"model": project.settings().window_model})).await?;
             let mut tasks = Vec::new();
             for window in WINDOWS {
-                tasks.push(Streamed::send(&project, &agent, json!({"window": window})).await?);
+                tasks.push(StreamedTask::send(&project, &agent, json!({"window": window})).await?);
             }
-            Ok(Windowed { tasks, log: agent.log().await? })
+            Ok(TaskPerWindow { tasks, log: agent.log().await? })
         })
     },
 );

@@ -4,7 +4,7 @@ use chrono::{TimeDelta, Timelike};
 
 use crate::checks::listing::expect_source;
 use crate::checks::prelude::*;
-use crate::checks::scenarios::Busy;
+use crate::checks::scenarios::RunningTask;
 use crate::checks::timing::{
     SCHEDULED_TEXT, entry_at, expect_no_fire, fired_task, next_fire, pass_fire,
 };
@@ -118,7 +118,7 @@ async fn inherited(cx: Cx) -> Checked {
 }
 
 async fn collapse(cx: Cx) -> Checked {
-    let busy = Busy::start(&cx, json!({})).await?;
+    let busy = RunningTask::start(&cx, json!({})).await?;
     let agent = &busy.agent;
 
     fire_repeatedly(&cx, agent).await?;
@@ -126,9 +126,9 @@ async fn collapse(cx: Cx) -> Checked {
     agent.cancel_task(busy.task.id()?).read().await?;
     agent.rested(&busy.task).await?;
 
-    let has_fired = |board: &Seen| board.at("items.1").exists();
+    let has_fired = |board: &Observed| board.at("items.1").exists();
     cx.poll("a schedule to fire", agent.tasks(), has_fired).await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
 
     let board = agent.tasks().read().await?.at("items");
     let mut fired = board.list()?;

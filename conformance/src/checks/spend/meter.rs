@@ -2,10 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{LEDGER_ONLY, reads_zero};
 use crate::checks::prelude::*;
 use crate::checks::reading::group;
-use crate::checks::scenarios::{CAPPED, WORKED};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, OVER_CAP};
+
+pub const LEDGER_ONLY: &str = "spend-reads-ledger-only";
 
 pub fn checks() -> Vec<Check> {
     let board =
@@ -17,18 +18,18 @@ pub fn checks() -> Vec<Check> {
             ["SPEND-4"],
             by_task,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new("spend/meter/one-task", "`task` gives that task's figure", ["SPEND-4"], |cx| {
             one_task(cx, "component")
         })
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "spend/meter/one-task-by-task",
             "`task` with `by=task` gives that task alone",
             ["SPEND-4"],
             |cx| one_task(cx, "task"),
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "spend/meter/period",
             "The meter shows the tasks of the current period",
@@ -65,22 +66,22 @@ pub fn checks() -> Vec<Check> {
             ["SPEND-7"],
             fruitless_wake,
         )
-        .uses(&CAPPED),
+        .uses(&OVER_CAP),
     ];
     let finer = finer.map(|check| check.hidden_by(LEDGER_ONLY));
-    [board.recognises(LEDGER_ONLY).uses(&WORKED)].into_iter().chain(finer).collect()
+    [board.recognises(LEDGER_ONLY).uses(&AGENT_WITH_HISTORY)].into_iter().chain(finer).collect()
 }
 
-fn costs(tasks: &[Seen]) -> Result<Vec<i64>, Stop> {
+fn costs(tasks: &[Observed]) -> Result<Vec<i64>, Stop> {
     tasks.iter().map(|task| Ok(task.at("spent_micro_usd").int()?)).collect()
 }
 
-async fn inference(agent: &Agent) -> Result<Seen, Stop> {
+async fn inference(agent: &Agent) -> Result<Observed, Stop> {
     Ok(group(&agent.spend().read().await?, "inference"))
 }
 
 /// The figures of the groups that have one, from the least. What they are keyed by is not documented.
-fn metered_figures(spend: &Seen) -> Result<Seen, Stop> {
+fn metered_figures(spend: &Observed) -> Result<Observed, Stop> {
     let groups = spend.at("groups").list()?;
     let mut figures: Vec<_> =
         groups.iter().filter_map(|group| group.at("micro_usd").int().ok()).collect();
@@ -90,7 +91,7 @@ fn metered_figures(spend: &Seen) -> Result<Seen, Stop> {
 }
 
 async fn board(cx: Cx) -> Checked {
-    let agent = &cx.shared(&WORKED)?.agent;
+    let agent = &cx.shared(&AGENT_WITH_HISTORY)?.agent;
     let tasks = agent.tasks().all().await?;
     let sum: i64 = costs(&tasks)?.iter().sum();
     if sum == 0 {
@@ -116,11 +117,11 @@ async fn board(cx: Cx) -> Checked {
 }
 
 async fn by_task(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let mut costs = costs(&worked.tasks)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let mut costs = costs(&history.tasks)?;
     costs.sort_unstable();
 
-    let spend = worked.agent.spend().query("by", "task").read().await?;
+    let spend = history.agent.spend().query("by", "task").read().await?;
 
     cx.expect(spend.at("by")).is("task");
     cx.expect(metered_figures(&spend)?).is(costs);
@@ -128,10 +129,10 @@ async fn by_task(cx: Cx) -> Checked {
 }
 
 async fn one_task(cx: Cx, by: &str) -> Checked {
-    let worked = cx.shared(&WORKED)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
-    for (task, cost) in worked.tasks.iter().zip(costs(&worked.tasks)?) {
-        let spend = worked.agent.spend().query("by", by).query("task", task.id()?).read().await?;
+    for (task, cost) in history.tasks.iter().zip(costs(&history.tasks)?) {
+        let spend = history.agent.spend().query("by", by).query("task", task.id()?).read().await?;
         cx.expect(metered_figures(&spend)?).is([cost]);
     }
     Ok(())
@@ -169,7 +170,7 @@ async fn unpriced(cx: Cx) -> Checked {
 async fn new_agent(cx: Cx) -> Checked {
     let agent = cx.paused_agent(json!({})).await?;
     agent.resume().await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
 
     cx.expect(inference(&agent).await?).includes(json!({"micro_usd": 0, "calls": 0}));
     Ok(())
@@ -180,14 +181,14 @@ async fn after_work(cx: Cx) -> Checked {
     let task = agent.complete(json!({})).await?;
 
     cx.advance(TimeDelta::days(30)).await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
 
     cx.expect(inference(&agent).await?.at("micro_usd")).is(task.at("spent_micro_usd"));
     Ok(())
 }
 
 async fn fruitless_wake(cx: Cx) -> Checked {
-    let capped = cx.shared(&CAPPED)?;
+    let capped = cx.shared(&OVER_CAP)?;
     if !capped.second.spent().is(0) {
         return Err(Stop::inconclusive("the task that should have been braked did some work"));
     }
@@ -195,4 +196,11 @@ async fn fruitless_wake(cx: Cx) -> Checked {
     let spend = capped.spend.clone().success()?.json();
     cx.expect(group(&spend, "inference").at("micro_usd")).is(capped.first.spent());
     Ok(())
+}
+
+/// Whether the route shows no model spend at all, as it did when it read only the ledger.
+pub fn reads_zero(spend: &Observed) -> bool {
+    let is_zero = |figure: Observed| figure.number().is_ok_and(|figure| figure == 0.0);
+    let groups = spend.at("groups").list().unwrap_or_default();
+    is_zero(spend.at("spent_credits")) && groups.iter().all(|group| is_zero(group.at("calls")))
 }

@@ -1,9 +1,9 @@
 //! What an answer holds: the components, the credits, and the split between meter and ledger.
 
-use super::{LEDGER_ONLY, reads_zero};
+use super::meter::{LEDGER_ONLY, reads_zero};
 use crate::checks::prelude::*;
 use crate::checks::reading::{group, parts};
-use crate::checks::scenarios::WORKED;
+use crate::checks::scenarios::AGENT_WITH_HISTORY;
 
 const LEDGER_COMPONENTS: [&str; 5] = ["sandbox", "web_search", "browser", "storage", "wakes"];
 const MICRO_USD_PER_CREDIT: f64 = 50_000.0;
@@ -63,7 +63,7 @@ pub fn checks() -> Vec<Check> {
             limits,
         ),
     ];
-    let mut checks: Vec<_> = of_any_answer.map(|check| check.uses(&WORKED)).into();
+    let mut checks: Vec<_> = of_any_answer.map(|check| check.uses(&AGENT_WITH_HISTORY)).into();
     checks.push(
         Check::new(
             "spend/no-runtime",
@@ -78,14 +78,14 @@ pub fn checks() -> Vec<Check> {
     checks
 }
 
-async fn worked_spend(cx: &Cx) -> Result<Seen, Stop> {
-    Ok(cx.shared(&WORKED)?.agent.spend().query("by", "component").read().await?)
+async fn history_spend(cx: &Cx) -> Result<Observed, Stop> {
+    Ok(cx.shared(&AGENT_WITH_HISTORY)?.agent.spend().query("by", "component").read().await?)
 }
 
 async fn all_six(cx: Cx) -> Checked {
     let fresh = cx.paused_agent(json!({})).await?;
 
-    for spend in [worked_spend(&cx).await?, fresh.spend().read().await?] {
+    for spend in [history_spend(&cx).await?, fresh.spend().read().await?] {
         cx.expect(spend.at("by")).is("component");
         for key in ["inference"].into_iter().chain(LEDGER_COMPONENTS) {
             cx.expect(group(&spend, key)).has_fields(&["key", "credits", "calls"]);
@@ -95,7 +95,7 @@ async fn all_six(cx: Cx) -> Checked {
 }
 
 async fn wakes(cx: Cx) -> Checked {
-    let wakes = group(&worked_spend(&cx).await?, "wakes");
+    let wakes = group(&history_spend(&cx).await?, "wakes");
 
     cx.expect(wakes.at("credits")).is_at_most(0);
     cx.expect(wakes.at("rate_configured")).is(false);
@@ -103,7 +103,7 @@ async fn wakes(cx: Cx) -> Checked {
 }
 
 async fn no_projection(cx: Cx) -> Checked {
-    let spend = worked_spend(&cx).await?;
+    let spend = history_spend(&cx).await?;
 
     let mut paths: Vec<_> = parts(spend.value()).into_iter().map(|(path, _)| path).collect();
     paths.retain(|path| {
@@ -114,7 +114,7 @@ async fn no_projection(cx: Cx) -> Checked {
 }
 
 async fn credits(cx: Cx) -> Checked {
-    let spend = worked_spend(&cx).await?;
+    let spend = history_spend(&cx).await?;
     let groups = spend.at("groups").list()?;
 
     let totals = [spend.at("spent_credits"), spend.at("billed_credits")];
@@ -140,8 +140,8 @@ async fn credits(cx: Cx) -> Checked {
 }
 
 async fn meter(cx: Cx) -> Checked {
-    let spend = worked_spend(&cx).await?;
-    let tasks = &cx.shared(&WORKED)?.tasks;
+    let spend = history_spend(&cx).await?;
+    let tasks = &cx.shared(&AGENT_WITH_HISTORY)?.tasks;
     let spent = tasks[0].at("spent_micro_usd").int()? + tasks[1].at("spent_micro_usd").int()?;
 
     let total = spend.at("spent_micro_usd");
@@ -158,7 +158,7 @@ async fn meter(cx: Cx) -> Checked {
 }
 
 async fn sources(cx: Cx) -> Checked {
-    let spend = worked_spend(&cx).await?;
+    let spend = history_spend(&cx).await?;
 
     cx.expect(group(&spend, "inference").at("source")).is("meter");
     for key in LEDGER_COMPONENTS {
@@ -168,7 +168,7 @@ async fn sources(cx: Cx) -> Checked {
 }
 
 async fn ledger(cx: Cx) -> Checked {
-    let spend = worked_spend(&cx).await?;
+    let spend = history_spend(&cx).await?;
     let mut charged = 0.0;
     for key in LEDGER_COMPONENTS {
         charged += group(&spend, key).at("credits").number()?;
@@ -184,8 +184,8 @@ async fn ledger(cx: Cx) -> Checked {
 }
 
 async fn limits(cx: Cx) -> Checked {
-    let spend = worked_spend(&cx).await?;
-    let budget = cx.shared(&WORKED)?.agent.created.at("budget");
+    let spend = history_spend(&cx).await?;
+    let budget = cx.shared(&AGENT_WITH_HISTORY)?.agent.created.at("budget");
 
     for field in ["period", "cap_micro_usd", "max_task_micro_usd", "hard"] {
         cx.expect(spend.at(field)).is(budget.at(field));

@@ -2,12 +2,13 @@
 
 use chrono::{SecondsFormat, TimeDelta};
 
-use super::STATUSES;
 use crate::checks::hooks::Hook;
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
-use crate::checks::scenarios::{ASKED, Busy, WORKED};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, ANSWERED_QUESTION, RunningTask};
 
+pub const STATUSES: [&str; 7] =
+    ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
 const SOURCES: [&str; 5] = ["api", "schedule", "webhook", "agent", "self"];
 const ALWAYS_API: &str = "source-always-api";
 const UNROUTABLE: &str = "webhook-url-unroutable";
@@ -22,7 +23,7 @@ pub fn checks() -> Vec<Check> {
                 ["TASK-11"],
                 move |cx| alone(cx, name, value),
             )
-            .uses(&WORKED)
+            .uses(&AGENT_WITH_HISTORY)
         }));
     }
     checks.extend([
@@ -40,7 +41,7 @@ pub fn checks() -> Vec<Check> {
             ["TASK-11"],
             finds_waiting,
         )
-        .uses(&ASKED),
+        .uses(&ANSWERED_QUESTION),
         Check::new(
             "tasks/board/finds-webhook",
             "`source` tells a hook's task from a caller's",
@@ -109,7 +110,7 @@ async fn mixed_board(cx: &Cx, rounds: usize) -> Result<(Agent, String), Stop> {
     let mut between = String::new();
     for round in 0..rounds {
         if round == 1 {
-            cx.linger().await;
+            cx.wait_out_quiet_period().await;
         }
         let queued = agent.hold(json!({})).await?;
         agent.cancel_task(agent.hold(json!({})).await?.id()?).read().await?;
@@ -126,11 +127,11 @@ async fn alone(cx: Cx, name: &str, value: &str) -> Checked {
     let (agent, _) = mixed_board(&cx, 1).await?;
 
     expect_filter(&cx, &agent, &[(name, value)]).await?;
-    expect_filter(&cx, &cx.shared(&WORKED)?.agent, &[(name, value)]).await
+    expect_filter(&cx, &cx.shared(&AGENT_WITH_HISTORY)?.agent, &[(name, value)]).await
 }
 
 async fn finds_running(cx: Cx) -> Checked {
-    let busy = Busy::start(&cx, json!({})).await?;
+    let busy = RunningTask::start(&cx, json!({})).await?;
 
     let page = busy.agent.tasks().query("status", "running").read().await?;
 
@@ -141,7 +142,7 @@ async fn finds_running(cx: Cx) -> Checked {
 }
 
 async fn finds_waiting(cx: Cx) -> Checked {
-    let asked = cx.shared(&ASKED)?;
+    let asked = cx.shared(&ANSWERED_QUESTION)?;
 
     if asked.parked[1].at("status").is("waiting") {
         cx.expect(&asked.waiting).is([asked.parked[1].id()?]);
@@ -150,7 +151,7 @@ async fn finds_waiting(cx: Cx) -> Checked {
 }
 
 /// The task that a delivery to a new hook makes. Its body tries to set the source.
-async fn hook_task(cx: &Cx, agent: &Agent) -> Result<Seen, Stop> {
+async fn hook_task(cx: &Cx, agent: &Agent) -> Result<Observed, Stop> {
     Hook::on(agent.clone()).await?.deliver(cx, r#"{"source":"schedule"}"#).await?.success()?;
     agent.tasks().page().await?.pop().ok_or(Stop::inconclusive("the delivery made no task"))
 }

@@ -1,7 +1,7 @@
 //! Cancelling is noted at once, and takes effect between turns.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{Busy, Ran};
+use crate::checks::scenarios::{RunningTask, TaskWithEvents};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -54,17 +54,17 @@ async fn queued(cx: Cx) -> Checked {
 }
 
 async fn running(cx: Cx) -> Checked {
-    let busy = Busy::start(&cx, json!({})).await?;
+    let busy = RunningTask::start(&cx, json!({})).await?;
 
     let answer = busy.agent.cancel_task(busy.task.id()?).read().await?;
 
     // The log may trail by the turn that is under way.
     let last_turn = busy.turns().await? + 1;
     let task = busy.reach_turn(&cx, last_turn + 1).await?;
-    let ran = Ran::of(&busy.agent, task).await?;
-    cx.expect(ran.count("turn_started")).is_at_most(last_turn as i64).or_stop()?;
-    if !ran.status().is("cancelled") {
-        return Err(Stop::inconclusive(format!("the task was {} by itself", ran.status())));
+    let job = TaskWithEvents::of(&busy.agent, task).await?;
+    cx.expect(job.count("turn_started")).is_at_most(last_turn as i64).or_stop()?;
+    if !job.status().is("cancelled") {
+        return Err(Stop::inconclusive(format!("the task was {} by itself", job.status())));
     }
     cx.expect(answer.at("cancel_requested_at")).is_set();
     Ok(())

@@ -1,9 +1,9 @@
 //! The four statuses that a task never leaves.
 
-use super::board::expect_filter;
-use super::{STATUSES, not_replyable};
+use super::board::{STATUSES, expect_filter};
+use super::parking::not_replyable;
 use crate::checks::prelude::*;
-use crate::checks::scenarios::WORKED;
+use crate::checks::scenarios::AGENT_WITH_HISTORY;
 use crate::checks::windows::windowless_model;
 
 pub fn checks() -> Vec<Check> {
@@ -23,7 +23,7 @@ pub fn checks() -> Vec<Check> {
             ["TASK-9"],
             known_status,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         terminal("done").model_tasks(1),
         terminal("failed").hidden_by("window-gate-bypassed"),
         terminal("cancelled"),
@@ -32,7 +32,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn known_status(cx: Cx) -> Checked {
-    for task in cx.shared(&WORKED)?.agent.tasks().all().await? {
+    for task in cx.shared(&AGENT_WITH_HISTORY)?.agent.tasks().all().await? {
         cx.expect(task.at("status")).is_one_of(STATUSES);
         cx.expect(task.at("ended_at")).is_set();
     }
@@ -40,7 +40,7 @@ async fn known_status(cx: Cx) -> Checked {
 }
 
 /// The cheapest way to each status.
-async fn end_as(cx: &Cx, status: &str) -> Result<(Agent, Seen), Stop> {
+async fn end_as(cx: &Cx, status: &str) -> Result<(Agent, Observed), Stop> {
     let agent = match status {
         "failed" => cx.agent(json!({"model": windowless_model(cx)?})).await?,
         "cancelled" => cx.paused_agent(json!({})).await?,
@@ -72,7 +72,7 @@ async fn terminal(cx: Cx, status: &str) -> Checked {
 
     let reply = agent.reply_task(task.id()?, "Go on.").await?;
     agent.cancel_task(task.id()?).await?;
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
 
     cx.under("TASK-13").expect_reply(&reply).is_refused(not_replyable());
     let later = agent.reread(&task).await?;

@@ -63,7 +63,7 @@ fn keyed(cx: &Cx) -> Value {
     json!({"idempotency_key": cx.unique_name()})
 }
 
-async fn expect_replay(cx: &Cx, agent: &Agent, body: Value, first: &Seen) -> Checked {
+async fn expect_replay(cx: &Cx, agent: &Agent, body: Value, first: &Observed) -> Checked {
     let again = agent.send_job(body).await?;
 
     cx.expect_reply(&again).succeeds().or_stop()?;
@@ -101,7 +101,7 @@ async fn runs_once(cx: Cx) -> Checked {
 
     expect_replay(&cx, &agent, brief(key), &first).await?;
 
-    cx.linger().await;
+    cx.wait_out_quiet_period().await;
     let starts = of_kind(&agent.log().await?, "task_started");
     cx.expect(
         starts.last().unwrap_or(&first).derive("the number of task_started events", starts.len()),

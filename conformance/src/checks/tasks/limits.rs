@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::Busy;
+use crate::checks::scenarios::RunningTask;
 
 /// Far more than a check takes, so that only the moved clock reaches it.
 const WALL_MS: i64 = 600_000;
@@ -33,8 +33,8 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// A long task before and after its clock is moved. It has then passed a turn boundary, or has ended.
-async fn around(cx: &Cx, limit: &str, elapsed_ms: i64) -> Result<[Seen; 2], Stop> {
-    let busy = Busy::start(cx, json!({limit: WALL_MS})).await?;
+async fn around(cx: &Cx, limit: &str, elapsed_ms: i64) -> Result<[Observed; 2], Stop> {
+    let busy = RunningTask::start(cx, json!({limit: WALL_MS})).await?;
     let before = busy.still_running().await?;
     cx.advance(TimeDelta::milliseconds(elapsed_ms)).await?;
     Ok([before, busy.reach_turn(cx, busy.turns().await? + 2).await?])

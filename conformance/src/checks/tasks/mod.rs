@@ -24,10 +24,3 @@ pub fn checks() -> Vec<Check> {
     ];
     subjects.into_iter().flatten().collect()
 }
-
-const STATUSES: [&str; 7] =
-    ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
-
-fn not_replyable() -> Refusal {
-    Refusal::status(409).code("task_not_replyable")
-}

@@ -1,8 +1,7 @@
 //! A question parks a task, and only a parked task takes a reply.
 
-use super::not_replyable;
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{ASKED, Busy};
+use crate::checks::scenarios::{ANSWERED_QUESTION, RunningTask};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -12,9 +11,9 @@ pub fn checks() -> Vec<Check> {
             ["TASK-13"],
             parks,
         )
-        .uses(&ASKED),
+        .uses(&ANSWERED_QUESTION),
         Check::new("tasks/question/resumes", "A reply resumes a parked task", ["TASK-13"], resumes)
-            .uses(&ASKED),
+            .uses(&ANSWERED_QUESTION),
         Check::new(
             "tasks/question/not-queued",
             "A queued task takes no reply",
@@ -33,7 +32,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn parks(cx: Cx) -> Checked {
-    for task in &cx.shared(&ASKED)?.parked {
+    for task in &cx.shared(&ANSWERED_QUESTION)?.parked {
         cx.expect(task.at("status")).is("waiting");
         cx.expect(task.at("blocked_reason")).is("needs_input");
         cx.expect(task.at("ended_at")).is_null();
@@ -42,7 +41,7 @@ async fn parks(cx: Cx) -> Checked {
 }
 
 async fn resumes(cx: Cx) -> Checked {
-    let asked = cx.shared(&ASKED)?;
+    let asked = cx.shared(&ANSWERED_QUESTION)?;
     let (parked, resumed) = (&asked.parked[1], &asked.resumed);
     if !parked.at("status").is("waiting") {
         return Err(Stop::inconclusive("the question did not park its task"));
@@ -66,11 +65,15 @@ async fn not_queued(cx: Cx) -> Checked {
 }
 
 async fn not_running(cx: Cx) -> Checked {
-    let busy = Busy::start(&cx, json!({})).await?;
+    let busy = RunningTask::start(&cx, json!({})).await?;
 
     let reply = busy.agent.reply_task(busy.task.id()?, "Go on.").await?;
 
     busy.still_running().await?;
     cx.expect_reply(&reply).is_refused(not_replyable());
     Ok(())
+}
+
+pub fn not_replyable() -> Refusal {
+    Refusal::status(409).code("task_not_replyable")
 }

@@ -5,11 +5,11 @@ use tokio::time::Instant;
 
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
-use crate::checks::scenarios::Ran;
+use crate::checks::scenarios::TaskWithEvents;
 
-type Format = fn(DateTime<Utc>) -> String;
+type InstantFormat = fn(DateTime<Utc>) -> String;
 
-const FORMATS: [(&str, &str, Format); 2] = [
+const FORMATS: [(&str, &str, InstantFormat); 2] = [
     ("iso", "an ISO instant", |at| at.to_rfc3339_opts(SecondsFormat::Millis, true)),
     ("milliseconds", "milliseconds", |at| at.timestamp_millis().to_string()),
 ];
@@ -138,8 +138,8 @@ async fn priority(cx: Cx) -> Checked {
 
     let mut starts = Vec::new();
     for task in [low, normal] {
-        let ran = Ran::of(&agent, agent.rested(&task).await?).await?;
-        let started = ran.events("task_started").first().map(|event| event.at("seq"));
+        let job = TaskWithEvents::of(&agent, agent.rested(&task).await?).await?;
+        let started = job.events("task_started").first().map(|event| event.at("seq"));
         starts.push(started.ok_or(Stop::inconclusive("a task's log has no task_started event"))?);
     }
     cx.expect(starts[1].clone().called("the position at which the normal task started"))
@@ -157,13 +157,13 @@ async fn starts_now(cx: Cx, changes: Value) -> Checked {
 }
 
 /// No page says how soon a due task starts. So one that has not is judged only once a later, plain task has run.
-async fn expect_to_run(cx: &Cx, agent: &Agent, task: &Seen) -> Result<Seen, Stop> {
+async fn expect_to_run(cx: &Cx, agent: &Agent, task: &Observed) -> Result<Observed, Stop> {
     let has_begun =
-        |task: &Seen| !task.at("status").is("queued") && !task.at("status").is("waiting");
-    let mut task = cx.settled(agent.task(task.id()?), has_begun).await?;
+        |task: &Observed| !task.at("status").is("queued") && !task.at("status").is("waiting");
+    let mut task = cx.read_eventually(agent.task(task.id()?), has_begun).await?;
     if !has_begun(&task) {
         agent.complete(json!({})).await?;
-        task = cx.settled(agent.task(task.id()?), has_begun).await?;
+        task = cx.read_eventually(agent.task(task.id()?), has_begun).await?;
     }
     cx.expect(task.at("status"))
         .to_be("that of a task that has started", has_begun(&task))
@@ -171,7 +171,7 @@ async fn expect_to_run(cx: &Cx, agent: &Agent, task: &Seen) -> Result<Seen, Stop
     agent.rested(&task).await
 }
 
-async fn future(cx: Cx, format: Format) -> Checked {
+async fn future(cx: Cx, format: InstantFormat) -> Checked {
     let agent = cx.agent(json!({})).await?;
     let ahead = if cx.capabilities().control {
         TimeDelta::hours(1)
@@ -185,7 +185,7 @@ async fn future(cx: Cx, format: Format) -> Checked {
         // The clock is about to jump, which would hide an early start. A later task shows that there was time for one.
         agent.complete(json!({})).await?;
     } else {
-        cx.linger().await;
+        cx.wait_out_quiet_period().await;
     }
     let early = agent.reread(&task).await?;
     // The latest that it can be on the deployment's clock, which may differ from ours.

@@ -2,7 +2,9 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{carrying, positions, seqs};
-use crate::checks::scenarios::{STREAMED, Streamed, WINDOWED, WINDOWS, idle_turns};
+use crate::checks::scenarios::{
+    FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW, WINDOWS, idle_turns,
+};
 use crate::checks::windows::relying_on;
 
 pub fn checks() -> Vec<Check> {
@@ -13,21 +15,21 @@ pub fn checks() -> Vec<Check> {
             ["TASK-14"],
             frame_zero,
         )
-        .uses(&STREAMED),
+        .uses(&FOLLOWED_AGENT),
         Check::new(
             "tasks/stream/complete",
             "The stream has every event of the task, through `task_finished`",
             ["TASK-14"],
             complete,
         )
-        .uses(&STREAMED),
+        .uses(&FOLLOWED_AGENT),
         Check::new(
             "tasks/stream/own-events",
             "The stream has no event of an earlier task",
             ["TASK-14"],
             own_events,
         )
-        .uses(&STREAMED),
+        .uses(&FOLLOWED_AGENT),
         Check::new(
             "tasks/stream/closing",
             "Closing the stream does not cancel the task",
@@ -43,7 +45,7 @@ pub fn checks() -> Vec<Check> {
             ["TASK-14"],
             move |cx| in_window(cx, index),
         );
-        relying_on(window, check.uses(&WINDOWED))
+        relying_on(window, check.uses(&TASK_PER_WINDOW))
     }));
     checks
 }
@@ -54,35 +56,35 @@ fn expect_a_stream(cx: &Cx, reply: &Reply) -> Checked {
 }
 
 /// The stream may also carry events of the run that belong to no task.
-fn expect_complete(cx: &Cx, Streamed { reply, frames, ran }: &Streamed) -> Checked {
+fn expect_complete(cx: &Cx, StreamedTask { reply, frames, job }: &StreamedTask) -> Checked {
     expect_a_stream(cx, reply)?;
-    ran.first("task_finished")?;
-    let (wanted, mut sent) = (seqs(&ran.log), positions(frames, &ran.log));
+    job.first("task_finished")?;
+    let (wanted, mut sent) = (seqs(&job.log), positions(frames, &job.log));
     sent.retain(|position| wanted.contains(position));
     cx.expect(reply.derive("the positions of the task's frames", sent)).is(wanted);
     Ok(())
 }
 
 async fn frame_zero(cx: Cx) -> Checked {
-    let Streamed { reply, frames, ran } = &cx.shared(&STREAMED)?.streamed;
+    let StreamedTask { reply, frames, job } = &cx.shared(&FOLLOWED_AGENT)?.streamed;
 
     expect_a_stream(&cx, reply)?;
     let first = frames.first();
     cx.expect(reply.derive("the first frame's name", first.map(|frame| frame.event.as_str())))
         .is("task_created");
     if let Some(first) = first {
-        cx.expect(first.data.at("task_id")).is(ran.task.id()?);
+        cx.expect(first.data.at("task_id")).is(job.task.id()?);
     }
     Ok(())
 }
 
 async fn complete(cx: Cx) -> Checked {
-    expect_complete(&cx, &cx.shared(&STREAMED)?.streamed)
+    expect_complete(&cx, &cx.shared(&FOLLOWED_AGENT)?.streamed)
 }
 
 async fn own_events(cx: Cx) -> Checked {
-    let followed = cx.shared(&STREAMED)?;
-    let Streamed { reply, frames, .. } = &followed.streamed;
+    let followed = cx.shared(&FOLLOWED_AGENT)?;
+    let StreamedTask { reply, frames, .. } = &followed.streamed;
 
     let frames = carrying(frames, &followed.logs[1]);
     for kind in ["task_started", "task_finished"] {
@@ -115,12 +117,12 @@ async fn closing(cx: Cx) -> Checked {
 }
 
 async fn in_window(cx: Cx, index: usize) -> Checked {
-    let streamed = &cx.shared(&WINDOWED)?.tasks[index];
+    let streamed = &cx.shared(&TASK_PER_WINDOW)?.tasks[index];
 
-    let error = streamed.ran.task.at("error");
+    let error = streamed.job.task.at("error");
     cx.expect(&error)
         .to_be("no window_cannot_stream", !error.mentions("window_cannot_stream"))
         .or_stop()?;
-    streamed.ran.first("text_delta")?;
+    streamed.job.first("text_delta")?;
     expect_complete(&cx, streamed)
 }

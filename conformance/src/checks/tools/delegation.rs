@@ -1,9 +1,9 @@
 //! Sub-agents.
 
-use super::offered::{EQUIPPED, expect_offer, offered};
+use super::offered::{AGENT_WITH_TOOLS, expect_offer, offered};
 use crate::checks::prelude::*;
 use crate::checks::reading::group;
-use crate::checks::scenarios::{DELEGATED, Ran, WORKED, delegate};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELEGATION, TaskWithEvents, delegate};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -13,7 +13,7 @@ pub fn checks() -> Vec<Check> {
             ["TASK-17"],
             no_models,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "tools/delegate/toggle-alone",
             "`tools.delegation` does not switch `delegate` on",
@@ -27,7 +27,7 @@ pub fn checks() -> Vec<Check> {
             ["TASK-17"],
             toggle_off,
         )
-        .uses(&EQUIPPED),
+        .uses(&AGENT_WITH_TOOLS),
         in_window("standard", "A `standard` agent is offered `delegate`", true).extended(),
         in_window("flex", "A `flex` agent is not offered `delegate`", false),
         Check::new(
@@ -36,7 +36,7 @@ pub fn checks() -> Vec<Check> {
             ["TASK-17"],
             events,
         )
-        .uses(&DELEGATED),
+        .uses(&DELEGATION),
         Check::new(
             "tools/delegate/spend",
             "A sub-agent spends on its root task",
@@ -44,7 +44,7 @@ pub fn checks() -> Vec<Check> {
             spend,
         )
         .hidden_by("spend-reads-ledger-only")
-        .uses(&DELEGATED),
+        .uses(&DELEGATION),
         Check::new(
             "tools/delegate/listed-model",
             "A sub-agent runs only a listed model",
@@ -77,27 +77,27 @@ fn in_window(window: &'static str, title: &str, is_due: bool) -> Check {
 async fn offer_to(cx: Cx, changes: Value, is_due: bool) -> Checked {
     let agent = cx.agent(changes).await?;
 
-    let ran = Ran::on(&agent, json!({})).await?;
+    let job = TaskWithEvents::on(&agent, json!({})).await?;
 
-    expect_offer(&cx, &offered(&ran.log)?, "delegate", is_due);
+    expect_offer(&cx, &offered(&job.log)?, "delegate", is_due);
     Ok(())
 }
 
 async fn no_models(cx: Cx) -> Checked {
-    expect_offer(&cx, &offered(&cx.shared(&WORKED)?.log)?, "delegate", false);
+    expect_offer(&cx, &offered(&cx.shared(&AGENT_WITH_HISTORY)?.log)?, "delegate", false);
     Ok(())
 }
 
 async fn toggle_off(cx: Cx) -> Checked {
-    expect_offer(&cx, &offered(&cx.shared(&EQUIPPED)?.act.log)?, "delegate", true);
+    expect_offer(&cx, &offered(&cx.shared(&AGENT_WITH_TOOLS)?.act.log)?, "delegate", true);
     Ok(())
 }
 
 async fn events(cx: Cx) -> Checked {
-    let (ran, _) = &*cx.shared(&DELEGATED)?;
-    let started = ran.events("subagent_started").len();
+    let (job, _) = &*cx.shared(&DELEGATION)?;
+    let started = job.events("subagent_started").len();
     if started == 0
-        && ran.events("subagent_finished").is_empty()
+        && job.events("subagent_finished").is_empty()
         && !cx.capabilities().simulated_model
     {
         return Err(Stop::inconclusive(
@@ -105,17 +105,17 @@ async fn events(cx: Cx) -> Checked {
         ));
     }
 
-    cx.expect(ran.count("subagent_started")).is_at_least(1);
-    cx.expect(ran.count("subagent_finished")).is(started);
+    cx.expect(job.count("subagent_started")).is_at_least(1);
+    cx.expect(job.count("subagent_finished")).is(started);
     Ok(())
 }
 
 async fn spend(cx: Cx) -> Checked {
-    let (ran, spend) = &*cx.shared(&DELEGATED)?;
-    ran.first("subagent_finished")?;
+    let (job, spend) = &*cx.shared(&DELEGATION)?;
+    job.first("subagent_finished")?;
 
     let metered = group(&spend.clone().success()?.json(), "inference").at("micro_usd");
-    cx.expect(ran.spent()).is(metered.int()?);
+    cx.expect(job.spent()).is(metered.int()?);
     Ok(())
 }
 
@@ -125,10 +125,11 @@ async fn listed_model(cx: Cx) -> Checked {
     let calls = [listed, unlisted]
         .map(|model| merged(delegate(json!([])), json!({"arguments": {"model": model}})));
 
-    let ran =
-        Ran::on(&agent, scripted("Delegate to two models.", json!([{"calls": calls}]))).await?;
+    let job =
+        TaskWithEvents::on(&agent, scripted("Delegate to two models.", json!([{"calls": calls}])))
+            .await?;
 
-    let started = ran.derive("the subagent_started events", ran.events("subagent_started"));
+    let started = job.derive("the subagent_started events", job.events("subagent_started"));
     cx.expect(&started)
         .to_be(format!("none for {unlisted}"), !started.mentions(unlisted))
         .or_stop()?;
@@ -143,11 +144,13 @@ async fn depth(cx: Cx) -> Checked {
     let agent = cx.agent(changes).await?;
     let child = delegate(json!([{"calls": [delegate(json!([]))]}]));
 
-    let ran =
-        Ran::on(&agent, scripted("Delegate, and have that delegate.", json!([{"calls": [child]}])))
-            .await?;
+    let job = TaskWithEvents::on(
+        &agent,
+        scripted("Delegate, and have that delegate.", json!([{"calls": [child]}])),
+    )
+    .await?;
 
-    ran.first("subagent_started")?;
-    cx.expect(ran.count("subagent_started")).is(1);
+    job.first("subagent_started")?;
+    cx.expect(job.count("subagent_started")).is(1);
     Ok(())
 }

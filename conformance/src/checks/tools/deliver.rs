@@ -1,7 +1,7 @@
 //! What the model's calls of `deliver` leave behind.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{DELIVERED, Delivered, Delivery, Ran, call};
+use crate::checks::scenarios::{DELIVERIES, Delivery, TaskWithDeliveries, TaskWithEvents, call};
 
 pub const UNRECORDED: &str = "inline-delivery-unrecorded";
 pub const KIND_DROPPED: &str = "deliverable-kind-dropped";
@@ -44,7 +44,7 @@ pub fn checks() -> Vec<Check> {
             ["DELIV-8"],
             logged,
         )
-        .uses(&DELIVERED),
+        .uses(&DELIVERIES),
         Check::new(
             "deliverables/inline/listed",
             "An inline delivery is listed",
@@ -52,9 +52,9 @@ pub fn checks() -> Vec<Check> {
             listed,
         )
         .recognises(UNRECORDED)
-        .uses(&DELIVERED),
+        .uses(&DELIVERIES),
     ];
-    checks.extend(of_manifests.map(|check| check.hidden_by(UNRECORDED).uses(&DELIVERED)));
+    checks.extend(of_manifests.map(|check| check.hidden_by(UNRECORDED).uses(&DELIVERIES)));
     checks.push(
         Check::new(
             "deliverables/model-kind/all-nine",
@@ -71,23 +71,23 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn logged(cx: Cx) -> Checked {
-    let delivered = cx.shared(&DELIVERED)?;
+    let delivered = cx.shared(&DELIVERIES)?;
     // A real model may botch a call, and that one is rightly refused.
-    let is_sound = |passed: &Seen| passed.at("text").text().is_ok_and(|text| !text.is_empty());
+    let is_sound = |passed: &Observed| passed.at("text").text().is_ok_and(|text| !text.is_empty());
     let sound = delivered.deliveries(is_sound).map_or(0, |deliveries| deliveries.len());
     let least = sound.max(delivered.manifests.len());
     if least == 0 {
-        delivered.ran.first("delivered")?;
+        delivered.job.first("delivered")?;
     }
 
-    cx.expect(delivered.ran.count("delivered")).is_at_least(least as i64);
+    cx.expect(delivered.job.count("delivered")).is_at_least(least as i64);
     Ok(())
 }
 
 async fn listed(cx: Cx) -> Checked {
-    let delivered = cx.shared(&DELIVERED)?;
-    delivered.ran.first("delivered")?;
-    let (logged, listed) = (delivered.ran.events("delivered").len(), delivered.manifests.len());
+    let delivered = cx.shared(&DELIVERIES)?;
+    delivered.job.first("delivered")?;
+    let (logged, listed) = (delivered.job.events("delivered").len(), delivered.manifests.len());
 
     cx.measure(UNRECORDED, "inline deliveries", format!("{logged} logged, {listed} listed"));
     cx.expect(&delivered.count).is_at_least(logged as i64).defect(UNRECORDED, listed == 0);
@@ -96,27 +96,27 @@ async fn listed(cx: Cx) -> Checked {
 
 /// What the model passed beside the manifest, for each such call that is listed.
 pub fn recorded(
-    delivered: &Delivered,
-    wanted: impl Fn(&Seen) -> bool,
-) -> Result<Vec<(Seen, Seen)>, Stop> {
+    delivered: &TaskWithDeliveries,
+    wanted: impl Fn(&Observed) -> bool,
+) -> Result<Vec<(Observed, Observed)>, Stop> {
     let deliveries = delivered.deliveries(wanted)?.into_iter();
     Ok(deliveries.filter_map(|Delivery { passed, manifest }| Some((passed, manifest?))).collect())
 }
 
 async fn finality(cx: Cx) -> Checked {
     for (passed, manifest) in
-        recorded(&*cx.shared(&DELIVERED)?, |passed| passed.at("final").value().is_boolean())?
+        recorded(&*cx.shared(&DELIVERIES)?, |passed| passed.at("final").value().is_boolean())?
     {
         cx.expect(manifest.at("final")).is(passed.at("final"));
     }
     Ok(())
 }
 
-fn has_known_kind(passed: &Seen) -> bool {
+fn has_known_kind(passed: &Observed) -> bool {
     KINDS.iter().any(|kind| passed.at("kind").is(*kind))
 }
 
-pub fn expect_chosen_kinds(cx: &Cx, delivered: &Delivered) -> Checked {
+pub fn expect_chosen_kinds(cx: &Cx, delivered: &TaskWithDeliveries) -> Checked {
     let all_other = delivered.manifests.iter().all(|manifest| manifest.at("kind").is("other"));
     for (passed, manifest) in recorded(delivered, has_known_kind)? {
         cx.expect(manifest.at("kind")).is(passed.at("kind")).defect(KIND_DROPPED, all_other);
@@ -125,7 +125,7 @@ pub fn expect_chosen_kinds(cx: &Cx, delivered: &Delivered) -> Checked {
 }
 
 async fn chosen(cx: Cx) -> Checked {
-    let delivered = cx.shared(&DELIVERED)?;
+    let delivered = cx.shared(&DELIVERIES)?;
 
     for (passed, manifest) in recorded(&delivered, has_known_kind)? {
         cx.measure(
@@ -147,16 +147,18 @@ async fn all_nine(cx: Cx) -> Checked {
         KINDS.join(", ")
     );
 
-    let ran =
-        Ran::on(&agent, scripted(&words, json!([{"calls": calls[..5]}, {"calls": calls[5..]}])))
-            .await?;
+    let job = TaskWithEvents::on(
+        &agent,
+        scripted(&words, json!([{"calls": calls[..5]}, {"calls": calls[5..]}])),
+    )
+    .await?;
 
-    expect_chosen_kinds(&cx, &Delivered::after(&cx, &agent, ran).await?)
+    expect_chosen_kinds(&cx, &TaskWithDeliveries::after(&cx, &agent, job).await?)
 }
 
 async fn unnamed(cx: Cx) -> Checked {
     for (_, manifest) in
-        recorded(&*cx.shared(&DELIVERED)?, |passed| passed.at("kind").is(Value::Null))?
+        recorded(&*cx.shared(&DELIVERIES)?, |passed| passed.at("kind").is(Value::Null))?
     {
         cx.expect(manifest.at("kind")).is("other");
     }
@@ -164,10 +166,11 @@ async fn unnamed(cx: Cx) -> Checked {
 }
 
 async fn unknown(cx: Cx) -> Checked {
-    let delivered = cx.shared(&DELIVERED)?;
-    let results = delivered.ran.derive("the tool results", delivered.ran.events("tool_result"));
+    let delivered = cx.shared(&DELIVERIES)?;
+    let results = delivered.job.derive("the tool results", delivered.job.events("tool_result"));
 
-    let is_unknown = |passed: &Seen| passed.at("kind").text().is_ok() && !has_known_kind(passed);
+    let is_unknown =
+        |passed: &Observed| passed.at("kind").text().is_ok() && !has_known_kind(passed);
     for (passed, manifest) in recorded(&delivered, is_unknown)? {
         cx.expect(manifest.at("kind")).is("other");
         // The log may hold only a digest of what the model was told, so the word's absence proves nothing.

@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::of_kind;
-use crate::checks::scenarios::{Ran, WORKED};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, TaskWithEvents};
 
 const PHANTOM: &str = "phantom-tools-offered";
 
@@ -15,14 +15,16 @@ const TOGGLES: [(&str, &[&str]); 4] = [
 ];
 
 /// An agent that requests every toggle but `delegation`, has a delegate model, and has run a task in each mode.
-pub struct Equipped {
-    pub agent: Seen,
-    pub act: Ran,
-    pub ask: Ran,
+pub struct AgentWithTools {
+    pub agent: Observed,
+    pub act: TaskWithEvents,
+    pub ask: TaskWithEvents,
 }
 
-pub static EQUIPPED: Scenario<Equipped> =
-    Scenario::recording("equipped", Demand::LIGHT.agents(1).model_tasks(2), |project| {
+pub static AGENT_WITH_TOOLS: Scenario<AgentWithTools> = Scenario::recording(
+    "agent-with-tools",
+    Requirements::LIGHT.agents(1).model_tasks(2),
+    |project| {
         Box::pin(async move {
             let tools = json!({
                 "web_search": true, "browser": true, "connections": true,
@@ -30,11 +32,12 @@ pub static EQUIPPED: Scenario<Equipped> =
             });
             let changes = json!({"tools": tools, "delegate_models": [project.settings().model]});
             let agent = project.agent(changes).await?;
-            let act = Ran::on(&agent, json!({"mode": "act"})).await?;
-            let ask = Ran::on(&agent, json!({"mode": "ask"})).await?;
-            Ok(Equipped { agent: agent.created, act, ask })
+            let act = TaskWithEvents::on(&agent, json!({"mode": "act"})).await?;
+            let ask = TaskWithEvents::on(&agent, json!({"mode": "ask"})).await?;
+            Ok(AgentWithTools { agent: agent.created, act, ask })
         })
-    });
+    },
+);
 
 pub fn checks() -> Vec<Check> {
     let toggles = TOGGLES.map(|(toggle, tools)| {
@@ -45,7 +48,7 @@ pub fn checks() -> Vec<Check> {
             move |cx| requested(cx, toggle, tools),
         )
         .recognises(PHANTOM)
-        .uses(&EQUIPPED)
+        .uses(&AGENT_WITH_TOOLS)
     });
     let others = [
         Check::new(
@@ -55,7 +58,7 @@ pub fn checks() -> Vec<Check> {
             unrequested,
         )
         .hidden_by(PHANTOM)
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "tools/offered/kit-narrows",
             "A kit without `search` keeps the search tools from the model",
@@ -72,21 +75,21 @@ pub fn checks() -> Vec<Check> {
             ["TASK-18"],
             deliver,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "tools/offered/ask",
             "Mode `ask` offers neither `bash` nor `edit`",
             ["TASK-3"],
             ask,
         )
-        .uses(&EQUIPPED),
+        .uses(&AGENT_WITH_TOOLS),
     ];
     toggles.into_iter().chain(others).collect()
 }
 
 /// The names in a log's first `tools_offered` event, whose shape is not documented: a list of names, or of schemas.
-pub fn offered(log: &[Seen]) -> Result<Seen, Stop> {
-    let names = |event: &Seen| {
+pub fn offered(log: &[Observed]) -> Result<Observed, Stop> {
+    let names = |event: &Observed| {
         let data = &event.value()["data"];
         let likely = [data, &data["tools"], &data["names"], &data["offered"]];
         let mut lists =
@@ -101,19 +104,19 @@ pub fn offered(log: &[Seen]) -> Result<Seen, Stop> {
     found.ok_or(Stop::inconclusive("found no list of tools in a tools_offered event"))
 }
 
-pub fn expect_offer(cx: &Cx, offered: &Seen, tool: &str, is_due: bool) -> Judged {
+pub fn expect_offer(cx: &Cx, offered: &Observed, tool: &str, is_due: bool) -> Judged {
     let is_offered = offered.value().as_array().is_some_and(|names| names.contains(&tool.into()));
     let words = if is_due { "a list with" } else { "a list without" };
     cx.expect(offered).to_be(format!("{words} \"{tool}\""), is_offered == is_due)
 }
 
-pub fn is_effective(agent: &Seen, toggle: &str) -> bool {
+pub fn is_effective(agent: &Observed, toggle: &str) -> bool {
     let effective = agent.at(&format!("tools.{toggle}.effective"));
     effective.is(true) || effective.is("auto")
 }
 
 async fn requested(cx: Cx, toggle: &str, tools: &[&str]) -> Checked {
-    let equipped = cx.shared(&EQUIPPED)?;
+    let equipped = cx.shared(&AGENT_WITH_TOOLS)?;
     let (offered, state) = (offered(&equipped.act.log)?, equipped.agent.at("tools").at(toggle));
     if toggle == "web_search" {
         cx.measure(
@@ -135,11 +138,11 @@ async fn requested(cx: Cx, toggle: &str, tools: &[&str]) -> Checked {
 }
 
 async fn unrequested(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let offered = offered(&worked.log)?;
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let offered = offered(&history.log)?;
 
     for (toggle, tools) in TOGGLES {
-        let is_due = is_effective(&worked.agent.created, toggle);
+        let is_due = is_effective(&history.agent.created, toggle);
         for tool in tools {
             expect_offer(
                 &cx.under(if is_due { "TASK-18" } else { "AGENT-10" }),
@@ -159,7 +162,7 @@ async fn kit_narrows(cx: Cx) -> Checked {
     let project = cx.project_with(json!({"account_kit_id": kit.id()?})).await?;
     let agent = project.agent(json!({"tools": {"web_search": true}})).await?;
 
-    let offered = offered(&Ran::on(&agent, json!({})).await?.log)?;
+    let offered = offered(&TaskWithEvents::on(&agent, json!({})).await?.log)?;
 
     for tool in TOGGLES[0].1 {
         expect_offer(&cx, &offered, tool, false);
@@ -168,12 +171,12 @@ async fn kit_narrows(cx: Cx) -> Checked {
 }
 
 async fn deliver(cx: Cx) -> Checked {
-    expect_offer(&cx, &offered(&cx.shared(&WORKED)?.log)?, "deliver", true);
+    expect_offer(&cx, &offered(&cx.shared(&AGENT_WITH_HISTORY)?.log)?, "deliver", true);
     Ok(())
 }
 
 async fn ask(cx: Cx) -> Checked {
-    let offered = offered(&cx.shared(&EQUIPPED)?.ask.log)?;
+    let offered = offered(&cx.shared(&AGENT_WITH_TOOLS)?.ask.log)?;
 
     for tool in ["bash", "edit"] {
         expect_offer(&cx, &offered, tool, false);

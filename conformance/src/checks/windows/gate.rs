@@ -1,8 +1,8 @@
 //! `standard` and `flex` are served on the window model, and refused on any other.
 
-use super::{NARROWED, relying_on, windowless_model};
+use super::matrix::{NARROWED, relying_on};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{Ran, WINDOWED, WINDOWS};
+use crate::checks::scenarios::{TASK_PER_WINDOW, TaskWithEvents, WINDOWS};
 
 const BYPASSED: &str = "window-gate-bypassed";
 
@@ -31,7 +31,7 @@ pub fn checks() -> Vec<Check> {
             ["WINDOW-4"],
             move |cx| served(cx, index),
         );
-        checks.push(relying_on(window, check.uses(&WINDOWED)));
+        checks.push(relying_on(window, check.uses(&TASK_PER_WINDOW)));
     }
     checks
 }
@@ -46,28 +46,37 @@ async fn refused(cx: Cx, default: &str, sent: Option<&str>) -> Checked {
         agent.send_job(brief(sent.map_or(json!({}), |sent| json!({"window": sent})))).await?;
     cx.expect_reply(&queued).has_status(202).or_stop()?;
 
-    let ran = Ran::of(&agent, agent.rested(&queued.record("task")).await?).await?;
+    let job = TaskWithEvents::of(&agent, agent.rested(&queued.record("task")).await?).await?;
 
     let window = sent.unwrap_or(default);
-    cx.measure(BYPASSED, &format!("{window}, on an agent with {default}"), ran.outcome());
+    cx.measure(BYPASSED, &format!("{window}, on an agent with {default}"), job.outcome());
     let served =
-        ran.task.includes(json!({"status": "done", "window": window})) && ran.spent().int()? > 0;
-    cx.expect(ran.status()).is("failed").defect(BYPASSED, served).or_stop()?;
-    cx.expect(ran.task.at("error")).mentions("window_unavailable");
-    cx.expect(ran.spent()).is(0);
+        job.task.includes(json!({"status": "done", "window": window})) && job.spent().int()? > 0;
+    cx.expect(job.status()).is("failed").defect(BYPASSED, served).or_stop()?;
+    cx.expect(job.task.at("error")).mentions("window_unavailable");
+    cx.expect(job.spent()).is(0);
     Ok(())
 }
 
 async fn served(cx: Cx, index: usize) -> Checked {
-    let ran = &cx.shared(&WINDOWED)?.tasks[index].ran;
+    let job = &cx.shared(&TASK_PER_WINDOW)?.tasks[index].job;
 
-    let error = ran.task.at("error");
+    let error = job.task.at("error");
     cx.expect(&error)
         .to_be("no window_unavailable", !error.mentions("window_unavailable"))
         .or_stop()?;
-    cx.expect(ran.task.at("window")).is(WINDOWS[index]);
-    if ran.spent().int()? == 0 {
+    cx.expect(job.task.at("window")).is(WINDOWS[index]);
+    if job.spent().int()? == 0 {
         return Err(Stop::inconclusive(format!("the task made no call, with the error {error}")));
     }
     Ok(())
+}
+
+/// A model that serves `asap` alone.
+pub fn windowless_model(cx: &Cx) -> Result<&str, Stop> {
+    let Settings { model, window_model, .. } = cx.settings();
+    if model == window_model || model == Settings::DEFAULT_WINDOW_MODEL {
+        return Err(Stop::skip("needs a --model other than the window model"));
+    }
+    Ok(model)
 }

@@ -1,9 +1,10 @@
 //! Which window a task is stored with: the nine cells, and inheritance.
 
-use super::{NARROWED, REPLACED};
 use crate::checks::prelude::*;
 use crate::checks::scenarios::WINDOWS;
 
+const REPLACED: &str = "standard-window-replaced";
+pub const NARROWED: &str = "standard-window-narrowed";
 const NOT_INHERITED: &str = "window-not-inherited";
 
 pub fn checks() -> Vec<Check> {
@@ -46,7 +47,7 @@ async fn agent_with(cx: &Cx, window: &str) -> Result<Agent, Stop> {
 }
 
 /// The window of a new task, as it reads back.
-async fn stored(agent: &Agent, task: Value) -> Result<Seen, Stop> {
+async fn stored(agent: &Agent, task: Value) -> Result<Observed, Stop> {
     Ok(agent.reread(&agent.hold(task).await?).await?.at("window"))
 }
 
@@ -93,4 +94,9 @@ async fn after_update(cx: Cx) -> Checked {
         window.is("asap") && stored(&agent_with(&cx, "flex").await?, json!({})).await?.is("asap");
     cx.expect(&window).is("flex").defect(NOT_INHERITED, never);
     Ok(())
+}
+
+/// For a check that sends this window to an `asap` agent, and needs it to be kept.
+pub fn relying_on(window: &str, check: Check) -> Check {
+    if window == "standard" { check.hidden_by(REPLACED).hidden_by(NARROWED) } else { check }
 }

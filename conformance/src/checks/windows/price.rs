@@ -3,7 +3,7 @@
 use super::relying_on;
 use crate::checks::prelude::*;
 use crate::checks::reading::token_counts;
-use crate::checks::scenarios::{Ran, WINDOWED, WINDOWS};
+use crate::checks::scenarios::{TASK_PER_WINDOW, TaskWithEvents, WINDOWS};
 
 /// The input rate of each of the [`WINDOWS`].
 const RATES: [f64; 3] = [1.0, 0.625, 0.5];
@@ -27,8 +27,9 @@ pub fn checks() -> Vec<Check> {
             ["WINDOW-5"],
             move |cx| rate(cx, "asap", index),
         );
-        checks
-            .extend([cheaper.uses(&WINDOWED), exact(rate)].map(|check| relying_on(window, check)));
+        checks.extend(
+            [cheaper.uses(&TASK_PER_WINDOW), exact(rate)].map(|check| relying_on(window, check)),
+        );
     }
     checks.push(exact(Check::new(
         "windows/price/not-the-agents",
@@ -45,8 +46,8 @@ fn exact(check: Check) -> Check {
 }
 
 async fn cheaper(cx: Cx, index: usize) -> Checked {
-    let windowed = cx.shared(&WINDOWED)?;
-    let (asap, other) = (&windowed.tasks[0].ran, &windowed.tasks[index].ran);
+    let windowed = cx.shared(&TASK_PER_WINDOW)?;
+    let (asap, other) = (&windowed.tasks[0].job, &windowed.tasks[index].job);
     let full_price = asap.spent().int()?;
 
     let spent = other.spent().int()?;
@@ -57,7 +58,7 @@ async fn cheaper(cx: Cx, index: usize) -> Checked {
     Ok(())
 }
 
-fn did_the_same_work(one: &Ran, other: &Ran) -> bool {
+fn did_the_same_work(one: &TaskWithEvents, other: &TaskWithEvents) -> bool {
     let ([one], [other]) = (&one.events("usage")[..], &other.events("usage")[..]) else {
         return false;
     };

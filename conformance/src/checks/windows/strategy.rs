@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{of_kind, parts};
-use crate::checks::scenarios::{Ran, WINDOWED, WORKED, delegate};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, TASK_PER_WINDOW, TaskWithEvents, delegate};
 
 /// An agent's window, the window of the task that tries to widen it, and how many sub-agents it may have at once.
 const WIDTHS: [(&str, &str, i64); 3] =
@@ -16,14 +16,14 @@ pub fn checks() -> Vec<Check> {
             ["WINDOW-6"],
             declared_first,
         )
-        .uses(&WORKED),
+        .uses(&AGENT_WITH_HISTORY),
         Check::new(
             "windows/strategy/not-the-tasks",
             "A task's window does not change the strategy",
             ["WINDOW-6"],
             not_the_tasks,
         )
-        .uses(&WINDOWED),
+        .uses(&TASK_PER_WINDOW),
     ];
     checks.extend(["standard", "flex"].map(|window| {
         Check::new(
@@ -32,7 +32,7 @@ pub fn checks() -> Vec<Check> {
             ["WINDOW-6"],
             move |cx| follows_the_agent(cx, window),
         )
-        .uses(&WINDOWED)
+        .uses(&TASK_PER_WINDOW)
         .model_tasks(1)
     }));
     checks.extend(WIDTHS.map(|(default, sent, width)| {
@@ -50,8 +50,8 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// The strategy in each `declared` event of a log. Its shape is not documented, so it is only ever compared.
-fn strategies(log: &[Seen]) -> Result<Vec<Seen>, Stop> {
-    let strategy = |event: &Seen| {
+fn strategies(log: &[Observed]) -> Result<Vec<Observed>, Stop> {
+    let strategy = |event: &Observed| {
         let parts = parts(event.value());
         let (_, found) = parts.into_iter().find(|(path, _)| path.ends_with("strategy"))?;
         Some(event.derive("the declared strategy", found.clone()))
@@ -64,17 +64,17 @@ fn strategies(log: &[Seen]) -> Result<Vec<Seen>, Stop> {
 }
 
 async fn declared_first(cx: Cx) -> Checked {
-    let worked = cx.shared(&WORKED)?;
-    let first_turn = worked.log.iter().position(|event| event.at("kind").is("turn_started"));
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let first_turn = history.log.iter().position(|event| event.at("kind").is("turn_started"));
     let first_turn = first_turn.ok_or(Stop::inconclusive("the log has no turn_started event"))?;
 
-    let declared = of_kind(&worked.log[..first_turn], "declared").len();
-    cx.expect(worked.log[first_turn].derive("the declared events before turn 1", declared)).is(1);
+    let declared = of_kind(&history.log[..first_turn], "declared").len();
+    cx.expect(history.log[first_turn].derive("the declared events before turn 1", declared)).is(1);
     Ok(())
 }
 
 async fn not_the_tasks(cx: Cx) -> Checked {
-    let strategies = strategies(&cx.shared(&WINDOWED)?.log)?;
+    let strategies = strategies(&cx.shared(&TASK_PER_WINDOW)?.log)?;
 
     for later in &strategies[1..] {
         cx.expect(later).is(&strategies[0]);
@@ -83,11 +83,11 @@ async fn not_the_tasks(cx: Cx) -> Checked {
 }
 
 async fn follows_the_agent(cx: Cx, window: &str) -> Checked {
-    let of_asap = strategies(&cx.shared(&WINDOWED)?.log)?;
+    let of_asap = strategies(&cx.shared(&TASK_PER_WINDOW)?.log)?;
     let agent =
         cx.agent(json!({"model": cx.settings().window_model, "completion_window": window})).await?;
 
-    Ran::on(&agent, json!({"window": "asap"})).await?;
+    TaskWithEvents::on(&agent, json!({"window": "asap"})).await?;
 
     cx.expect(&strategies(&agent.log().await?)?[0]).is_not(&of_asap[0]);
     Ok(())
@@ -100,16 +100,16 @@ async fn sub_agents(cx: Cx, default: &str, sent: &str, width: i64) -> Checked {
     let calls = vec![delegate(json!([{"text": "ok", "delay_ms": 30}])); 6];
 
     let task = scripted("Start six sub-agents at once.", json!([{"calls": calls}]));
-    let ran = Ran::on(&agent, merged(task, json!({"window": sent}))).await?;
+    let job = TaskWithEvents::on(&agent, merged(task, json!({"window": sent}))).await?;
 
     if width > 0 {
-        ran.first("subagent_started")?;
+        job.first("subagent_started")?;
     }
-    let live = ran.log.iter().scan(0, |live, event| {
+    let live = job.log.iter().scan(0, |live, event| {
         let kind = event.at("kind");
         *live += i64::from(kind.is("subagent_started")) - i64::from(kind.is("subagent_finished"));
         Some(*live)
     });
-    cx.expect(ran.derive("the most sub-agents at once", live.max())).is_at_most(width);
+    cx.expect(job.derive("the most sub-agents at once", live.max())).is_at_most(width);
     Ok(())
 }

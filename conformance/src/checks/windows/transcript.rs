@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::prompt_tokens;
-use crate::checks::scenarios::{DELIVERED, Ran, call, idle_turns};
+use crate::checks::scenarios::{DELIVERIES, TaskWithEvents, call, idle_turns};
 
 /// What each scripted turn adds to the transcript: 4,000 bytes.
 const TOKENS_A_TURN: usize = 1_000;
@@ -23,7 +23,7 @@ pub fn checks() -> Vec<Check> {
             ["WINDOW-8"],
             grows,
         )
-        .uses(&DELIVERED),
+        .uses(&DELIVERIES),
         Check::new(
             "windows/transcript/resent-whole",
             "Each call reads all that the earlier turns added",
@@ -40,20 +40,22 @@ async fn order(cx: Cx) -> Checked {
     let titles = ["Draft-1", "Draft-2", "Draft-3", "Draft-4", "Draft-5", "Draft-6"];
     let calls = titles.map(|title| call("deliver", json!({"title": title, "text": title})));
 
-    let ran = Ran::on(&agent, scripted("Deliver six drafts.", json!([{"calls": calls}]))).await?;
+    let job =
+        TaskWithEvents::on(&agent, scripted("Deliver six drafts.", json!([{"calls": calls}])))
+            .await?;
 
-    let title_of = |event: &Seen| titles.into_iter().find(|title| event.mentions(title));
-    let delivered: Vec<_> = ran.events("delivered").iter().filter_map(title_of).collect();
+    let title_of = |event: &Observed| titles.into_iter().find(|title| event.mentions(title));
+    let delivered: Vec<_> = job.events("delivered").iter().filter_map(title_of).collect();
     if delivered.len() < titles.len() {
         return Err(Stop::inconclusive("the delivered events do not show all the titles"));
     }
-    cx.expect(ran.derive("the order of the deliveries", delivered)).is(titles);
+    cx.expect(job.derive("the order of the deliveries", delivered)).is(titles);
     Ok(())
 }
 
 /// Expects each call to read at least `added` tokens more than the one before.
-fn expect_growth(cx: &Cx, ran: &Ran, added: usize) -> Checked {
-    for pair in ran.events("usage").windows(2) {
+fn expect_growth(cx: &Cx, job: &TaskWithEvents, added: usize) -> Checked {
+    for pair in job.events("usage").windows(2) {
         let growth = prompt_tokens(&pair[1])? - prompt_tokens(&pair[0])?;
         cx.expect(pair[1].derive("the input tokens beyond the last call's", growth))
             .is_at_least(added as i64);
@@ -62,14 +64,15 @@ fn expect_growth(cx: &Cx, ran: &Ran, added: usize) -> Checked {
 }
 
 async fn grows(cx: Cx) -> Checked {
-    expect_growth(&cx, &cx.shared(&DELIVERED)?.ran, 1)
+    expect_growth(&cx, &cx.shared(&DELIVERIES)?.job, 1)
 }
 
 async fn resent_whole(cx: Cx) -> Checked {
     let agent = cx.agent(json!({})).await?;
     let script = idle_turns(4, json!({"text": "tok ".repeat(TOKENS_A_TURN)}));
 
-    let ran = Ran::to_the_end(&agent, scripted("Write four long passages.", script)).await?;
+    let job =
+        TaskWithEvents::to_the_end(&agent, scripted("Write four long passages.", script)).await?;
 
-    expect_growth(&cx, &ran, TOKENS_A_TURN)
+    expect_growth(&cx, &job, TOKENS_A_TURN)
 }

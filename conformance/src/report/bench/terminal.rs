@@ -3,7 +3,7 @@
 use super::wording::{self, CHANGE_COLUMNS, COLUMNS, FEW_SAMPLES};
 use crate::bench::{Benchmark, Comparison, Finding, Status};
 use crate::outcome::ExitStatus;
-use crate::report::style::{BAD, BOLD, DIM, DOUBT, GOOD, Screen, paint};
+use crate::report::style::{BAD, BOLD, DIM, DOUBT, GOOD, TerminalText, paint};
 
 const NAME_WIDTH: usize = 12;
 const WIDTHS: [usize; 7] = [16, 9, 9, 9, 8, 12, 11];
@@ -11,7 +11,7 @@ const CHANGE_WIDTHS: [usize; 4] = [11, 16, 16, 9];
 
 /// Has ANSI styles. Print it through `anstream`, which drops them where they are not wanted.
 pub fn table(run: &Benchmark) -> String {
-    let mut screen = Screen::default();
+    let mut screen = TerminalText::default();
     screen.line(paint(BOLD, row("workload", &COLUMNS, &WIDTHS)));
     for result in &run.workloads {
         let name = result.workload.to_string();
@@ -51,7 +51,7 @@ pub fn table(run: &Benchmark) -> String {
     screen.finish()
 }
 
-fn changes(screen: &mut Screen, comparison: &Comparison) {
+fn changes(screen: &mut TerminalText, comparison: &Comparison) {
     let header = row("workload", &CHANGE_COLUMNS, &CHANGE_WIDTHS);
     screen.heading(paint(
         BOLD,

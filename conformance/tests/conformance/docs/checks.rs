@@ -1,5 +1,5 @@
 use agents_conformance::checks::{Check, catalogue};
-use agents_conformance::deployment::Need;
+use agents_conformance::setup::Need;
 use agents_fixtures::{Clause, clauses, defects};
 
 use super::{clause_link, defect_link, list, table};

@@ -8,6 +8,9 @@ const INTRODUCTION: &str = "\
 What a conforming deployment of the Naive agents API does, restated from the vendor's public documentation. Each clause
 links to the main page that it comes from. Where the pages disagree, [the last section](#where-the-pages-disagree) rules.
 
+It follows the edition of those pages that describes August 2026. The vendor's later API differs, and so may the page
+that a link leads to today. The [glossary](glossary.md) explains the terms.
+
 A clause is **documented** unless it says otherwise: the reference server does it, and the harness fails a deployment
 that does not. Text marked **our choice** fills a gap that the vendor leaves. The reference does that too, but the
 harness neither requires it nor relies on it.

@@ -2,7 +2,7 @@
 
 use agents_conformance::outcome::{
     CheckResult, Exchange, Figure, Header, Mismatch, RecordedRequest, RecordedResponse, Run,
-    Target, Verdict, WINDOWS, WindowCell, WindowMatrix,
+    TargetInfo, Verdict, WINDOWS, WindowCell, WindowMatrix,
 };
 
 /// Tries to break out of a terminal, a CI log, XML, HTML and Markdown.
@@ -74,7 +74,7 @@ pub fn mixed() -> Run {
     Run {
         harness_version: "1.2.3".into(),
         run_id: "r1".into(),
-        target: Target { url: "http://deployment.invalid".into(), ..Target::default() },
+        target: TargetInfo { url: "http://deployment.invalid".into(), ..TargetInfo::default() },
         duration_ms: 1500,
         spent_micro_usd: 24_100,
         model_tasks: 2,

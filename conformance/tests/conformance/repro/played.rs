@@ -1,4 +1,4 @@
-use agents_conformance::repro::{Finding, play};
+use agents_conformance::repro::{ReproVerdict, play};
 use agents_fixtures::{defects, repro};
 use agents_reference::Embedded;
 
@@ -6,19 +6,19 @@ use super::inventory;
 use crate::support::binary::{finish, harness, harness_at};
 use crate::support::reference::{client, open, reference, settings, staging};
 
-async fn finding(server: &Embedded, defect: &str) -> Finding {
+async fn verdict(server: &Embedded, defect: &str) -> ReproVerdict {
     let deployment = open(client(server.url(), server.key()), settings(server)).await;
     let played = play(&deployment, repro(defect).unwrap(), None).await;
     assert_eq!(deployment.close().await, [""; 0]);
-    played.finding
+    played.verdict
 }
 
 #[tokio::test]
 async fn each_defect_is_present_where_it_is_switched_on() {
     for defect in defects() {
         assert_eq!(
-            finding(&reference(&[&defect.id]).await, &defect.id).await,
-            Finding::Present,
+            verdict(&reference(&[&defect.id]).await, &defect.id).await,
+            ReproVerdict::Present,
             "{}",
             defect.id
         );
@@ -30,7 +30,7 @@ async fn each_defect_is_fixed_on_a_conforming_server_and_nothing_is_left() {
     let server = reference(&[]).await;
     let before = inventory(&server).await;
     for defect in defects() {
-        assert_eq!(finding(&server, &defect.id).await, Finding::Fixed, "{}", defect.id);
+        assert_eq!(verdict(&server, &defect.id).await, ReproVerdict::Fixed, "{}", defect.id);
     }
     assert_eq!(inventory(&server).await, before);
 }
@@ -39,8 +39,8 @@ async fn each_defect_is_fixed_on_a_conforming_server_and_nothing_is_left() {
 async fn on_staging_no_defect_masks_or_mimics_another() {
     let server = staging().await;
     for defect in defects() {
-        let finding = finding(&server, &defect.id).await;
-        assert_eq!(finding == Finding::Present, defect.staging, "{}: {finding:?}", defect.id);
+        let verdict = verdict(&server, &defect.id).await;
+        assert_eq!(verdict == ReproVerdict::Present, defect.staging, "{}: {verdict:?}", defect.id);
     }
 }
 

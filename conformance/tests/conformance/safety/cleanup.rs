@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use agents_conformance::client::Client;
-use agents_conformance::deployment::Sweep;
 use agents_conformance::outcome::{ExitStatus, Verdict};
+use agents_conformance::safety::Sweep;
 use agents_reference::Embedded;
 use chrono::TimeDelta;
 use rstest::rstest;

@@ -7,11 +7,11 @@ mod unkind;
 
 use std::collections::BTreeSet;
 
-use agents_conformance::client::{Client, Seen};
+use agents_conformance::client::{Client, Observed};
 use serde_json::json;
 
 /// Every agent of the company.
-async fn agents(company: &Client) -> Vec<Seen> {
+async fn agents(company: &Client) -> Vec<Observed> {
     company.list_agents().all().await.unwrap()
 }
 

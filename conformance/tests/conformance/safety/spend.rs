@@ -1,6 +1,6 @@
 use agents_conformance::client::Client;
-use agents_conformance::deployment::{Demand, Stop};
-use agents_conformance::outcome::{Run, Verdict};
+use agents_conformance::outcome::{Run, Stop, Verdict};
+use agents_conformance::setup::Requirements;
 use serde_json::json;
 
 use super::{agents, inventory};
@@ -55,7 +55,7 @@ async fn a_task_that_was_not_declared_is_sent_only_if_it_is_held_twice() {
     let server = reference(&[]).await;
     let deployment = open(client(server.url(), server.key()), settings(&server)).await;
     let (outcome, _) = deployment
-        .visit(Demand::LIGHT, |project| async move {
+        .run_tracked(Requirements::LIGHT, |project| async move {
             let agent = project.agent(json!({})).await?;
             let deferred_only = agent.hold(json!({})).await;
             agent.pause().await?;
@@ -79,7 +79,7 @@ async fn a_dry_run_prints_the_plan_and_changes_nothing() {
     assert_eq!(ended.status, Some(0));
     insta::assert_snapshot!(ended.stdout, @r"
     run    events/kind-filter
-    share  worked (2 model tasks)
+    share  agent-with-history (2 model tasks)
 
     Would run 1 check and skip 0.
     Tasks that call the model: 2. On a broken deployment, up to 0 more.

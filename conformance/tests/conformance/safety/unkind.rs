@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use agents_conformance::deployment::Settings;
 use agents_conformance::outcome::Verdict;
+use agents_conformance::setup::Settings;
 use serde_json::json;
 
 use super::{bystander, inventory, sealed_key};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agents_conformance::client::{Client, Connection};
-use agents_conformance::deployment::{Callback, Deployment, Settings};
 use agents_conformance::outcome::Run;
 use agents_conformance::runner::{self, Selection};
+use agents_conformance::setup::{Callback, Deployment, Settings};
 use agents_reference::{Defects, Embedded, Profile};
 
 fn just(defects: &[&str]) -> Defects {

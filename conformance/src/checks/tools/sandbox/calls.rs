@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{bash, content, deliver_copy, listed, sandboxed_agent, step_by_step};
+use super::setup::{bash, content, deliver_copy, listed, sandboxed_agent, step_by_step};
 use crate::checks::prelude::*;
 use crate::checks::reading::of_kind;
-use crate::checks::scenarios::{Delivered, Ran, call};
+use crate::checks::scenarios::{TaskWithDeliveries, TaskWithEvents, call};
 use crate::checks::tools::offered::{expect_offer, offered};
 
 const COMMAND_MS: i64 = 800;
@@ -41,12 +41,12 @@ async fn ask_cannot_write(cx: Cx) -> Checked {
         call("read", json!({"path": "note.txt"})),
     ]);
 
-    let ran = Ran::on(&agent, merged(task, json!({"mode": "ask"}))).await?;
+    let job = TaskWithEvents::on(&agent, merged(task, json!({"mode": "ask"}))).await?;
 
     for tool in ["bash", "edit"] {
-        expect_offer(&cx, &offered(&ran.log)?, tool, false);
+        expect_offer(&cx, &offered(&job.log)?, tool, false);
     }
-    let results = ran.derive("the tool results", ran.events("tool_result"));
+    let results = job.derive("the tool results", job.events("tool_result"));
     cx.expect(&results).to_be("nothing that the command wrote", !results.mentions("carried-42"));
     Ok(())
 }
@@ -61,10 +61,13 @@ async fn dependent_calls(cx: Cx) -> Checked {
         deliver_copy(),
     ];
 
-    let ran =
-        Ran::on(&agent, scripted("Build a file in one turn.", json!([{"calls": calls}]))).await?;
+    let job = TaskWithEvents::on(
+        &agent,
+        scripted("Build a file in one turn.", json!([{"calls": calls}])),
+    )
+    .await?;
 
-    let delivered = Delivered::after(&cx, &agent, ran).await?;
+    let delivered = TaskWithDeliveries::after(&cx, &agent, job).await?;
     cx.expect(listed(content(&cx, &agent, &delivered).await?)?).is("one\nthree\nfour\n");
     Ok(())
 }
@@ -81,12 +84,12 @@ async fn cancel_lets_finish(cx: Cx) -> Checked {
 
     agent.cancel_task(task.id()?).read().await?;
 
-    let ran = Ran::of(&agent, agent.rested(&task).await?).await?;
-    let commands = ran.calls("bash")?.len();
-    cx.expect(ran.count("tool_result")).is(commands);
+    let job = TaskWithEvents::of(&agent, agent.rested(&task).await?).await?;
+    let commands = job.calls("bash")?.len();
+    cx.expect(job.count("tool_result")).is(commands);
     let earliest =
         task.at("created_at").instant()? + TimeDelta::milliseconds(COMMAND_MS * commands as i64);
-    let ended_at = ran.task.at("ended_at");
+    let ended_at = job.task.at("ended_at");
     cx.expect(&ended_at).to_be(format!("{earliest} or later"), ended_at.instant()? >= earliest);
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! How long a sandbox's files last, what delivering one leaves, and what a sandbox costs.
 
-use super::{bash, content, deliver_copy, listed, sandboxed_agent, step_by_step};
+use super::setup::{bash, content, deliver_copy, listed, sandboxed_agent, step_by_step};
 use crate::checks::prelude::*;
 use crate::checks::reading::{arguments, group};
-use crate::checks::scenarios::{Delivered, Ran, call};
+use crate::checks::scenarios::{TaskWithDeliveries, TaskWithEvents, call};
 use crate::checks::tools::deliver::{KIND_DROPPED, UNRECORDED, expect_chosen_kinds, recorded};
 
 /// Works out 42, so that the number is in no prompt and can only come from the file.
@@ -11,18 +11,19 @@ const WRITE: &str = "echo $((6 * 7)) > note.txt";
 const COPY: &str = "(cat note.txt; echo end) > copy.txt";
 
 /// A task writes a file, parks, and delivers a copy in its next wake. A second task then looks for the file.
-struct Sandboxed {
-    first: Delivered,
+struct SandboxedTasks {
+    first: TaskWithDeliveries,
     /// What each task's copy held.
-    copies: [Option<Seen>; 2],
+    copies: [Option<Observed>; 2],
     board_sum: i64,
     spend: Reply,
 }
 
-static SANDBOXED: Scenario<Sandboxed> =
-    Scenario::recording("sandboxed", Demand::LIGHT.agents(1).model_tasks(2), |project| {
-        Box::pin(use_a_sandbox(project))
-    });
+static SANDBOXED_TASKS: Scenario<SandboxedTasks> = Scenario::recording(
+    "sandboxed-tasks",
+    Requirements::LIGHT.agents(1).model_tasks(2),
+    |project| Box::pin(use_a_sandbox(project)),
+);
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -61,10 +62,10 @@ pub fn checks() -> Vec<Check> {
         )
         .hidden_by("spend-reads-ledger-only"),
     ];
-    checks.map(|check| check.uses(&SANDBOXED)).into()
+    checks.map(|check| check.uses(&SANDBOXED_TASKS)).into()
 }
 
-async fn use_a_sandbox(project: Project) -> Result<Sandboxed, Stop> {
+async fn use_a_sandbox(project: Project) -> Result<SandboxedTasks, Stop> {
     let agent = sandboxed_agent(&project).await?;
     let ask = call("message_user", json!({"text": "Go on?"}));
     let parked = agent.run(step_by_step(&[bash(WRITE), ask, bash(COPY), deliver_copy()])).await?;
@@ -72,15 +73,17 @@ async fn use_a_sandbox(project: Project) -> Result<Sandboxed, Stop> {
         return Err(Stop::inconclusive("the model did not stop to ask"));
     }
     agent.reply_task(parked.id()?, "Yes, go on.").read().await?;
-    let first =
-        Ran::of(&agent, project.poll("a task to end", agent.task(parked.id()?), has_ended).await?)
-            .await?;
-    let second = Ran::on(&agent, step_by_step(&[bash(COPY), deliver_copy()])).await?;
+    let first = TaskWithEvents::of(
+        &agent,
+        project.poll("a task to end", agent.task(parked.id()?), has_ended).await?,
+    )
+    .await?;
+    let second = TaskWithEvents::on(&agent, step_by_step(&[bash(COPY), deliver_copy()])).await?;
 
-    for (ran, wanted) in [(&first, &[WRITE, COPY][..]), (&second, &[COPY])] {
+    for (job, wanted) in [(&first, &[WRITE, COPY][..]), (&second, &[COPY])] {
         let commands =
-            ran.calls("bash")?.into_iter().filter_map(|call| arguments(&call, "command"));
-        if !ran
+            job.calls("bash")?.into_iter().filter_map(|call| arguments(&call, "command"));
+        if !job
             .derive("", commands.map(|passed| passed.at("command")).collect::<Vec<_>>())
             .is(wanted)
         {
@@ -90,29 +93,30 @@ async fn use_a_sandbox(project: Project) -> Result<Sandboxed, Stop> {
         }
     }
     let board_sum = first.spent().int()? + second.spent().int()?;
-    let first = Delivered::after(&project, &agent, first).await?;
-    let second = Delivered::after(&project, &agent, second).await?;
+    let first = TaskWithDeliveries::after(&project, &agent, first).await?;
+    let second = TaskWithDeliveries::after(&project, &agent, second).await?;
     let copies =
         [content(&project, &agent, &first).await?, content(&project, &agent, &second).await?];
-    Ok(Sandboxed { first, copies, board_sum, spend: agent.spend().await? })
+    Ok(SandboxedTasks { first, copies, board_sum, spend: agent.spend().await? })
 }
 
 async fn across_wakes(cx: Cx) -> Checked {
-    cx.expect(listed(cx.shared(&SANDBOXED)?.copies[0].clone())?).is("42\nend\n");
+    cx.expect(listed(cx.shared(&SANDBOXED_TASKS)?.copies[0].clone())?).is("42\nend\n");
     Ok(())
 }
 
 async fn not_across_tasks(cx: Cx) -> Checked {
-    cx.expect(listed(cx.shared(&SANDBOXED)?.copies[1].clone())?).is("end\n");
+    cx.expect(listed(cx.shared(&SANDBOXED_TASKS)?.copies[1].clone())?).is("end\n");
     Ok(())
 }
 
 async fn file_listed(cx: Cx) -> Checked {
-    let delivered = &cx.shared(&SANDBOXED)?.first;
-    let with_file = |passed: &Seen| passed.at("file").is("copy.txt") && passed.at("final").is(true);
+    let delivered = &cx.shared(&SANDBOXED_TASKS)?.first;
+    let with_file =
+        |passed: &Observed| passed.at("file").is("copy.txt") && passed.at("final").is(true);
     delivered.deliveries(with_file)?;
 
-    cx.expect(delivered.ran.count("delivered")).is_at_least(1);
+    cx.expect(delivered.job.count("delivered")).is_at_least(1);
     cx.expect(&delivered.count).is_at_least(1);
     for (_, manifest) in recorded(delivered, with_file)? {
         let finality = manifest.at("final");
@@ -127,11 +131,11 @@ async fn file_listed(cx: Cx) -> Checked {
 }
 
 async fn file_kind(cx: Cx) -> Checked {
-    expect_chosen_kinds(&cx, &cx.shared(&SANDBOXED)?.first)
+    expect_chosen_kinds(&cx, &cx.shared(&SANDBOXED_TASKS)?.first)
 }
 
 async fn ledger(cx: Cx) -> Checked {
-    let sandboxed = cx.shared(&SANDBOXED)?;
+    let sandboxed = cx.shared(&SANDBOXED_TASKS)?;
     let spend = sandboxed.spend.clone().success()?.json();
     let sandbox = group(&spend, "sandbox");
 

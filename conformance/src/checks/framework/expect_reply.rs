@@ -1,0 +1,176 @@
+//! Expectations of a reply: that it succeeds, or that it is refused for the very reason under test.
+
+use std::fmt;
+
+use super::Cx;
+use super::expect::{Judged, Outcome};
+use crate::client::Reply;
+use crate::outcome::Stop;
+
+/// A refusal, in as much detail as the contract gives.
+#[derive(Clone, Debug, Default)]
+pub struct Refusal {
+    /// None allows any 4xx.
+    status: Option<u16>,
+    /// Empty allows any code.
+    codes: Vec<String>,
+    field: Option<String>,
+    mentions: Vec<String>,
+}
+
+impl Refusal {
+    /// Any 4xx. Narrow it as far as the contract allows.
+    pub fn any() -> Self {
+        Self::default()
+    }
+
+    pub fn status(status: u16) -> Self {
+        Self { status: Some(status), ..Self::default() }
+    }
+
+    /// 400 `invalid_input`, naming this field.
+    pub fn invalid(field: &str) -> Self {
+        Self::status(400).code("invalid_input").field(field)
+    }
+
+    /// 404, with either of its documented codes.
+    pub fn not_found() -> Self {
+        Self::status(404).code("resource_not_found").code("not_found")
+    }
+
+    /// Allows this code. Repeat it for alternatives.
+    pub fn code(mut self, code: &str) -> Self {
+        self.codes.push(code.to_owned());
+        self
+    }
+
+    /// Requires `details.field`. For `budget.period`, that, `period` and `budget` all do: nesting is not documented.
+    pub fn field(self, field: &str) -> Self {
+        Self { field: Some(field.to_owned()), ..self }
+    }
+
+    /// Requires these words somewhere in the error.
+    pub fn mentioning(mut self, words: &str) -> Self {
+        self.mentions.push(words.to_owned());
+        self
+    }
+
+    pub fn matches(&self, reply: &Reply) -> bool {
+        let error = reply.at("error");
+        let named = error.at("details.field");
+        self.status.map_or((400..500).contains(&reply.status), |status| status == reply.status)
+            && (self.codes.is_empty() || self.codes.iter().any(|code| reply.code() == Some(code)))
+            && self
+                .field
+                .as_ref()
+                .is_none_or(|field| named.text().is_ok_and(|named| names(named, field)))
+            && self.mentions.iter().all(|words| error.mentions(words))
+    }
+}
+
+/// Whether one path is a stretch of the other, leaving indexes aside.
+fn names(named: &str, field: &str) -> bool {
+    fn steps(path: &str) -> Vec<&str> {
+        let steps = path.split(['.', '[', ']', '/']);
+        steps.filter(|step| !step.bytes().all(|byte| byte.is_ascii_digit())).collect()
+    }
+    let within = |part: &[&str], whole: &[&str]| {
+        !part.is_empty() && whole.windows(part.len()).any(|run| run == part)
+    };
+    let (named, field) = (steps(named), steps(field));
+    within(&named, &field) || within(&field, &named)
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut parts = vec![self.status.map_or("a 4xx".to_owned(), |status| status.to_string())];
+        parts.extend((!self.codes.is_empty()).then(|| self.codes.join(" or ")));
+        parts.extend(self.field.iter().map(|field| format!("for the field {field}")));
+        parts.extend(
+            (!self.mentions.is_empty()).then(|| format!("mentioning {}", self.mentions.join(", "))),
+        );
+        formatter.write_str(&parts.join(" "))
+    }
+}
+
+#[must_use = "say what is expected of it"]
+pub struct ExpectReply<'a> {
+    pub(super) cx: Cx,
+    pub(super) reply: &'a Reply,
+}
+
+impl Cx {
+    /// Begins an expectation of a reply's status or refusal.
+    pub fn expect_reply<'a>(&self, reply: &'a Reply) -> ExpectReply<'a> {
+        ExpectReply { cx: self.clone(), reply }
+    }
+}
+
+impl ExpectReply<'_> {
+    /// Any 2xx.
+    pub fn succeeds(self) -> Judged {
+        let holds = self.reply.is_success();
+        self.judge("a 2xx".to_owned(), holds, None)
+    }
+
+    pub fn has_status(self, status: u16) -> Judged {
+        let holds = self.reply.status == status;
+        self.judge(status.to_string(), holds, Some(status))
+    }
+
+    pub fn is_refused(self, refusal: Refusal) -> Judged {
+        let holds = refusal.matches(self.reply);
+        self.judge(refusal.to_string(), holds, refusal.status)
+    }
+
+    fn judge(self, expected: String, holds: bool, status: Option<u16>) -> Judged {
+        let Self { cx, reply } = self;
+        if is_circumstantial(reply) && status != Some(reply.status) {
+            let doubt = format!("refused for a reason that is not under test: {reply:?}");
+            cx.findings.lock().doubts.push(doubt.clone());
+            return Judged { cx, outcome: Outcome::Unjudged(Stop::Inconclusive(doubt)) };
+        }
+        let judged = cx.expect(reply.derive("the answer", reply.status)).to_be(expected, holds);
+        judged.amend(|miss| miss.actual = Some(describe(reply)))
+    }
+}
+
+/// An empty balance, a limit or an outage can meet any request on a conforming deployment.
+fn is_circumstantial(reply: &Reply) -> bool {
+    matches!(
+        (reply.status, reply.code()),
+        (402, Some("insufficient_credits")) | (429, _) | (503, Some("agent_runtime_unavailable"))
+    )
+}
+
+fn describe(reply: &Reply) -> String {
+    let mut parts = vec![reply.status.to_string()];
+    parts.extend(reply.code().map(str::to_owned));
+    parts.extend(
+        reply.at("error.details.field").text().ok().map(|field| format!("for the field {field}")),
+    );
+    parts.extend(reply.at("error.message").text().ok().map(|message| format!("({message})")));
+    parts.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    #[rstest]
+    #[case("budget.period", "budget.period", true)]
+    #[case("period", "budget.period", true)]
+    #[case("budget", "budget.period", true)]
+    #[case("schedule[0].cron", "schedule.cron", true)]
+    #[case("secrets.3", "secrets", true)]
+    #[case("budget.cap_micro_usd", "budget.period", false)]
+    #[case("completion_window", "window", false)]
+    #[case("", "name", false)]
+    fn a_field_may_be_named_in_any_nesting(
+        #[case] named: &str,
+        #[case] field: &str,
+        #[case] ok: bool,
+    ) {
+        assert_eq!(super::names(named, field), ok);
+    }
+}

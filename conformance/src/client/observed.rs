@@ -1,0 +1,166 @@
+//! A piece of JSON that remembers which exchange it came from, so that a mismatch can show its evidence.
+
+use std::fmt;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+use super::{Error, Evidence};
+
+#[derive(Clone)]
+pub struct Observed {
+    subject: String,
+    /// None when the answer had no such field.
+    value: Option<Value>,
+    evidence: Arc<Evidence>,
+}
+
+impl Observed {
+    pub fn new(subject: &str, value: Value, evidence: Arc<Evidence>) -> Self {
+        Self { subject: subject.to_owned(), value: Some(value), evidence }
+    }
+
+    /// What lies at a dotted path, such as `budget.period` or `items.0.id`. It may be absent.
+    pub fn at(&self, path: &str) -> Self {
+        let value = path.split('.').try_fold(self.value(), |value, step| match value {
+            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+            other => other.get(step),
+        });
+        let dot = if self.subject.is_empty() { "" } else { "." };
+        Self {
+            subject: format!("{}{dot}{path}", self.subject),
+            value: value.cloned(),
+            evidence: Arc::clone(&self.evidence),
+        }
+    }
+
+    /// Something worked out from this, such as a count, with the same evidence.
+    pub fn derive(&self, subject: &str, value: impl Into<Value>) -> Self {
+        Self::new(subject, value.into(), Arc::clone(&self.evidence))
+    }
+
+    /// The same thing under a name that says more than its path.
+    pub fn called(self, subject: &str) -> Self {
+        Self { subject: subject.to_owned(), ..self }
+    }
+
+    pub fn subject(&self) -> &str {
+        if self.subject.is_empty() { "the body" } else { &self.subject }
+    }
+
+    pub fn evidence(&self) -> &Arc<Evidence> {
+        &self.evidence
+    }
+
+    /// Null if absent.
+    pub fn value(&self) -> &Value {
+        self.value.as_ref().unwrap_or(&Value::Null)
+    }
+
+    /// True also for an explicit null.
+    pub fn exists(&self) -> bool {
+        self.value.is_some()
+    }
+
+    /// Equality in which 1 is 1.0, key order is nothing, and absent is null.
+    pub fn is(&self, expected: impl Into<Value>) -> bool {
+        matches(self.value(), &expected.into(), false)
+    }
+
+    /// Like [`is`](Self::is), but objects may have more fields, at any depth.
+    pub fn includes(&self, expected: impl Into<Value>) -> bool {
+        matches(self.value(), &expected.into(), true)
+    }
+
+    /// Whether the words occur anywhere in it, whatever its shape and case.
+    pub fn mentions(&self, words: &str) -> bool {
+        let text = self.value().as_str().map_or_else(|| self.value().to_string(), str::to_owned);
+        !self.value().is_null() && text.to_lowercase().contains(&words.to_lowercase())
+    }
+
+    pub fn text(&self) -> Result<&str, Error> {
+        self.value().as_str().ok_or_else(|| self.unreadable("a string"))
+    }
+
+    /// Also reads an integer that was sent as a string.
+    pub fn int(&self) -> Result<i64, Error> {
+        let quoted = || self.value().as_str()?.parse().ok();
+        self.value().as_i64().or_else(quoted).ok_or_else(|| self.unreadable("an integer"))
+    }
+
+    /// Also reads a number that was sent as a string.
+    pub fn number(&self) -> Result<f64, Error> {
+        let quoted = || self.value().as_str()?.parse().ok();
+        self.value().as_f64().or_else(quoted).ok_or_else(|| self.unreadable("a number"))
+    }
+
+    /// Reads RFC 3339, or milliseconds since the epoch.
+    pub fn instant(&self) -> Result<DateTime<Utc>, Error> {
+        let written = self.value().as_str().and_then(|text| text.parse().ok());
+        let counted = || DateTime::from_timestamp_millis(self.int().ok()?);
+        written.or_else(counted).ok_or_else(|| self.unreadable("an instant"))
+    }
+
+    pub fn list(&self) -> Result<Vec<Self>, Error> {
+        let items = self.value().as_array().ok_or_else(|| self.unreadable("an array"))?;
+        Ok((0..items.len()).map(|index| self.at(&index.to_string())).collect())
+    }
+
+    /// A record's `id`.
+    pub fn id(&self) -> Result<&str, Error> {
+        let id = self.value()["id"].as_str().filter(|id| !matches!(*id, "" | "." | ".."));
+        id.ok_or_else(|| self.at("id").unreadable("an id"))
+    }
+
+    fn unreadable(&self, wanted: &str) -> Error {
+        let (subject, request) = (self.subject(), self.evidence.request_line());
+        Error::Unreadable(format!(
+            "looked for {wanted} at {subject} of {request}, and found {self}"
+        ))
+    }
+}
+
+/// Compact JSON, redacted and cut to a line, or `nothing`.
+impl fmt::Display for Observed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Some(value) => formatter.write_str(&self.evidence.redactor().line(&value.to_string())),
+            None => formatter.write_str("nothing"),
+        }
+    }
+}
+
+impl fmt::Debug for Observed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} = {self}", self.subject())
+    }
+}
+
+impl From<&Observed> for Value {
+    fn from(seen: &Observed) -> Self {
+        seen.value().clone()
+    }
+}
+
+impl From<Observed> for Value {
+    fn from(seen: Observed) -> Self {
+        seen.value.unwrap_or_default()
+    }
+}
+
+fn matches(actual: &Value, expected: &Value, open: bool) -> bool {
+    match (actual, expected) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| matches(a, b, open))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            (open || a.keys().all(|key| b.contains_key(key)))
+                && b.iter().all(|(key, b)| matches(&actual[key], b, open))
+        }
+        _ => actual == expected,
+    }
+}

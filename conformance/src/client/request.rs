@@ -1,0 +1,68 @@
+//! What goes on the wire, and who may watch it go.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use reqwest::Method;
+use serde_json::Value;
+use url::Url;
+
+use super::{Evidence, Reply};
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: Method,
+    pub identity: Identity,
+    pub(super) url: Url,
+    /// The path below the deployment's address. None for a URL that the deployment handed out.
+    pub(super) route: Option<Vec<String>>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) body: Bytes,
+    pub(super) retries: bool,
+    /// Whether the body of a 2xx answer becomes evidence.
+    pub(super) recorded: bool,
+}
+
+impl Request {
+    /// The path below `/v1` or `/v1/users/:user_id`, such as `["agents", id]`. None for a handed-out URL.
+    pub fn resource(&self) -> Option<Vec<&str>> {
+        let route: Vec<_> = self.route.as_ref()?.iter().map(String::as_str).collect();
+        let mount = match route[..] {
+            ["v1", "users", _, _, ..] => 3,
+            ["v1", ..] => 1,
+            _ => 0,
+        };
+        Some(route[mount..].to_vec())
+    }
+
+    /// The body as JSON, or null.
+    pub fn sent_json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+}
+
+/// Whose request it is: the key, and the child project.
+#[derive(Clone)]
+pub struct Identity {
+    pub(super) key: Option<Arc<str>>,
+    pub(super) mount: Mount,
+}
+
+/// How a request names its child project.
+#[derive(Clone)]
+pub(super) enum Mount {
+    Company,
+    Path(Arc<str>),
+    Header(Arc<str>),
+}
+
+/// Sees every attempt that a client makes, and may forbid it.
+pub trait Observer: Send + Sync {
+    /// An error withholds the call, and is the reason given.
+    fn permit(&self, _request: &Request) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// `reply` is None when no complete answer came. The body of an event stream's reply is empty.
+    fn observe(&self, request: &Request, evidence: &Arc<Evidence>, reply: Option<&Reply>);
+}

@@ -1,0 +1,35 @@
+//! Why a piece of work ended before it had judged everything.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    /// The deployment or the options lack something.
+    #[error("{0}")]
+    Skip(String),
+    /// It ran and could not tell.
+    #[error("{0}")]
+    Inconclusive(String),
+    /// The set-up failed, or the network did.
+    #[error("{0}")]
+    Error(String),
+    /// A mismatch, already recorded, leaves nothing more to look at.
+    #[error("an expectation did not hold")]
+    Mismatch,
+}
+
+impl Stop {
+    pub fn skip(reason: impl Into<String>) -> Self {
+        Self::Skip(reason.into())
+    }
+
+    pub fn inconclusive(reason: impl Into<String>) -> Self {
+        Self::Inconclusive(reason.into())
+    }
+
+    pub fn error(reason: impl Into<String>) -> Self {
+        Self::Error(reason.into())
+    }
+
+    pub fn interrupted() -> Self {
+        Self::inconclusive("the run was interrupted")
+    }
+}

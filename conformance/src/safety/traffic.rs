@@ -1,0 +1,82 @@
+//! What is kept of the whole run's traffic, for the rules that hold on every exchange.
+
+use memchr::memmem;
+use parking_lot::Mutex;
+
+use crate::client::{Method, Observed, Reply, Request};
+
+const MAX_KEPT_BYTES: usize = 8 << 20;
+/// Roughly what the evidence of one exchange holds beside its body.
+const EXCHANGE_BYTES: usize = 1 << 10;
+/// After this many requests in a row with no answer, the deployment is taken to be gone.
+const MAX_SILENCES: usize = 24;
+
+#[derive(Default)]
+pub struct Traffic(Mutex<KeptTraffic>);
+
+#[derive(Default)]
+struct KeptTraffic {
+    refusals: Vec<Reply>,
+    repeated_secrets: Vec<Observed>,
+    secrets: Vec<String>,
+    kept_bytes: usize,
+    silences: usize,
+    lost_a_creation: bool,
+}
+
+impl Traffic {
+    /// Every 4xx and 5xx from a `/v1` route, but for those that a documented defect explains.
+    pub fn refusals(&self) -> Vec<Reply> {
+        let log = self.0.lock();
+        log.refusals.iter().filter(|reply| !reply.evidence().is_explained()).cloned().collect()
+    }
+
+    /// Every answer that held a secret which an earlier answer had revealed.
+    pub fn repeated_secrets(&self) -> Vec<Observed> {
+        self.0.lock().repeated_secrets.clone()
+    }
+
+    pub fn has_seen_a_secret(&self) -> bool {
+        !self.0.lock().secrets.is_empty()
+    }
+
+    /// Whether something may have been made without the run learning its id.
+    pub fn lost_a_creation(&self) -> bool {
+        self.0.lock().lost_a_creation
+    }
+
+    pub fn lose_a_creation(&self) {
+        self.0.lock().lost_a_creation = true;
+    }
+
+    pub fn has_gone_silent(&self) -> bool {
+        self.0.lock().silences >= MAX_SILENCES
+    }
+
+    pub fn note(&self, request: &Request, reply: Option<&Reply>) {
+        let Some(resource) = request.resource() else { return };
+        let mut log = self.0.lock();
+        log.silences = if reply.is_some() { 0 } else { log.silences + 1 };
+        let Some(reply) = reply.filter(|_| resource.first() != Some(&"_control")) else { return };
+        let repeats =
+            log.secrets.iter().any(|secret| memmem::find(&reply.body, secret.as_bytes()).is_some());
+        if repeats && log.keeps(0) {
+            log.repeated_secrets.push(reply.derive("the answer", "a secret that was shown before"));
+        }
+        if reply.status >= 400 && log.keeps(reply.body.len()) {
+            log.refusals.push(reply.clone());
+        }
+        if request.method == Method::POST && resource.last() == Some(&"webhooks") {
+            let secret = reply.record("webhook").at("secret");
+            let secret = secret.text().ok().filter(|secret| (8..1024).contains(&secret.len()));
+            log.secrets.extend(secret.map(str::to_owned));
+        }
+    }
+}
+
+impl KeptTraffic {
+    fn keeps(&mut self, bytes: usize) -> bool {
+        self.kept_bytes += bytes + EXCHANGE_BYTES;
+        self.kept_bytes <= MAX_KEPT_BYTES
+    }
+}

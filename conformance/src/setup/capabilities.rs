@@ -1,0 +1,92 @@
+//! What a deployment and the options offer, found once and without changing anything.
+
+use anyhow::bail;
+
+use super::{Need, Requirements, Settings};
+use crate::client::{Client, lists_users};
+use crate::outcome::TargetInfo;
+
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    /// Whether the run may make child projects: not with a sealed key, nor with `--user-id`.
+    pub company_key: bool,
+    pub control: bool,
+    pub simulated_model: bool,
+    pub other_key: bool,
+    pub callback: bool,
+    /// The limit in force. None when the model is simulated and no limit was given.
+    pub max_spend_micro_usd: Option<u64>,
+    pub harness_sha256: Option<String>,
+}
+
+impl Capabilities {
+    pub async fn discover(client: &Client, settings: &Settings) -> anyhow::Result<Self> {
+        let company_key = lists_users(client, settings.user_id.as_deref()).await?;
+        if let Some(key) = &settings.other_key {
+            let reply = client.with_key(key).users().query("limit", 1).await?;
+            if reply.status == 401 {
+                bail!("the deployment refused the key in NAIVE_OTHER_API_KEY: {reply:?}");
+            }
+        }
+        // A gateway may answer an unknown path in any way, or not at all.
+        let control = client.control().read().await.ok();
+        let simulated = control.and_then(|control| control.value()["model"]["simulated"].as_bool());
+        let simulated_model = simulated == Some(true);
+        let default_limit = (!simulated_model).then_some(Settings::DEFAULT_MAX_SPEND);
+        Ok(Self {
+            company_key,
+            control: company_key && simulated.is_some(),
+            simulated_model,
+            other_key: settings.other_key.is_some(),
+            callback: settings.callback.is_some(),
+            max_spend_micro_usd: settings.max_spend_micro_usd.or(default_limit),
+            harness_sha256: None,
+        })
+    }
+
+    /// The deployment, as a report describes it.
+    pub fn target(&self, client: &Client) -> TargetInfo {
+        let redactor = client.redactor();
+        TargetInfo {
+            url: redactor.line(client.url()),
+            control_routes: self.control,
+            simulated_model: self.simulated_model,
+            company_key: self.company_key,
+            harness_sha256: self.harness_sha256.as_deref().map(|digest| redactor.line(digest)),
+            ..TargetInfo::default()
+        }
+    }
+
+    /// For a key that lists child projects, yet turns out to be sealed.
+    pub(super) fn confine(&mut self) {
+        self.company_key = false;
+        self.control = false;
+    }
+
+    /// Why work with this requirements is skipped here, if it is.
+    pub fn obstacle(&self, requirements: Requirements) -> Option<String> {
+        let spends = requirements.tasks() > 0 || requirements.has(Need::WindowModel);
+        let unpaid = spends && self.max_spend_micro_usd == Some(0);
+        let lack = requirements
+            .needs()
+            .find_map(|need| Some(format!("needs {need}: {}", self.lack(need)?)));
+        lack.or_else(|| unpaid.then(|| "could call a model, and the spend limit is 0".to_owned()))
+    }
+
+    fn lack(&self, need: Need) -> Option<&'static str> {
+        match need {
+            Need::CompanyKey | Need::OwnProject | Need::Control | Need::Callback
+                if !self.company_key =>
+            {
+                Some("the run is confined to one child project")
+            }
+            Need::Control if !self.control => Some("the deployment has none"),
+            Need::OtherKey if !self.other_key => Some("set NAIVE_OTHER_API_KEY"),
+            Need::Callback if !self.callback => Some("pass --callback-url"),
+            Need::SimulatedModel if !self.simulated_model => {
+                Some("the deployment does not claim one")
+            }
+            _ => None,
+        }
+    }
+}

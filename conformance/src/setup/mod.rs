@@ -1,0 +1,27 @@
+//! What a check arranges on a deployment: child projects, agents, scenarios, waits and a receiver of notifications.
+
+mod agent;
+mod agent_quota;
+mod bodies;
+mod capabilities;
+mod deployment;
+mod project;
+mod receiver;
+mod requirements;
+mod scenario;
+mod scenario_cache;
+mod settings;
+mod shared_project;
+mod tracked_work;
+mod wait;
+
+pub use agent::Agent;
+pub use bodies::{brief, cron_at, held, merged, scripted};
+pub use capabilities::Capabilities;
+pub use deployment::Deployment;
+pub use project::Project;
+pub use receiver::{Inbox, Notification};
+pub use requirements::{Need, Requirements};
+pub use scenario::{AnyScenario, Scenario, WINDOW_PROBE};
+pub use settings::{Callback, Settings};
+pub use wait::Wait;

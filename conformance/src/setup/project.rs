@@ -1,0 +1,218 @@
+//! The child project that the work works in: its agents, its clock, and ways of waiting for it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Value, json};
+
+use super::bodies::{agent_body, user_body};
+use super::{Capabilities, Deployment, Inbox, Settings, Wait, merged};
+use crate::client::{Call, Client, Observed, Reply};
+use crate::outcome::Stop;
+use crate::safety::ResourceTracker;
+
+/// The longest that the real clock is waited for: a whole minute, and the margin before it.
+const LONGEST_SLEEP: Duration = Duration::from_secs(90);
+
+#[derive(Clone)]
+pub struct Project {
+    deployment: Arc<Deployment>,
+    user_id: String,
+    client: Client,
+}
+
+impl Project {
+    pub(super) fn shared(deployment: &Arc<Deployment>, tracker: &Arc<ResourceTracker>) -> Self {
+        let user_id = deployment.shared_project.user_id.clone();
+        let client = tracker.watched_client().for_user(&user_id);
+        Self { deployment: Arc::clone(deployment), user_id, client }
+    }
+
+    /// A new, empty child project of the same company. Needs a company key.
+    pub async fn another_project(&self) -> Result<Self, Stop> {
+        self.project_with(json!({})).await
+    }
+
+    /// The same, with changes to [`user_body`](Self::user_body), such as another `account_kit_id`.
+    pub async fn project_with(&self, changes: Value) -> Result<Self, Stop> {
+        let user = self.client.create_user(self.user_body(changes)?).read().await?;
+        let user_id = user.id()?.to_owned();
+        Ok(Self { client: self.client.for_user(&user_id), user_id, ..self.clone() })
+    }
+
+    /// A new Account Kit with this `primitives_config`. Needs a company key.
+    pub async fn kit(&self, primitives: Value) -> Result<Observed, Stop> {
+        let body = json!({"name": self.unique_name(), "primitives_config": primitives});
+        Ok(self.client.create_kit(body).read().await?)
+    }
+
+    pub fn deployment(&self) -> &Arc<Deployment> {
+        &self.deployment
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.deployment.settings
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.deployment.capabilities
+    }
+
+    pub fn user_id(&self) -> &str {
+        &self.user_id
+    }
+
+    /// Addresses this project by path. Whatever is made through it, or through a client derived from it, is deleted.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The second company's key, on the company's mount.
+    pub fn other_company(&self) -> Result<Client, Stop> {
+        let key = self.settings().other_key.as_ref();
+        Ok(self
+            .client
+            .for_company()
+            .with_key(key.ok_or(Stop::skip("needs a second company's key"))?))
+    }
+
+    /// A name or an `external_id` that carries the run's id.
+    pub fn unique_name(&self) -> String {
+        self.deployment.run_id.unique_name()
+    }
+
+    /// A valid body for a new child project, tagged and with agents enabled, [`merged`] with `changes`.
+    pub fn user_body(&self, changes: Value) -> Result<Value, Stop> {
+        let kit_id = self
+            .deployment
+            .shared_project
+            .kit_id
+            .as_ref()
+            .ok_or(Stop::skip("needs a company key"))?;
+        Ok(merged(user_body(&self.deployment.run_id, kit_id), changes))
+    }
+
+    /// A valid body for a new agent, tagged and capped, [`merged`] with `changes`.
+    pub fn agent_body(&self, changes: Value) -> Value {
+        agent_body(self.settings(), &self.deployment.run_id, changes)
+    }
+
+    /// The answer to creating an agent with exactly this body, once the child project has room for one.
+    pub async fn create_agent(&self, body: Value) -> Result<Reply, Stop> {
+        self.with_room(self.client.create_agent(body)).await
+    }
+
+    /// Sends a call again while the agent limit refuses it: somebody else, perhaps another run, may have taken the room.
+    pub async fn with_room(&self, call: Call) -> Result<Reply, Stop> {
+        let mut wait = self.wait("room for an agent");
+        loop {
+            match call.clone().await? {
+                reply if reply.status == 429 => wait.tick().await?,
+                reply => return Ok(reply),
+            }
+        }
+    }
+
+    /// Sets conditions through the control routes.
+    pub async fn set_conditions(&self, conditions: Value) -> Result<Observed, Stop> {
+        Ok(self.client.set_conditions(self.controlled()?, conditions).read().await?)
+    }
+
+    /// A new key that is sealed to this project, on the company's mount. Needs the control routes.
+    pub async fn sealed_client(&self) -> Result<Client, Stop> {
+        let minted = self.client.mint_sealed_key(self.controlled()?).read().await?;
+        Ok(self.client.for_company().with_key(minted.at("key").text()?))
+    }
+
+    /// The time on this project's clock.
+    pub async fn now(&self) -> Result<DateTime<Utc>, Stop> {
+        match self.controlled() {
+            Ok(user_id) => Ok(self.client.conditions(user_id).read().await?.at("now").instant()?),
+            Err(_) => Ok(Utc::now()),
+        }
+    }
+
+    /// Moves the clock through the control routes.
+    pub async fn advance(&self, by: TimeDelta) -> Result<(), Stop> {
+        self.client.advance_clock(self.controlled()?, by.num_milliseconds()).read().await?;
+        Ok(())
+    }
+
+    /// Lets an instant come: by moving the clock where that is possible, or else by waiting, if it is near.
+    pub async fn reach(&self, instant: DateTime<Utc>) -> Result<(), Stop> {
+        let ahead = instant - self.now().await? + TimeDelta::milliseconds(1);
+        match ahead.to_std() {
+            Err(_) => {}
+            Ok(_) if self.controlled().is_ok() => self.advance(ahead).await?,
+            Ok(ahead) if ahead <= LONGEST_SLEEP => tokio::time::sleep(ahead).await,
+            Ok(_) => return Err(Stop::skip("needs the control routes, to move the clock")),
+        }
+        Ok(())
+    }
+
+    /// The shared child project is never put into another state.
+    fn controlled(&self) -> Result<&str, Stop> {
+        let own =
+            self.capabilities().control && self.user_id != self.deployment.shared_project.user_id;
+        if own { Ok(&self.user_id) } else { Err(Stop::skip("needs the control routes")) }
+    }
+
+    /// A new address for outbound notifications.
+    pub fn inbox(&self) -> Result<Inbox, Stop> {
+        let receiver =
+            self.deployment.receiver.as_ref().ok_or(Stop::skip("needs a callback URL"))?;
+        Ok(receiver.inbox(self.unique_name(), self.wait("a notification")))
+    }
+
+    /// For a loop of one's own. `awaited` completes "waited in vain for".
+    pub fn wait(&self, awaited: &str) -> Wait {
+        self.deployment.wait(awaited)
+    }
+
+    /// Reads until `done`. If that never comes, the work is inconclusive.
+    pub async fn poll(
+        &self,
+        awaited: &str,
+        call: Call,
+        done: impl Fn(&Observed) -> bool,
+    ) -> Result<Observed, Stop> {
+        let (last, ran_out) = look(self.wait(awaited), call, done).await?;
+        ran_out.map_or(Ok(last), Err)
+    }
+
+    /// Reads until `done`, allowing for a short lag, and returns the last reading either way, to be judged.
+    pub async fn read_eventually(
+        &self,
+        call: Call,
+        done: impl Fn(&Observed) -> bool,
+    ) -> Result<Observed, Stop> {
+        Ok(look(self.wait("").at_most(self.lag()), call, done).await?.0)
+    }
+
+    /// How long a copy of some state may trail its source.
+    pub fn lag(&self) -> Duration {
+        Duration::from_secs(if self.capabilities().simulated_model { 1 } else { 5 })
+    }
+
+    /// Gives something that must not happen the time to happen.
+    pub async fn wait_out_quiet_period(&self) {
+        tokio::time::sleep(self.lag() / if self.capabilities().simulated_model { 5 } else { 2 })
+            .await;
+    }
+}
+
+async fn look(
+    mut wait: Wait,
+    call: Call,
+    done: impl Fn(&Observed) -> bool,
+) -> Result<(Observed, Option<Stop>), Stop> {
+    loop {
+        let seen = call.clone().read().await?;
+        if done(&seen) {
+            return Ok((seen, None));
+        } else if let Err(ran_out) = wait.tick().await {
+            return Ok((seen, Some(ran_out)));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What a piece of work asks of a deployment, declared before it runs.
+
+use std::time::Duration;
+
+use strum::IntoEnumIterator;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+pub enum Need {
+    /// To make child projects or kits.
+    #[strum(to_string = "a company key")]
+    CompanyKey,
+    /// To work in a child project that is empty and that nothing else uses.
+    #[strum(to_string = "a child project of its own")]
+    OwnProject,
+    /// Comes with a child project of its own.
+    #[strum(to_string = "the control routes")]
+    Control,
+    #[strum(to_string = "a second company's key")]
+    OtherKey,
+    /// A task on the window model must run, not merely be accepted.
+    #[strum(to_string = "a window model that can be served")]
+    WindowModel,
+    /// To receive outbound notifications. Comes with a child project of its own.
+    #[strum(to_string = "a callback URL")]
+    Callback,
+    /// For what only a script can bring about, such as a turn of an exact length.
+    #[strum(to_string = "a simulated model")]
+    SimulatedModel,
+    /// An agent that requests a sandbox must be given one. Only that agent's record can say, so the work skips itself.
+    #[strum(to_string = "a sandbox")]
+    Sandbox,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Requirements {
+    needs: u8,
+    /// Tasks that call the model on a conforming deployment.
+    pub model_tasks: u64,
+    /// Further tasks, which would call it on a broken one.
+    pub risky_tasks: u64,
+    /// How many agents it has at once in the shared child project.
+    pub agents: usize,
+    /// Whether it waits for a time to come: by moving its own project's clock, or else for real.
+    pub slow: bool,
+    /// How long it means to keep working, beside its waits.
+    pub lasts: Duration,
+}
+
+impl Requirements {
+    /// Two agents, and no task that could run.
+    pub const LIGHT: Self = Self {
+        needs: 0,
+        model_tasks: 0,
+        risky_tasks: 0,
+        agents: 2,
+        slow: false,
+        lasts: Duration::ZERO,
+    };
+
+    pub const fn needing(mut self, need: Need) -> Self {
+        self.needs |= 1 << need as u8;
+        self
+    }
+
+    pub const fn model_tasks(mut self, count: u64) -> Self {
+        self.model_tasks = count;
+        self
+    }
+
+    pub const fn risky_tasks(mut self, count: u64) -> Self {
+        self.risky_tasks = count;
+        self
+    }
+
+    pub const fn agents(mut self, count: usize) -> Self {
+        self.agents = count;
+        self
+    }
+
+    pub fn has(self, need: Need) -> bool {
+        self.needs & (1 << need as u8) != 0
+    }
+
+    pub fn needs(self) -> impl Iterator<Item = Need> {
+        Need::iter().filter(move |&need| self.has(need))
+    }
+
+    /// The tasks that money is set aside for.
+    pub fn tasks(self) -> u64 {
+        self.model_tasks + self.risky_tasks
+    }
+}
