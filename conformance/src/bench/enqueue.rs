@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::driver::{Operation, drive};
-use super::meter::Meter;
-use super::verify::Halt;
-use super::{Bench, Fault, FaultKind, Measurement};
+use super::recorder::Recorder;
+use super::verify::Result;
+use super::{BenchPlan, Fault, FaultKind, Measurement};
 use crate::client::UnrecordedCall;
 use crate::outcome::Stop;
 use crate::setup::{Agent, Project, held};
@@ -20,47 +20,47 @@ const MAX_LOOKUPS: usize = 200;
 const NOT_HELD: &str = "the deployment starts tasks that are held by both a pause and not_before";
 
 #[derive(Deserialize)]
-struct Task {
+struct TaskSummary {
     id: String,
     status: String,
 }
 
 #[derive(Deserialize)]
 struct Acknowledgement {
-    task: Task,
+    task: TaskSummary,
 }
 
 #[derive(Deserialize)]
-struct Board {
-    items: Vec<Task>,
+struct TaskPage {
+    items: Vec<TaskSummary>,
     next_cursor: Option<String>,
 }
 
 pub(super) async fn measure(
-    bench: &Bench,
+    plan: &BenchPlan,
     project: &Project,
     agents: Vec<Agent>,
-) -> Result<Measurement, Halt> {
+) -> Result<Measurement> {
     let costs_money = project.capabilities().max_spend_micro_usd.is_some();
     let mut queued: HashMap<usize, Vec<String>> = HashMap::new();
     for agent in &agents {
         agent.pause().await?;
     }
     if costs_money {
-        queued.insert(0, vec![try_one(project, &agents[0]).await?]);
+        queued.insert(0, vec![check_one_stays_queued(project, &agents[0]).await?]);
     }
     let mut senders = Vec::new();
-    for (board, agent) in agents.iter().enumerate().cycle().take(bench.load.connections) {
+    for (board, agent) in agents.iter().enumerate().cycle().take(plan.load.connections) {
         let call = agent.send_job(held(json!({}))).unrecorded()?;
-        senders.push(Sender { call, board, ids: Vec::new(), body: Vec::new() });
+        senders.push(TaskSender { call, board, ids: Vec::new(), body: Vec::new() });
     }
-    let (measured, senders) = drive(bench, senders, bench.load.requests).await?;
+    let (measured, senders) = drive(plan, senders, plan.load.requests).await?;
     for sender in senders {
         queued.entry(sender.board).or_default().extend(sender.ids);
     }
     for (board, ids) in queued {
         verify(&agents[board], &ids).await?;
-        // With no money to count, this spares the end of the visit from reading a long board again.
+        // With no money to count, this spares the clean-up from reading a long board again.
         if !costs_money && !project.settings().keep {
             agents[board].delete().read().await?;
         }
@@ -69,33 +69,33 @@ pub(super) async fn measure(
 }
 
 /// Sees one task stay where it is, before many are sent. Returns its id.
-async fn try_one(project: &Project, agent: &Agent) -> Result<String, Stop> {
+async fn check_one_stays_queued(project: &Project, agent: &Agent) -> Result<String, Stop> {
     let task = agent.hold(json!({})).await?;
     project.wait_out_quiet_period().await;
     let is_held = agent.reread(&task).await?.at("status").is("queued");
     if is_held { Ok(task.id()?.to_owned()) } else { Err(Stop::skip(NOT_HELD)) }
 }
 
-struct Sender {
+struct TaskSender {
     call: UnrecordedCall,
     board: usize,
     ids: Vec<String>,
     body: Vec<u8>,
 }
 
-impl Operation for Sender {
-    async fn perform(&mut self, due: Instant, meter: &mut Meter) -> Result<(), Halt> {
+impl Operation for TaskSender {
+    async fn run(&mut self, due: Instant, recorder: &mut Recorder) -> Result<()> {
         self.call.read(None, &mut self.body).await?;
-        meter.record(due, Instant::now(), 1, self.body.len());
+        recorder.record(due, Instant::now(), 1, self.body.len());
         let wrapped = serde_json::from_slice(&self.body).map(|answer: Acknowledgement| answer.task);
         let task = wrapped.or_else(|_| serde_json::from_slice(&self.body));
-        self.ids
-            .push(task.map_err(|cause| self.call.unreadable(&format!("is no task: {cause}")))?.id);
+        let task = task.map_err(|cause| self.call.unreadable(&format!("is no task: {cause}")))?;
+        self.ids.push(task.id);
         Ok(())
     }
 }
 
-async fn verify(agent: &Agent, acknowledged: &[String]) -> Result<(), Halt> {
+async fn verify(agent: &Agent, acknowledged: &[String]) -> Result<()> {
     let fault =
         |kind, detail: &str| Err(Fault { kind, seq: None, detail: detail.to_owned() }.into());
     let sent: HashSet<_> = acknowledged.iter().collect();
@@ -104,18 +104,14 @@ async fn verify(agent: &Agent, acknowledged: &[String]) -> Result<(), Halt> {
     }
     let listed = list(agent, sent.len()).await?;
     if listed.iter().any(|id| !sent.contains(id)) {
-        return fault(
-            FaultKind::Repeated,
-            "the board holds a task beside those that were acknowledged",
-        );
+        let detail = "the board holds a task beside those that were acknowledged";
+        return fault(FaultKind::Repeated, detail);
     }
     for id in sent.into_iter().filter(|&id| !listed.contains(id)).take(MAX_LOOKUPS) {
         match agent.task(id).read().await {
             Err(error) if error.status() == Some(404) => {
-                return fault(
-                    FaultKind::Lost,
-                    &format!("a task was acknowledged and is gone: {error}"),
-                );
+                let detail = format!("a task was acknowledged and is gone: {error}");
+                return fault(FaultKind::Lost, &detail);
             }
             found => drop(found?),
         }
@@ -124,12 +120,12 @@ async fn verify(agent: &Agent, acknowledged: &[String]) -> Result<(), Halt> {
 }
 
 /// The ids on the board, until there are more than `expected` or a page brings no new one.
-async fn list(agent: &Agent, expected: usize) -> Result<HashSet<String>, Halt> {
+async fn list(agent: &Agent, expected: usize) -> Result<HashSet<String>> {
     let call = agent.tasks().query("limit", BOARD_PAGE).unrecorded()?;
     let (mut ids, mut cursor, mut body) = (HashSet::new(), None::<String>, Vec::new());
     loop {
         call.read(cursor.as_deref().map(|cursor| ("cursor", cursor)), &mut body).await?;
-        let board: Board = serde_json::from_slice(&body)
+        let board: TaskPage = serde_json::from_slice(&body)
             .map_err(|cause| call.unreadable(&format!("is no page of tasks: {cause}")))?;
         if board.items.iter().any(|task| task.status != "queued") {
             return Err(Stop::error(NOT_HELD).into());

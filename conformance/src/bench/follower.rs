@@ -9,8 +9,8 @@ use bytes::Bytes;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use tokio::time::timeout;
 
-use super::pages::Event;
-use super::verify::{Reading, Source};
+use super::pages::EventHeader;
+use super::verify::Reading;
 use crate::client::{Error, UnrecordedCall, UnrecordedStream};
 
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
@@ -19,8 +19,11 @@ const MAX_EVENTS: usize = 100_000;
 /// How many streams in a row may end without an event.
 const MAX_RESUMPTIONS: u32 = 3;
 
+/// A frame, after its `seq`.
+type NumberedFrame = (i64, MessageEvent);
+
 pub(super) struct Follower {
-    watch: UnrecordedCall,
+    call: UnrecordedCall,
     stream: Option<UnrecordedStream>,
     decoder: SseDecoder,
     pending: Bytes,
@@ -31,62 +34,48 @@ pub(super) struct Follower {
 }
 
 /// What a follower read in one go.
-pub(super) struct Stretch {
-    after: Option<i64>,
-    seqs: Vec<i64>,
-    /// Whether the stream fell silent before the awaited event.
-    ran_dry: bool,
+pub(super) struct TimedReading {
+    pub reading: Reading,
     pub bytes: usize,
     pub arrived: Instant,
 }
 
-impl Stretch {
-    pub fn reading(&self) -> Reading<'_> {
-        Reading {
-            source: Source::Stream,
-            after: self.after,
-            seqs: &self.seqs,
-            ran_dry: self.ran_dry,
-        }
-    }
-}
-
 impl Follower {
     /// At the log's start. It connects when it first reads, since a gateway may send no headers before the first event.
-    pub fn new(watch: UnrecordedCall) -> Self {
+    pub fn new(call: UnrecordedCall) -> Self {
         let (decoder, pending) = (SseDecoder::with_limit(MAX_FRAME_BYTES), Bytes::new());
-        Self { watch, stream: None, decoder, pending, last_id: None, position: None, bytes: 0 }
+        Self { call, stream: None, decoder, pending, last_id: None, position: None, bytes: 0 }
     }
 
     /// Reads through the event whose position and kind `is_last` accepts, or the first that is out of order, or until
-    /// none has come for the length of `patience`.
-    pub async fn until(
+    /// none has come for `max_silence`.
+    pub async fn read_until(
         &mut self,
-        patience: Duration,
+        max_silence: Duration,
         mut is_last: impl FnMut(i64, &str) -> bool,
-    ) -> Result<Stretch, Error> {
+    ) -> Result<TimedReading, Error> {
         let (after, mut seqs) = (self.position, Vec::new());
-        let ran_dry = loop {
+        let exhausted = loop {
             let event = match self.decode()? {
                 Some(event) => Some(event),
-                None => self.receive(patience).await?,
+                None => self.receive(max_silence).await?,
             };
             let Some((seq, frame)) = event else { break true };
             seqs.push(seq);
             if self.position.replace(seq) >= Some(seq) || is_last(seq, &frame.event) {
                 break false;
             } else if seqs.len() >= MAX_EVENTS {
-                return Err(self
-                    .watch
-                    .unreadable("brings more than a full log without the awaited event"));
+                let fault = "brings more than a full log without the awaited event";
+                return Err(self.call.unreadable(fault));
             }
         };
+        let reading = Reading { source: "a stream", after, seqs, exhausted };
         let bytes = std::mem::take(&mut self.bytes);
-        Ok(Stretch { after, seqs, ran_dry, bytes, arrived: Instant::now() })
+        Ok(TimedReading { reading, bytes, arrived: Instant::now() })
     }
 
     /// The next event, from the network. None if an open stream stays silent.
-    async fn receive(&mut self, patience: Duration) -> Result<Option<(i64, MessageEvent)>, Error> {
+    async fn receive(&mut self, max_silence: Duration) -> Result<Option<NumberedFrame>, Error> {
         for resumption in 0..=MAX_RESUMPTIONS {
             let mut stream = match self.stream.take() {
                 Some(stream) => stream,
@@ -102,13 +91,13 @@ impl Follower {
                 }
                 Ok::<_, Error>(None)
             };
-            let Ok(read) = timeout(patience, reading).await else { return Ok(None) };
+            let Ok(read) = timeout(max_silence, reading).await else { return Ok(None) };
             if let Some(event) = read? {
                 self.stream = Some(stream);
                 return Ok(Some(event));
             }
         }
-        Err(self.watch.unreadable("is a stream that keeps ending without an event"))
+        Err(self.call.unreadable("is a stream that keeps ending without an event"))
     }
 
     async fn connect(&mut self, resumption: u32) -> Result<UnrecordedStream, Error> {
@@ -117,22 +106,20 @@ impl Follower {
         }
         self.decoder.clear();
         let after = self.position.map(|position| position.to_string());
-        self.watch.stream(after.as_deref().map(|after| ("after", after))).await
+        self.call.stream(after.as_deref().map(|after| ("after", after))).await
     }
 
     /// The next event among the bytes at hand, with its kind as the frame's name.
-    fn decode(&mut self) -> Result<Option<(i64, MessageEvent)>, Error> {
+    fn decode(&mut self) -> Result<Option<NumberedFrame>, Error> {
         while let Some(decoded) = self.decoder.next(&mut self.pending) {
             let decoded =
-                decoded.map_err(|_| self.watch.unreadable("has a frame of more than 2 MB"))?;
+                decoded.map_err(|_| self.call.unreadable("has a frame of more than 2 MB"))?;
             let SseEvent::Message(mut frame) = decoded else { continue };
-            let own_id = frame
-                .last_event_id
-                .take()
-                .filter(|id| self.last_id.as_ref().is_none_or(|last| !Arc::ptr_eq(id, last)));
+            let is_new = |id: &_| self.last_id.as_ref().is_none_or(|last| !Arc::ptr_eq(id, last));
+            let own_id = frame.last_event_id.take().filter(is_new);
             let mut seq = own_id.and_then(|id| self.last_id.insert(id).parse().ok());
             if (seq.is_none() || frame.event == "message")
-                && let Ok(event) = serde_json::from_str::<Event>(&frame.data)
+                && let Ok(event) = serde_json::from_str::<EventHeader>(&frame.data)
             {
                 seq = Some(event.seq.0);
                 frame.event = event.kind.into_owned().into();

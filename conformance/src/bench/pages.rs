@@ -1,12 +1,11 @@
 //! Reads a log's pages, parsing no more of an event than its position, kind and task.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
-use super::verify::{Halt, Reading, Source};
+use super::verify::{Reading, Result};
 use crate::client::{Call, Error, UnrecordedCall};
 
 /// A log that grows as fast as it is listed is listed this far: well past the 20,000 that are kept.
@@ -19,34 +18,14 @@ pub(super) struct Seq(pub i64);
 
 impl<'de> Deserialize<'de> for Seq {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor;
-
-        impl de::Visitor<'_> for Visitor {
-            type Value = Seq;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a position")
-            }
-
-            fn visit_i64<E: de::Error>(self, seq: i64) -> Result<Seq, E> {
-                Ok(Seq(seq))
-            }
-
-            fn visit_u64<E: de::Error>(self, seq: u64) -> Result<Seq, E> {
-                seq.try_into().map(Seq).map_err(E::custom)
-            }
-
-            fn visit_str<E: de::Error>(self, seq: &str) -> Result<Seq, E> {
-                seq.parse().map(Seq).map_err(E::custom)
-            }
-        }
-
-        deserializer.deserialize_any(Visitor)
+        let text = <&RawValue>::deserialize(deserializer)?.get();
+        let seq = text.trim_matches('"').parse();
+        seq.map(Self).map_err(|_| de::Error::custom("expected a position"))
     }
 }
 
 #[derive(Deserialize)]
-pub(super) struct Event<'a> {
+pub(super) struct EventHeader<'a> {
     pub seq: Seq,
     #[serde(borrow)]
     pub kind: Cow<'a, str>,
@@ -55,36 +34,39 @@ pub(super) struct Event<'a> {
     task_id: Option<&'a RawValue>,
 }
 
-impl Event<'_> {
+impl EventHeader<'_> {
     pub fn task_id(&self) -> Option<&str> {
         self.task_id.map(|id| id.get().trim_matches('"'))
     }
 }
 
 #[derive(Deserialize)]
-pub(super) struct Page<'a> {
+pub(super) struct EventPage<'a> {
     #[serde(borrow)]
-    pub items: Vec<Event<'a>>,
+    pub items: Vec<EventHeader<'a>>,
     #[serde(borrow)]
     next_cursor: Option<&'a RawValue>,
     pub earliest_seq: Option<Seq>,
 }
 
-impl Page<'_> {
+impl EventPage<'_> {
+    pub fn reading(&self, after: Option<i64>, exhausted: bool) -> Reading {
+        let seqs = self.items.iter().map(|event| event.seq.0).collect();
+        Reading { source: "a page", after, seqs, exhausted }
+    }
+
     /// Where to read on from, or None if the log has no more. A filter may empty a page that is not the last.
     pub fn next(&self, after: Option<i64>) -> Option<i64> {
         let cursor = || self.next_cursor?.get().trim_matches('"').parse().ok();
-        self.items
-            .last()
-            .map(|event| event.seq.0)
-            .or_else(|| cursor().filter(|&next| Some(next) > after))
+        let last = self.items.last().map(|event| event.seq.0);
+        last.or_else(|| cursor().filter(|&next| Some(next) > after))
     }
 }
 
 #[derive(Clone)]
-pub(super) struct Pages(UnrecordedCall);
+pub(super) struct EventPager(UnrecordedCall);
 
-impl Pages {
+impl EventPager {
     pub fn new(events: Call, page_size: usize) -> Result<Self, Error> {
         events.query("limit", page_size).unrecorded().map(Self)
     }
@@ -99,7 +81,7 @@ impl Pages {
         self.0.read(after.as_deref().map(|after| ("after", after)), body).await
     }
 
-    pub fn parse<'a>(&self, body: &'a [u8]) -> Result<Page<'a>, Error> {
+    pub fn parse<'a>(&self, body: &'a [u8]) -> Result<EventPage<'a>, Error> {
         serde_json::from_slice(body)
             .map_err(|cause| self.0.unreadable(&format!("is no page of events: {cause}")))
     }
@@ -108,16 +90,16 @@ impl Pages {
     pub async fn list(
         &self,
         mut after: Option<i64>,
-        mut each: impl FnMut(&Event),
-    ) -> Result<Vec<i64>, Halt> {
+        mut each: impl FnMut(&EventHeader),
+    ) -> Result<Vec<i64>> {
         let (mut seqs, mut body) = (Vec::new(), Vec::new());
         for _ in 0..MAX_PAGES {
             self.fetch(after, &mut body).await?;
-            let (page, known) = (self.parse(&body)?, seqs.len());
+            let page = self.parse(&body)?;
             page.items.iter().for_each(&mut each);
-            seqs.extend(page.items.iter().map(|event| event.seq.0));
-            Reading { source: Source::Page, after, seqs: &seqs[known..], ran_dry: false }
-                .rises()?;
+            let reading = page.reading(after, false);
+            reading.check_order()?;
+            seqs.extend(reading.seqs);
             after = page.next(after);
             if after.is_none() || seqs.len() >= MAX_LISTED {
                 return Ok(seqs);

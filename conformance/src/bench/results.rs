@@ -3,14 +3,14 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Finding, Load, Workload};
+use super::{Latency, Load, Workload};
 use crate::outcome::{ExitStatus, TargetInfo};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
 pub(super) const SCHEMA_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Benchmark {
+pub struct BenchReport {
     pub schema_version: u32,
     pub harness_version: String,
     /// A debug build is several times slower.
@@ -30,7 +30,7 @@ pub struct Benchmark {
     pub comparison: Option<Comparison>,
 }
 
-impl Benchmark {
+impl BenchReport {
     pub(super) fn new(target: TargetInfo, load: &Load) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
@@ -51,40 +51,39 @@ impl Benchmark {
         }
     }
 
-    pub fn has(&self, status: Status) -> bool {
+    pub fn has(&self, status: WorkloadStatus) -> bool {
         self.workloads.iter().any(|result| result.status == status)
     }
 
-    /// Whether the comparison, if there is one, has such a finding.
-    pub fn found(&self, finding: Finding) -> bool {
-        self.comparison
-            .iter()
-            .flat_map(|with| &with.changes)
-            .any(|change| change.finding == finding)
+    pub fn has_finding(&self, finding: ChangeFinding) -> bool {
+        let mut changes = self.comparison.iter().flat_map(|comparison| &comparison.changes);
+        changes.any(|change| change.finding == finding)
     }
 
     pub(super) fn measurement(&self, workload: Workload) -> Option<&Measurement> {
         self.workloads.iter().find(|result| result.workload == workload)?.measurement.as_ref()
     }
 
-    /// Sets the exit status. A failure outranks a doubt, and skips alone establish nothing.
-    pub(super) fn conclude(&mut self) {
-        let doubted = self.has(Status::Error) || self.found(Finding::Inconclusive);
+    /// A failure outranks an error, and skips alone establish nothing.
+    pub(super) fn set_exit_status(&mut self) {
+        let uncertain =
+            self.has(WorkloadStatus::Error) || self.has_finding(ChangeFinding::Inconclusive);
         let unfinished = self.interrupted || !self.leftovers.is_empty();
-        self.exit_status = if self.has(Status::Failed) || self.found(Finding::Regressed) {
-            ExitStatus::Failed
-        } else if doubted || unfinished || !self.has(Status::Measured) {
-            ExitStatus::NotEstablished
-        } else {
-            ExitStatus::Conforms
-        };
+        self.exit_status =
+            if self.has(WorkloadStatus::Failed) || self.has_finding(ChangeFinding::Regressed) {
+                ExitStatus::Failed
+            } else if uncertain || unfinished || !self.has(WorkloadStatus::Measured) {
+                ExitStatus::NotEstablished
+            } else {
+                ExitStatus::Conforms
+            };
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkloadResult {
     pub workload: Workload,
-    pub status: Status,
+    pub status: WorkloadStatus,
     /// Why it was skipped, or could not be finished.
     pub reason: Option<String>,
     pub fault: Option<Fault>,
@@ -94,14 +93,15 @@ pub struct WorkloadResult {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Status {
+pub enum WorkloadStatus {
     Measured,
     Failed,
     Skipped,
     Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{kind}: {detail}")]
 pub struct Fault {
     pub kind: FaultKind,
     /// None if the event has no known position, and for a task.
@@ -129,33 +129,22 @@ pub struct Measurement {
     /// Of the answers' bodies.
     pub bytes: u64,
     pub latency_us: Latency,
-    pub limited_by: Limit,
+    pub limited_by: Bottleneck,
     /// The share of the time, from 0 to 1, in which the client's threads had work.
     pub client_busy: f64,
     /// The 429s that were waited out, warm-up included.
     pub throttled: u64,
     /// Operations that were due under `--rate`, and were still waiting for a connection at the end.
     pub unsent: u64,
-    /// Pairs of a time in seconds, and the items a second in the slice that ends then.
+    /// Pairs of a time in seconds, and the items a second in the interval that ends then.
     pub timeline: Vec<(f64, f64)>,
     pub notes: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Latency {
-    pub samples: u64,
-    pub p50: u64,
-    pub p99: u64,
-    pub p99_9: u64,
-    pub max: u64,
-    /// Pairs of a quantile and its latency, as far into the tail as the samples reach.
-    pub curve: Vec<(f64, u64)>,
 }
 
 /// What kept the throughput from being higher.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-pub enum Limit {
+pub enum Bottleneck {
     /// The client was waiting for answers: from the server, or across the network.
     #[default]
     #[strum(to_string = "server")]
@@ -166,4 +155,49 @@ pub enum Limit {
     RateLimit,
     #[strum(to_string = "--rate")]
     RequestedRate,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    pub earlier_started_at: DateTime<Utc>,
+    pub threshold_percent: f64,
+    pub changes: Vec<MetricChange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MetricChange {
+    pub workload: Workload,
+    pub metric: Metric,
+    pub earlier: f64,
+    /// None if this run did not measure the workload.
+    pub now: Option<f64>,
+    pub finding: ChangeFinding,
+    /// Why it is inconclusive or unjudged.
+    pub reason: Option<String>,
+}
+
+impl MetricChange {
+    pub fn percent(&self) -> Option<f64> {
+        Some((self.now? / self.earlier - 1.0) * 100.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Metric {
+    Throughput,
+    P50,
+    P99,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ChangeFinding {
+    Steady,
+    Improved,
+    Regressed,
+    Inconclusive,
+    Unjudged,
 }

@@ -4,52 +4,34 @@ use super::{Fault, FaultKind};
 use crate::client::Error;
 use crate::outcome::Stop;
 
+pub(super) type Result<T, E = WorkloadError> = std::result::Result<T, E>;
+
 /// Why a workload has no figures.
-#[derive(Clone, Debug)]
-pub(super) enum Halt {
-    Fault(Fault),
-    Stop(Stop),
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub(super) enum WorkloadError {
+    Fault(#[from] Fault),
+    Stop(#[from] Stop),
 }
 
-impl From<Fault> for Halt {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
-    }
-}
-
-impl From<Stop> for Halt {
-    fn from(stop: Stop) -> Self {
-        Self::Stop(stop)
-    }
-}
-
-impl From<Error> for Halt {
+impl From<Error> for WorkloadError {
     fn from(error: Error) -> Self {
         Self::Stop(Stop::Error(error.to_string()))
     }
 }
 
-/// Where a reading came from, for the message of a fault.
-#[derive(Clone, Copy, strum::Display)]
-pub(super) enum Source {
-    #[strum(to_string = "a page")]
-    Page,
-    #[strum(to_string = "a stream")]
-    Stream,
-}
-
 /// Positions that were read in one go, by a reader that had reached `after`.
-#[derive(Clone, Copy)]
-pub(super) struct Reading<'a> {
-    pub source: Source,
+pub(super) struct Reading {
+    /// "a page" or "a stream", for the message of a fault.
+    pub source: &'static str,
     pub after: Option<i64>,
-    pub seqs: &'a [i64],
+    pub seqs: Vec<i64>,
     /// Whether the deployment had no more to give.
-    pub ran_dry: bool,
+    pub exhausted: bool,
 }
 
-impl Reading<'_> {
-    pub fn rises(&self) -> Result<(), Fault> {
+impl Reading {
+    pub fn check_order(&self) -> Result<(), Fault> {
         let mut last = self.after;
         for (index, &seq) in self.seqs.iter().enumerate() {
             if let Some(last) = last.filter(|&last| seq <= last) {
@@ -70,17 +52,17 @@ impl Reading<'_> {
     /// Whether there is no room in it for a lost event.
     pub fn is_gapless(&self) -> bool {
         let mut steps = self.seqs.iter().zip(1..);
-        !self.ran_dry
+        !self.exhausted
             && self
                 .after
                 .is_some_and(|after| steps.all(|(&seq, step)| after.checked_add(step) == Some(seq)))
     }
 
-    /// Holds a rising reading to the `log` as its pages listed it. Events below `floor` have been trimmed since, and
-    /// those past the log's end have been written since.
-    pub fn agrees_with(&self, log: &[i64], floor: i64) -> Result<(), Fault> {
+    /// Compares an ordered reading with the `log` as its pages listed it. Events below `floor` have been trimmed since,
+    /// and those past the log's end have been written since.
+    pub fn check_against(&self, log: &[i64], floor: i64) -> Result<(), Fault> {
         let is_behind = |seq: &i64| *seq < floor || Some(*seq) <= self.after;
-        let (log, seqs) = (&log[log.partition_point(is_behind)..], self.seqs);
+        let (log, seqs) = (&log[log.partition_point(is_behind)..], &self.seqs);
         let seqs = &seqs[seqs.partition_point(is_behind)..];
         let source = self.source;
         let (seq, detail) = match log.iter().zip(seqs).find(|(listed, seen)| listed != seen) {
@@ -90,7 +72,7 @@ impl Reading<'_> {
             Some((_, &seen)) => {
                 (seen, format!("{source} gave event {seen}, which the log's pages had left out"))
             }
-            None => match log.get(seqs.len()).filter(|_| self.ran_dry) {
+            None => match log.get(seqs.len()).filter(|_| self.exhausted) {
                 Some(&next) => {
                     (next, format!("{source} never gave event {next}, which the log holds"))
                 }
@@ -123,12 +105,12 @@ mod tests {
     #[case::swapped(&[21, 20], false, 0, Some((Reordered, 20)))]
     fn a_reading_is_judged_against_the_log(
         #[case] seqs: &[i64],
-        #[case] ran_dry: bool,
+        #[case] exhausted: bool,
         #[case] floor: i64,
         #[case] expected: Option<(FaultKind, i64)>,
     ) {
-        let reading = Reading { source: Source::Page, after: Some(10), seqs, ran_dry };
-        let fault = reading.rises().and_then(|()| reading.agrees_with(&LOG, floor)).err();
+        let reading = Reading { source: "a page", after: Some(10), seqs: seqs.to_vec(), exhausted };
+        let fault = reading.check_order().and_then(|()| reading.check_against(&LOG, floor)).err();
         assert_eq!(fault.map(|fault| (fault.kind, fault.seq.unwrap())), expected);
     }
 }

@@ -14,7 +14,7 @@ use super::outputs::{print, writable, write};
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, interrupt, note, usage};
-use crate::bench::{Bench, Benchmark, Earlier, Load, Workload};
+use crate::bench::{self, BenchPlan, BenchReport, EarlierReport, Load, Workload};
 use crate::outcome::ExitStatus;
 use crate::report::bench as report;
 use crate::setup::{Capabilities, Settings};
@@ -44,7 +44,7 @@ pub struct BenchArgs {
     #[command(flatten)]
     load: LoadArgs,
     #[command(flatten)]
-    outputs: ReportArgs,
+    outputs: BenchOutputArgs,
     #[command(flatten)]
     connection: ConnectionArgs,
     #[command(flatten)]
@@ -96,7 +96,7 @@ struct LoadArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports and comparison")]
-struct ReportArgs {
+struct BenchOutputArgs {
     /// Write the results as JSON
     #[arg(long, value_name = "PATH")]
     json: Option<PathBuf>,
@@ -122,16 +122,16 @@ pub async fn run(args: BenchArgs, launcher: Option<Launcher>) -> Result<ExitStat
     let status = tokio::task::block_in_place(|| {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         runtime.worker_threads(args.load.threads.unwrap_or_else(Load::default_threads));
-        runtime.enable_all().build()?.block_on(bench(&args, &target, earlier, interrupt))
+        runtime.enable_all().build()?.block_on(measure(&args, &target, earlier, interrupt))
     });
     target.stop().await?;
     status
 }
 
-async fn bench(
+async fn measure(
     args: &BenchArgs,
     target: &Target,
-    earlier: Option<Earlier>,
+    earlier: Option<EarlierReport>,
     interrupt: CancellationToken,
 ) -> Result<ExitStatus, Failure> {
     let client = target.client.clone();
@@ -142,28 +142,28 @@ async fn bench(
     let is_selected =
         |workload: &Workload| args.workloads.is_empty() || args.workloads.contains(workload);
     let workloads = Workload::value_variants().iter().copied().filter(is_selected).collect();
-    let load = Load { agent: args.agent.clone(), ..args.load.over(Load::suited_to(&capabilities)) };
-    let bench = Bench { client, settings, capabilities, workloads, load, interrupt };
+    let load = args.load.or_defaults(Load::default_for(&capabilities), args.agent.clone());
+    let plan = BenchPlan { client, settings, capabilities, workloads, load, interrupt };
     if let Some(earlier) = &earlier {
-        let admitted = earlier.admit(&bench, target.is_embedded());
-        admitted.context("the run that --compare names is not comparable").map_err(usage)?;
+        let checked = earlier.check_comparable(&plan, target.is_embedded());
+        checked.context("the run that --compare names is not comparable").map_err(usage)?;
     }
 
-    let mut run = bench.run(&note).await?;
+    let mut run = bench::run(&plan, &note).await?;
     run.target.embedded = target.is_embedded();
     run.target.image = args.target.image.clone();
     if let Some(earlier) = earlier {
-        earlier.judge(&mut run, args.outputs.threshold);
+        earlier.add_comparison(&mut run, args.outputs.threshold);
     }
-    args.outputs.deliver(&run)?;
+    args.outputs.write_all(&run)?;
     Ok(run.exit_status)
 }
 
 impl LoadArgs {
-    fn over(&self, defaults: Load) -> Load {
+    fn or_defaults(&self, defaults: Load, agent: Option<String>) -> Load {
         let millis = |time: Duration| time.as_millis() as u64;
         Load {
-            agent: defaults.agent,
+            agent,
             connections: self.connections.unwrap_or(defaults.connections),
             followers: self.followers.unwrap_or(defaults.followers),
             logs: self.logs.unwrap_or(defaults.logs),
@@ -180,9 +180,9 @@ impl LoadArgs {
     }
 }
 
-impl ReportArgs {
+impl BenchOutputArgs {
     /// Before the run, so that a bad path costs nothing. Returns the run to compare with.
-    fn prepare(&self) -> anyhow::Result<Option<Earlier>> {
+    fn prepare(&self) -> anyhow::Result<Option<EarlierReport>> {
         let earlier = self.compare.as_deref().map(read_earlier).transpose()?;
         let mut taken: BTreeSet<_> =
             self.compare.iter().flat_map(|path| path.canonicalize()).collect();
@@ -197,7 +197,7 @@ impl ReportArgs {
     }
 
     /// One output that fails does not cost the others.
-    fn deliver(&self, run: &Benchmark) -> anyhow::Result<()> {
+    fn write_all(&self, run: &BenchReport) -> anyhow::Result<()> {
         let table = print(&report::table(run));
         let json = self.json.iter().try_for_each(|path| write(path, &report::json(run)?));
         let html = self.html.iter().try_for_each(|path| write(path, &report::html(run)?));
@@ -205,7 +205,7 @@ impl ReportArgs {
     }
 }
 
-fn read_earlier(path: &Path) -> anyhow::Result<Earlier> {
+fn read_earlier(path: &Path) -> anyhow::Result<EarlierReport> {
     let text = std::fs::read_to_string(path).map_err(anyhow::Error::from);
     text.and_then(|text| text.parse())
         .with_context(|| format!("cannot compare with {}", path.display()))

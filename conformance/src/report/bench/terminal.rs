@@ -1,7 +1,7 @@
 //! A benchmark on a terminal.
 
 use super::wording::{self, CHANGE_COLUMNS, COLUMNS, FEW_SAMPLES};
-use crate::bench::{Benchmark, Comparison, Finding, Status};
+use crate::bench::{BenchReport, ChangeFinding, Comparison, WorkloadStatus};
 use crate::outcome::ExitStatus;
 use crate::report::style::{BAD, BOLD, DIM, DOUBT, GOOD, TerminalText, paint};
 
@@ -10,64 +10,55 @@ const WIDTHS: [usize; 7] = [16, 9, 9, 9, 8, 12, 11];
 const CHANGE_WIDTHS: [usize; 4] = [11, 16, 16, 9];
 
 /// Has ANSI styles. Print it through `anstream`, which drops them where they are not wanted.
-pub fn table(run: &Benchmark) -> String {
-    let mut screen = TerminalText::default();
-    screen.line(paint(BOLD, row("workload", &COLUMNS, &WIDTHS)));
+pub fn table(run: &BenchReport) -> String {
+    let mut text = TerminalText::default();
+    text.line(paint(BOLD, row("workload", &COLUMNS, &WIDTHS)));
     for result in &run.workloads {
         let name = result.workload.to_string();
-        let style = if result.status == Status::Failed { BAD } else { DOUBT };
-        screen.line(match &result.measurement {
+        let style = if result.status == WorkloadStatus::Failed { BAD } else { DOUBT };
+        let status = paint(style, format!("{:>1$}", result.status, WIDTHS[0]));
+        text.line(match &result.measurement {
             Some(measured) => row(&name, &wording::cells(result, measured), &WIDTHS),
-            None => format!(
-                "{name:NAME_WIDTH$} {}",
-                paint(style, format!("{:>1$}", result.status, WIDTHS[0]))
-            ),
+            None => format!("{name:NAME_WIDTH$} {status}"),
         });
     }
     if wording::has_few_samples(run) {
-        screen.line(paint(DIM, FEW_SAMPLES));
+        text.line(paint(DIM, FEW_SAMPLES));
     }
-    screen.line("");
+    text.line("");
     for result in &run.workloads {
-        let remarks =
-            result.measurement.as_ref().map(|measured| wording::remarks(result, measured));
-        screen.prose(
-            &result.workload.to_string(),
-            &remarks.unwrap_or_else(|| wording::why_not(result)),
-        );
+        text.prose(&result.workload.to_string(), &wording::remarks(result));
     }
     if let Some(comparison) = &run.comparison {
-        changes(&mut screen, comparison);
+        changes(&mut text, comparison);
     }
     let style = match run.exit_status {
         ExitStatus::Conforms => GOOD,
         ExitStatus::Failed => BAD,
         _ => DOUBT,
     };
-    screen.heading(paint(style, wording::headline(run)));
+    text.heading(paint(style, wording::headline(run)));
     for (label, value) in wording::facts(run) {
-        screen.field(label, value);
+        text.field(label, value);
     }
-    screen.finish()
+    text.finish()
 }
 
-fn changes(screen: &mut TerminalText, comparison: &Comparison) {
+fn changes(text: &mut TerminalText, comparison: &Comparison) {
     let header = row("workload", &CHANGE_COLUMNS, &CHANGE_WIDTHS);
-    screen.heading(paint(
-        BOLD,
-        format!("{header}  at a threshold of {}%", comparison.threshold_percent),
-    ));
+    let threshold = comparison.threshold_percent;
+    text.heading(paint(BOLD, format!("{header}  at a threshold of {threshold}%")));
     for change in &comparison.changes {
         let style = match change.finding {
-            Finding::Steady | Finding::Unjudged => DIM,
-            Finding::Improved => GOOD,
-            Finding::Regressed => BAD,
-            Finding::Inconclusive => DOUBT,
+            ChangeFinding::Steady | ChangeFinding::Unjudged => DIM,
+            ChangeFinding::Improved => GOOD,
+            ChangeFinding::Regressed => BAD,
+            ChangeFinding::Inconclusive => DOUBT,
         };
         let figures =
             row(&change.workload.to_string(), &wording::change_cells(change), &CHANGE_WIDTHS);
         let reason = change.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        screen.line(format!("{figures}  {}{reason}", paint(style, change.finding)));
+        text.line(format!("{figures}  {}{reason}", paint(style, change.finding)));
     }
 }
 

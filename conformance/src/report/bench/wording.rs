@@ -1,8 +1,9 @@
 //! What the table and the page both say. Text that came from outside is made visible here.
 
-use super::figures::{amount, time};
+use super::numbers::{amount, time};
 use crate::bench::{
-    Benchmark, Change, Finding, Limit, Measurement, Metric, Status, Workload, WorkloadResult,
+    BenchReport, Bottleneck, ChangeFinding, Measurement, Metric, MetricChange, Workload,
+    WorkloadResult, WorkloadStatus,
 };
 use crate::outcome::ExitStatus;
 use crate::report::text::{count, visible};
@@ -14,18 +15,19 @@ pub const CHANGE_COLUMNS: [&str; 4] = ["metric", "earlier", "now", "change"];
 pub const FEW_SAMPLES: &str =
     "* Too few samples for this percentile: it is the slowest that was seen.";
 
-pub fn headline(run: &Benchmark) -> String {
-    let measured = run.workloads.iter().filter(|result| result.status == Status::Measured).count();
+pub fn headline(run: &BenchReport) -> String {
+    let measured =
+        run.workloads.iter().filter(|result| result.status == WorkloadStatus::Measured).count();
     match run.exit_status {
-        _ if run.has(Status::Failed) => "Verification failed".to_owned(),
-        _ if run.found(Finding::Regressed) => "Regressed".to_owned(),
+        _ if run.has(WorkloadStatus::Failed) => "Verification failed".to_owned(),
+        _ if run.has_finding(ChangeFinding::Regressed) => "Regressed".to_owned(),
         _ if run.interrupted => "Interrupted".to_owned(),
         ExitStatus::Conforms => format!("{} measured and verified", count(measured, "workload")),
         _ => "Not established".to_owned(),
     }
 }
 
-pub fn facts(run: &Benchmark) -> Vec<(&'static str, String)> {
+pub fn facts(run: &BenchReport) -> Vec<(&'static str, String)> {
     let load = &run.load;
     let pace = load
         .rate
@@ -43,10 +45,8 @@ pub fn facts(run: &Benchmark) -> Vec<(&'static str, String)> {
         ("Spent", spending(&run.target, run.spent_micro_usd, run.model_tasks)),
     ];
     if run.debug_build {
-        facts.push((
-            "Build",
-            "debug, which is several times slower than a release build".to_owned(),
-        ));
+        let build = "debug, which is several times slower than a release build";
+        facts.push(("Build", build.to_owned()));
     }
     facts.extend(run.leftovers.iter().map(|thing| ("Left behind", thing.clone())));
     facts.into_iter().map(|(label, value)| (label, visible(&value))).collect()
@@ -69,33 +69,27 @@ pub fn cells(result: &WorkloadResult, measured: &Measurement) -> [String; 7] {
     ]
 }
 
-pub fn has_few_samples(run: &Benchmark) -> bool {
-    run.workloads
-        .iter()
-        .flat_map(|result| &result.measurement)
-        .any(|measured| measured.latency_us.samples < 1_000)
+pub fn has_few_samples(run: &BenchReport) -> bool {
+    let mut measurements = run.workloads.iter().flat_map(|result| &result.measurement);
+    measurements.any(|measured| measured.latency_us.samples < 1_000)
 }
 
-/// Why a workload has no figures.
-pub fn why_not(result: &WorkloadResult) -> String {
-    let fault = result.fault.as_ref().map(|fault| format!("{}: {}", fault.kind, fault.detail));
-    visible(fault.as_ref().or(result.reason.as_ref()).map_or("", String::as_str))
-}
-
-/// What a reader must know beside the figures.
-pub fn remarks(result: &WorkloadResult, measured: &Measurement) -> String {
+/// What a reader must know beside the figures, or why there are none.
+pub fn remarks(result: &WorkloadResult) -> String {
+    let Some(measured) = &result.measurement else {
+        let fault = result.fault.as_ref().map(ToString::to_string);
+        return visible(fault.as_ref().or(result.reason.as_ref()).map_or("", String::as_str));
+    };
     let mut remarks = vec![format!("Latency is that of {}.", result.workload.operation())];
     remarks.extend(measured.notes.iter().cloned());
     if measured.throttled > 0 {
-        remarks.push(format!(
-            "Waited out {} with status 429.",
-            count(measured.throttled as usize, "refusal")
-        ));
+        let refusals = count(measured.throttled as usize, "refusal");
+        remarks.push(format!("Waited out {refusals} with status 429."));
     }
-    if measured.limited_by == Limit::Client {
+    if measured.limited_by == Bottleneck::Client {
         remarks.push("The client was the limit, so the server may do more.".to_owned());
     }
-    if measured.unsent > 0 && measured.limited_by != Limit::RequestedRate {
+    if measured.unsent > 0 && measured.limited_by != Bottleneck::RequestedRate {
         let unsent = count(measured.unsent as usize, "operation");
         remarks.push(format!(
             "It fell behind --rate by {unsent}, so a longer run would show longer delays."
@@ -105,7 +99,7 @@ pub fn remarks(result: &WorkloadResult, measured: &Measurement) -> String {
 }
 
 /// One for each of [`CHANGE_COLUMNS`].
-pub fn change_cells(change: &Change) -> [String; 4] {
+pub fn change_cells(change: &MetricChange) -> [String; 4] {
     let figure = |value| match change.metric {
         Metric::Throughput => throughput(change.workload, value),
         Metric::P50 | Metric::P99 => time(value),

@@ -7,7 +7,7 @@ mod workloads;
 
 use std::sync::Arc;
 
-use agents_conformance::bench::{Benchmark, Measurement, Status};
+use agents_conformance::bench::{BenchReport, Measurement, WorkloadStatus};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -38,34 +38,34 @@ fn command(url: &str, key: &str, args: &str) -> Command {
 }
 
 /// Reads the JSON report, whose status must be the process's.
-async fn report(mut command: Command) -> (Benchmark, Ended) {
+async fn report(mut command: Command) -> (BenchReport, Ended) {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("bench.json");
     command.arg("--json").arg(&path);
     let ended = finish(command).await;
     let json = std::fs::read(&path).unwrap_or_else(|_| panic!("no report: {ended:#?}"));
-    let run: Benchmark = serde_json::from_slice(&json).unwrap();
+    let run: BenchReport = serde_json::from_slice(&json).unwrap();
     assert_eq!(ended.status, Some(u8::from(run.exit_status).into()), "{ended:#?}");
     (run, ended)
 }
 
 /// Against a conforming server, seen through the mutant.
-async fn behind(mutant: Mutant, args: &str) -> (Benchmark, Ended) {
+async fn run_behind(mutant: Mutant, args: &str) -> (BenchReport, Ended) {
     let server = reference(&[]).await;
     let proxy = Proxy::start(server.url(), mutant).await;
     report(command(&proxy.url, server.key(), args)).await
 }
 
-fn statuses(run: &Benchmark) -> Vec<Status> {
+fn statuses(run: &BenchReport) -> Vec<WorkloadStatus> {
     run.workloads.iter().map(|result| result.status).collect()
 }
 
-fn measurements(run: &Benchmark) -> Vec<&Measurement> {
+fn measurements(run: &BenchReport) -> Vec<&Measurement> {
     run.workloads.iter().flat_map(|result| &result.measurement).collect()
 }
 
 /// A mutant that changes nothing, and the requests that it has seen.
-fn recorder() -> (Mutant, Arc<Mutex<Vec<Request>>>) {
+fn request_recorder() -> (Mutant, Arc<Mutex<Vec<Request>>>) {
     let seen = Arc::<Mutex<Vec<Request>>>::default();
     let record = Arc::clone(&seen);
     (on("* /**").request(move |request| record.lock().push(request.clone())), seen)

@@ -1,9 +1,9 @@
 //! On a deployment that costs money and is somebody else's.
 
-use agents_conformance::bench::Status::{Measured, Skipped};
+use agents_conformance::bench::WorkloadStatus::{Measured, Skipped};
 use serde_json::json;
 
-use super::{behind, command, measurements, recorder, report, statuses};
+use super::{command, measurements, report, request_recorder, run_behind, statuses};
 use crate::safety::{bystander, inventory, sealed_key};
 use crate::support::binary::{finish, harness_at};
 use crate::support::mutant::on;
@@ -16,7 +16,7 @@ async fn by_default_a_real_deployment_gets_a_bounded_load_and_is_left_as_it_was(
     let server = staging().await;
     let company = client(server.url(), server.key());
     let key = sealed_key(&company, &bystander(&company, 3).await).await;
-    let (before, (recording, seen)) = (inventory(&company).await, recorder());
+    let (before, (recording, seen)) = (inventory(&company).await, request_recorder());
     let proxy = Proxy::start(server.url(), recording.and(no_control_routes())).await;
 
     let (run, ended) = report(harness_at(&proxy.url, &key, &["bench"])).await;
@@ -29,8 +29,8 @@ async fn by_default_a_real_deployment_gets_a_bounded_load_and_is_left_as_it_was(
 
 #[tokio::test]
 async fn with_a_limit_of_zero_only_held_tasks_are_sent() {
-    let (recording, seen) = recorder();
-    let (run, ended) = behind(recording, "--max-spend-usd=0").await;
+    let (recording, seen) = request_recorder();
+    let (run, ended) = run_behind(recording, "--max-spend-usd=0").await;
     assert_eq!(statuses(&run), [vec![Skipped; 6], vec![Measured]].concat(), "{ended:#?}");
     assert!(run.spent_micro_usd == 0 && ended.stdout.contains("the spend limit is 0"));
 
@@ -58,11 +58,11 @@ async fn a_limit_is_overshot_by_one_task_at_most_where_no_ceiling_binds() {
 
 #[tokio::test]
 async fn a_deployment_that_runs_held_tasks_is_sent_only_one() {
-    let (recording, seen) = recorder();
+    let (recording, seen) = request_recorder();
     let eager = on("POST /agents/*/tasks")
         .drop_sent("not_before")
         .and(on("PATCH /agents/*").set_sent("paused", false));
-    let (run, ended) = behind(recording.and(eager), "-w enqueue --max-spend-usd=1").await;
+    let (run, ended) = run_behind(recording.and(eager), "-w enqueue --max-spend-usd=1").await;
     assert_eq!((ended.status, statuses(&run)), (Some(3), vec![Skipped]), "{ended:#?}");
     assert_eq!(seen.lock().iter().filter(|request| request.json["text"].is_string()).count(), 1);
 }
@@ -78,7 +78,7 @@ async fn an_existing_agent_is_only_read() {
     let agent = project.agent(project.create_agent(body).read().await.unwrap().id().unwrap());
     let mut stream = agent.send_message(json!({"text": "Hello."})).stream().await.unwrap();
     stream.until(|frame| frame.kind() == "task_finished").await.unwrap();
-    let (recording, seen) = recorder();
+    let (recording, seen) = request_recorder();
     let proxy = Proxy::start(server.url(), recording).await;
 
     let args = format!("--user-id=default --agent={}", agent.id());
@@ -92,7 +92,7 @@ async fn an_existing_agent_is_only_read() {
 #[tokio::test]
 async fn a_task_that_fails_is_no_measurement() {
     let unservable = on("POST /agents/*/tasks").set_sent("payload.script", "no script");
-    let (run, ended) = behind(unservable, "-w replay,produce").await;
+    let (run, ended) = run_behind(unservable, "-w replay,produce").await;
     assert_eq!((ended.status, measurements(&run).len()), (Some(3), 0), "{ended:#?}");
     assert_eq!(ended.stdout.matches("a task ended \"failed\"").count(), 2, "{ended:#?}");
 }
@@ -102,7 +102,7 @@ async fn a_task_that_fails_is_no_measurement() {
 async fn an_interrupt_keeps_what_was_measured_and_leaves_nothing() {
     let server = reference(&[]).await;
     let company = client(server.url(), server.key());
-    let (before, (recording, seen)) = (inventory(&company).await, recorder());
+    let (before, (recording, seen)) = (inventory(&company).await, request_recorder());
     let proxy = Proxy::start(server.url(), recording).await;
     let args = "-w fan-out,enqueue --requests=1000000 --rate=50";
     let child = command(&proxy.url, server.key(), args).spawn().unwrap();

@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use agents_conformance::bench::FaultKind::{self, Lost, Reordered, Repeated};
-use agents_conformance::bench::Status::Measured;
+use agents_conformance::bench::WorkloadStatus::Measured;
 use parking_lot::Mutex;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use super::{behind, command, report, statuses};
+use super::{command, report, run_behind, statuses};
 use crate::support::mutant::{Mutant, on};
 use crate::support::proxy::Proxy;
 use crate::support::reference::reference;
@@ -16,15 +16,15 @@ use crate::support::wire::Request;
 use crate::tolerance::{ids, positions, shapes};
 
 async fn fault_behind(mutant: Mutant, args: &str) -> (FaultKind, Option<i64>) {
-    let (run, ended) = behind(mutant, args).await;
+    let (run, ended) = run_behind(mutant, args).await;
     assert_eq!(ended.status, Some(1), "{ended:#?}");
     let fault = run.workloads[0].fault.clone().unwrap();
     assert!(run.workloads[0].measurement.is_none() && ended.stdout.contains("Verification failed"));
     (fault.kind, fault.seq)
 }
 
-/// Spoils two neighbours.
-fn spoil<T: Clone>(kind: FaultKind, first: T, second: T) -> Vec<T> {
+/// Corrupts two neighbours.
+fn corrupt<T: Clone>(kind: FaultKind, first: T, second: T) -> Vec<T> {
     match kind {
         Lost => vec![second],
         Repeated => vec![first.clone(), first, second],
@@ -37,15 +37,15 @@ fn measured_pages() -> Mutant {
     on("GET /agents/*/events").when(|request| request.query("limit") == Some("40"))
 }
 
-/// Spoils events `seq` and `seq + 1` in every stream.
-fn spoiled_streams(kind: FaultKind, seq: i64) -> Mutant {
+/// Corrupts events `seq` and `seq + 1` in every stream.
+fn corrupted_streams(kind: FaultKind, seq: i64) -> Mutant {
     let held = Mutex::new(None);
     on("GET /agents/*/events").frames(move |frame| match frame.data["seq"].as_i64() {
         Some(at) if at == seq => {
             *held.lock() = Some(frame);
             Vec::new()
         }
-        Some(at) if at == seq + 1 => spoil(kind, held.lock().clone().unwrap(), frame),
+        Some(at) if at == seq + 1 => corrupt(kind, held.lock().clone().unwrap(), frame),
         _ => vec![frame],
     })
 }
@@ -58,11 +58,11 @@ async fn one_bad_page_after_good_ones_fails_a_replay(
 ) {
     // By then the same page has been verified once.
     let pages = measured_pages().when(|request| request.query("after").is_none()).after(1);
-    let spoiled = pages.rows("items", move |events| {
-        let pair = spoil(kind, events[7].clone(), events[8].clone());
+    let corrupted = pages.rows("items", move |events| {
+        let pair = corrupt(kind, events[7].clone(), events[8].clone());
         events.splice(7..9, pair);
     });
-    assert_eq!(fault_behind(spoiled, &format!("-w {workload} --connections=1")).await.0, kind);
+    assert_eq!(fault_behind(corrupted, &format!("-w {workload} --connections=1")).await.0, kind);
 }
 
 #[rstest]
@@ -71,13 +71,13 @@ async fn a_bad_stream_fails_whatever_follows_it(
     #[values(Lost, Repeated, Reordered)] kind: FaultKind,
     #[values("catch-up", "fan-out", "produce --connections=1 --events=100")] workload: &str,
 ) {
-    // In the live workloads this is the second task, where a stream with no gap needs no page.
-    let fault = fault_behind(spoiled_streams(kind, 150), &format!("-w {workload}")).await;
+    // In `fan-out` and `produce` this is the second task, where a stream with no gap needs no page.
+    let fault = fault_behind(corrupted_streams(kind, 150), &format!("-w {workload}")).await;
     assert_eq!(fault, (kind, Some(150)));
 }
 
 #[rstest]
-#[case::the_first_event(spoiled_streams(Lost, 1), "-w fan-out")]
+#[case::the_first_event(corrupted_streams(Lost, 1), "-w fan-out")]
 #[case::the_last_event(on("GET /agents/*/events").frames(|frame| {
     Vec::from_iter((frame.event != "task_finished").then_some(frame))
 }), "-w fan-out --wait=3s")]
@@ -110,7 +110,7 @@ async fn a_task_that_is_acknowledged_twice_is_found() {
 #[tokio::test]
 async fn a_loss_is_found_among_gaps_too() {
     let (kind, seq) =
-        fault_behind(spoiled_streams(Lost, 150).and(positions::with_gaps()), "-w fan-out").await;
+        fault_behind(corrupted_streams(Lost, 150).and(positions::with_gaps()), "-w fan-out").await;
     assert!(kind == Lost && seq > Some(1_000), "{kind} {seq:?}");
 }
 
@@ -132,7 +132,7 @@ async fn frames_that_are_no_events_and_events_that_name_no_task_are_no_fault() {
         (ping.event, ping.id) = ("ping".to_owned(), None);
         vec![frame, ping]
     });
-    let (run, ended) = behind(terse, "-w replay-task,catch-up,fan-out").await;
+    let (run, ended) = run_behind(terse, "-w replay-task,catch-up,fan-out").await;
     assert_eq!(statuses(&run), [Measured; 3], "{ended:#?}");
 }
 
@@ -147,7 +147,8 @@ async fn events_that_are_trimmed_during_the_run_are_not_lost() {
                 *event = Value::Null;
             }
         });
-    let (run, ended) = behind(trimming.and(trimmed), "-w replay,catch-up --connections=1").await;
+    let (run, ended) =
+        run_behind(trimming.and(trimmed), "-w replay,catch-up --connections=1").await;
     assert_eq!(statuses(&run), [Measured; 2], "{ended:#?}");
 }
 
@@ -161,6 +162,6 @@ async fn a_stream_that_ends_is_resumed_where_it_stopped() {
         response.headers.insert("content-type", "text/event-stream".parse().unwrap());
         response.body = "id: 1\nevent: first\ndata: {}\n\nid: 2\nevent: half of a fra".into();
     });
-    let (run, ended) = behind(cut, "-w catch-up,fan-out").await;
+    let (run, ended) = run_behind(cut, "-w catch-up,fan-out").await;
     assert_eq!(statuses(&run), [Measured; 2], "{ended:#?}");
 }

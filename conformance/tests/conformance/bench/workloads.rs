@@ -1,12 +1,12 @@
 //! What is measured, and how it is reported.
 
-use agents_conformance::bench::Status::{Measured, Skipped};
-use agents_conformance::bench::{Fault, FaultKind, Limit};
+use agents_conformance::bench::WorkloadStatus::{Measured, Skipped};
+use agents_conformance::bench::{Bottleneck, Fault, FaultKind};
 use agents_conformance::report::bench::{html, table};
 use rstest::rstest;
 use serde_json::json;
 
-use super::{TINY, behind, command, measurements, report, statuses};
+use super::{TINY, command, measurements, report, run_behind, statuses};
 use crate::support::binary::{finish, harness};
 use crate::support::mutant::{Mutant, on};
 use crate::support::reference::reference;
@@ -34,13 +34,13 @@ async fn every_workload_is_measured_on_the_built_in_reference_and_the_warm_up_is
 
 #[tokio::test]
 async fn more_logs_than_one_child_project_holds_are_spread_over_several() {
-    let (run, ended) = behind(Mutant::default(), "-w replay --logs=26 --events=1").await;
+    let (run, ended) = run_behind(Mutant::default(), "-w replay --logs=26 --events=1").await;
     assert_eq!((statuses(&run), run.model_tasks), (vec![Measured], 26), "{ended:#?}");
 }
 
 #[tokio::test]
 async fn a_rate_caps_the_throughput() {
-    let (run, _) = behind(Mutant::default(), "-w enqueue --rate=200 --warm-up=0s").await;
+    let (run, _) = run_behind(Mutant::default(), "-w enqueue --rate=200 --warm-up=0s").await;
     let measured = measurements(&run)[0];
     assert!(measured.items == 10 && measured.items_per_s <= 200.001, "{measured:?}");
 }
@@ -59,9 +59,12 @@ async fn a_429_is_waited_out_and_reported() {
     let seen = std::sync::atomic::AtomicUsize::new(0);
     let second = move |_: &_| seen.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 1;
     let throttling = on("POST /agents/*/tasks").when(second).answer(429, refusal);
-    let (run, ended) = behind(throttling, "-w enqueue").await;
+    let (run, ended) = run_behind(throttling, "-w enqueue").await;
     let measured = measurements(&run)[0];
-    assert_eq!((measured.throttled, measured.limited_by, measured.items), (1, Limit::RateLimit, 9));
+    assert_eq!(
+        (measured.throttled, measured.limited_by, measured.items),
+        (1, Bottleneck::RateLimit, 9)
+    );
     assert!(measured.latency_us.max >= 50_000 && ended.stdout.contains("1 refusal"), "{ended:#?}");
 }
 
@@ -71,17 +74,17 @@ async fn a_429_is_waited_out_and_reported() {
 #[case::no_end(|pages: Mutant| pages.flood("application/json", "[0,"), "longer than 4 MB")]
 #[tokio::test]
 async fn an_answer_that_cannot_be_used_is_an_error(
-    #[case] spoil: fn(Mutant) -> Mutant,
+    #[case] corrupt: fn(Mutant) -> Mutant,
     #[case] words: &str,
 ) {
-    let (run, ended) = behind(spoil(on("GET /agents/*/events").after(6)), "-w replay").await;
+    let (run, ended) = run_behind(corrupt(on("GET /agents/*/events").after(6)), "-w replay").await;
     assert!(run.workloads[0].reason.as_ref().unwrap().contains(words), "{ended:#?}");
     assert!(ended.status == Some(3) && !ended.stdout.contains("nv_sk_"));
 }
 
 #[tokio::test]
 async fn text_from_a_deployment_stays_text() {
-    let (mut run, _) = behind(Mutant::default(), "-w replay,enqueue").await;
+    let (mut run, _) = run_behind(Mutant::default(), "-w replay,enqueue").await;
     let hostile = "<script>\x1b[2J".to_owned();
     run.workloads[0].measurement.as_mut().unwrap().notes.push(hostile.clone());
     run.workloads[1].measurement = None;

@@ -1,11 +1,40 @@
-//! The workloads, and how hard they press.
+//! What a run is to measure: the deployment, the workloads and the load.
 
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
-use crate::setup::Capabilities;
+use crate::client::Client;
+use crate::setup::{Capabilities, Settings};
+
+pub struct BenchPlan {
+    pub client: Client,
+    pub settings: Settings,
+    pub capabilities: Capabilities,
+    pub workloads: Vec<Workload>,
+    pub load: Load,
+    pub interrupt: CancellationToken,
+}
+
+impl BenchPlan {
+    /// The workloads that need nothing but a log that is already there, and the others.
+    pub(super) fn readers_and_writers(&self) -> (Vec<Workload>, Vec<Workload>) {
+        use Workload::{CatchUp, Replay, ReplayKind, ReplayTask};
+        self.workloads.iter().partition(|w| matches!(w, Replay | ReplayKind | ReplayTask | CatchUp))
+    }
+}
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -20,11 +49,6 @@ pub enum Workload {
 }
 
 impl Workload {
-    /// Whether it needs nothing but a log that is already there.
-    pub fn only_reads(self) -> bool {
-        matches!(self, Self::Replay | Self::ReplayKind | Self::ReplayTask | Self::CatchUp)
-    }
-
     /// What its throughput counts.
     pub fn unit(self) -> &'static str {
         if self == Self::Enqueue { "tasks" } else { "events" }
@@ -76,34 +100,22 @@ impl Load {
     }
 
     /// Light and bounded, unless the deployment says that its model is simulated.
-    pub fn suited_to(deployment: &Capabilities) -> Self {
-        let light = Self {
+    pub fn default_for(deployment: &Capabilities) -> Self {
+        let simulated = deployment.simulated_model;
+        Self {
             agent: None,
-            connections: 2,
-            followers: 8,
-            logs: 1,
+            connections: if simulated { 16 } else { 2 },
+            followers: if simulated { 100 } else { 8 },
+            logs: if simulated { 4 } else { 1 },
             events: 20_000,
             page_size: 100,
             kind: None,
             rate: None,
             warm_up_ms: 1_000,
-            duration_ms: 10_000,
-            requests: Some(200),
-            tasks: Some(4),
+            duration_ms: if simulated { 3_000 } else { 10_000 },
+            requests: (!simulated).then_some(200),
+            tasks: (!simulated).then_some(4),
             threads: Self::default_threads(),
-        };
-        if !deployment.simulated_model {
-            return light;
-        }
-        let (requests, tasks) = (None, None);
-        Self {
-            connections: 16,
-            followers: 100,
-            logs: 4,
-            duration_ms: 3_000,
-            requests,
-            tasks,
-            ..light
         }
     }
 }

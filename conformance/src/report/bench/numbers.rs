@@ -21,13 +21,10 @@ fn scaled(value: f64, units: &[&str]) -> String {
 }
 
 /// For a round number on an axis: `2.5 ms`, not `2.50 ms`.
-pub fn terse(figure: &str) -> String {
+pub fn trim_zeros(figure: &str) -> String {
     let digits = figure.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let kept = if digits.contains('.') {
-        digits.trim_end_matches('0').trim_end_matches('.')
-    } else {
-        digits
-    };
+    let trimmed = digits.trim_end_matches('0').trim_end_matches('.');
+    let kept = if digits.contains('.') { trimmed } else { digits };
     format!("{kept}{}", &figure[digits.len()..])
 }
 
@@ -42,7 +39,7 @@ mod tests {
             ["0.50", "100", "1.00k", "12.3k", "4.00M"]
         );
         assert_eq!(
-            [2_500.0, 100.0, 4e9].map(|micros| terse(&time(micros))),
+            [2_500.0, 100.0, 4e9].map(|micros| trim_zeros(&time(micros))),
             ["2.5 ms", "100 µs", "4000 s"]
         );
     }

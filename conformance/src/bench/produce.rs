@@ -6,38 +6,42 @@ use std::time::Instant;
 use tokio::task::JoinSet;
 
 use super::driver::{Operation, drive};
-use super::follower::{Follower, Stretch};
-use super::meter::Meter;
-use super::pages::Pages;
-use super::stage::Job;
-use super::verify::Halt;
-use super::{Bench, Fault, FaultKind, Measurement};
+use super::follower::Follower;
+use super::pages::EventPager;
+use super::prepare::{EventTask, turns_per_task};
+use super::recorder::Recorder;
+use super::verify::{Reading, Result};
+use super::{BenchPlan, Fault, FaultKind, Measurement, Workload};
 use crate::client::Observed;
 use crate::outcome::Stop;
 use crate::setup::{Agent, Project};
 
 pub(super) async fn measure(
-    bench: &Bench,
+    plan: &BenchPlan,
+    workload: Workload,
     project: &Project,
     agents: Vec<Agent>,
-    followers: usize,
-    job: Job,
-) -> Result<Measurement, Halt> {
+) -> Result<Measurement> {
+    let (followers, turns) = match workload {
+        Workload::FanOut => (plan.load.followers, 1),
+        _ => (1, turns_per_task(&plan.load)),
+    };
+    let task = EventTask::new(project, turns);
     let note = format!("Tasks at once: {}. Followers of each: {followers}.", agents.len());
     let mut producers = Vec::new();
     for agent in agents {
-        let watch = agent.watch().unrecorded()?;
+        let stream = agent.watch().unrecorded()?;
         producers.push(Producer {
-            followers: (0..followers).map(|_| Follower::new(watch.clone())).collect(),
-            pages: Pages::for_listing(agent.events(), bench.load.page_size)?,
+            followers: (0..followers).map(|_| Follower::new(stream.clone())).collect(),
+            pages: EventPager::for_listing(agent.events(), plan.load.page_size)?,
             project: project.clone(),
-            job: job.clone(),
+            task: task.clone(),
             agent,
         });
     }
-    let mut measured = drive(bench, producers, bench.load.tasks).await?.0;
+    let mut measured = drive(plan, producers, plan.load.tasks).await?.0;
     measured.notes.push(note);
-    if job.deltas.is_none() {
+    if task.deltas.is_none() {
         measured.notes.push("The model is real, so these figures are mostly its own.".to_owned());
     }
     Ok(measured)
@@ -47,14 +51,14 @@ pub(super) async fn measure(
 struct Producer {
     project: Project,
     agent: Agent,
-    job: Job,
+    task: EventTask,
     followers: Vec<Follower>,
-    pages: Pages,
+    pages: EventPager,
 }
 
 impl Operation for Producer {
-    async fn perform(&mut self, due: Instant, meter: &mut Meter) -> Result<(), Halt> {
-        let patience = self.project.settings().wait;
+    async fn run(&mut self, due: Instant, recorder: &mut Recorder) -> Result<()> {
+        let wait = self.project.settings().wait;
         let mut following = JoinSet::new();
         for mut follower in self.followers.drain(..) {
             following.spawn(async move {
@@ -63,72 +67,68 @@ impl Operation for Producer {
                     deltas += u64::from(kind == "text_delta");
                     kind == "task_finished"
                 };
-                let stretch = follower.until(patience, is_last).await;
-                stretch.map(|stretch| (follower, stretch, deltas))
+                let received = follower.read_until(wait, is_last).await;
+                received.map(|received| (follower, received, deltas))
             });
         }
-        let task = self.agent.start(self.job.body.clone()).await?;
+        let task = self.agent.start(self.task.body.clone()).await?;
         let (accepted, mut log, mut deltas) = (Instant::now(), None, 0);
         while let Some(ended) = following.join_next().await {
-            let (follower, stretch, seen) =
+            let (follower, received, seen) =
                 ended.map_err(|panic| Stop::Error(panic.to_string()))??;
-            // A follower that gave up while a rate limit held the task back has not been let down.
-            if stretch.reading().ran_dry && stretch.arrived < accepted + patience / 2 {
+            // A follower that gave up while a rate limit held the task back has lost no event.
+            if received.reading.exhausted && received.arrived < accepted + wait / 2 {
                 return Err(Stop::error("sending a task took most of --wait").into());
             }
-            self.verify(&stretch, &mut log).await?;
-            meter.record(due, stretch.arrived, stretch.reading().seqs.len(), stretch.bytes);
+            self.verify(&received.reading, &mut log).await?;
+            recorder.record(due, received.arrived, received.reading.seqs.len(), received.bytes);
             self.followers.push(follower);
             deltas = seen;
         }
-        self.account_for(&task, deltas).await
+        self.check_finished(&task, deltas).await
     }
 
     fn costs_money(&self) -> bool {
         self.project.capabilities().max_spend_micro_usd.is_some()
     }
 
-    fn obstacle(&self) -> Option<String> {
+    fn stop_reason(&self) -> Option<String> {
         self.project.deployment().guard.permit_task().err()
     }
 }
 
 impl Producer {
     /// Only a gap is worth the pages that tell whether something was in it. They are read once for all followers.
-    async fn verify(&self, stretch: &Stretch, log: &mut Option<Vec<i64>>) -> Result<(), Halt> {
-        let reading = stretch.reading();
-        reading.rises()?;
+    async fn verify(&self, reading: &Reading, log: &mut Option<Vec<i64>>) -> Result<()> {
+        reading.check_order()?;
         if !reading.is_gapless() {
             let log = match log {
                 Some(log) => log,
                 None => log.insert(self.pages.list(reading.after, |_| {}).await?),
             };
-            reading.agrees_with(log, i64::MIN)?;
+            reading.check_against(log, i64::MIN)?;
         }
-        if reading.ran_dry {
-            let patience = self.project.settings().wait;
-            return Err(Stop::Error(format!(
-                "waited {patience:?} in vain for a task's next event"
-            ))
-            .into());
+        if reading.exhausted {
+            let wait = self.project.settings().wait;
+            let why = format!("waited {wait:?} in vain for a task's next event");
+            return Err(Stop::Error(why).into());
         }
         Ok(())
     }
 
-    /// Has the spend guard count the task before the next is sent, and holds its events to its script.
-    async fn account_for(&self, task: &Observed, deltas: u64) -> Result<(), Halt> {
-        let as_scripted = self.job.deltas == Some(deltas);
+    /// Has the spend guard count the task before the next is sent, and compares its events with its script.
+    async fn check_finished(&self, task: &Observed, deltas: u64) -> Result<()> {
+        let as_scripted = self.task.deltas == Some(deltas);
         if as_scripted && !self.costs_money() {
             return Ok(());
         }
         let task = self.agent.rested(task).await?;
         let (status, error) = (task.at("status"), task.at("error"));
         if !status.is("done") {
-            return Err(
-                Stop::Error(format!("a task ended {status}, with the error {error}")).into()
-            );
+            let why = format!("a task ended {status}, with the error {error}");
+            return Err(Stop::Error(why).into());
         }
-        let scripted = self.job.deltas.unwrap_or(deltas);
+        let scripted = self.task.deltas.unwrap_or(deltas);
         let kind = match deltas.cmp(&scripted) {
             Ordering::Less => FaultKind::Lost,
             Ordering::Equal => return Ok(()),

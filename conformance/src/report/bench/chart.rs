@@ -1,0 +1,174 @@
+//! A line chart or a bar chart, which displays as SVG.
+
+use askama::Template;
+
+use super::numbers::{amount, time, trim_zeros};
+use crate::bench::{Latency, Measurement};
+
+type Span = (f64, f64);
+
+const WIDTH: f64 = 560.0;
+/// The edges of the area inside a line chart's axes.
+const LEFT: f64 = 56.0;
+const RIGHT: f64 = 536.0;
+const TOP: f64 = 30.0;
+const BOTTOM: f64 = 204.0;
+/// Bars leave room for their names on the left, and for their values on the right.
+const BAR_EDGES: Span = (150.0, 505.0);
+const BAR_SPACING: f64 = 18.0;
+const MAX_INTERVALS: f64 = 5.0;
+
+#[derive(Template)]
+#[template(path = "bench/chart.svg")]
+pub struct Chart {
+    title: String,
+    x: Axis,
+    y: Axis,
+    points: Vec<Point>,
+    has_bars: bool,
+}
+
+struct Point {
+    x: f64,
+    y: f64,
+    label: String,
+}
+
+struct Axis {
+    range: Span,
+    /// Where the two ends of the range are drawn.
+    edges: Span,
+    /// Where each is drawn, and its label.
+    ticks: Vec<(f64, String)>,
+}
+
+impl Axis {
+    /// Covers `low` to `high` in whole steps.
+    fn new(edges: Span, (low, high): Span, step: f64, label: fn(f64) -> String) -> Self {
+        let first = (low / step).floor() as i32;
+        let last = ((high / step - 1e-9).ceil() as i32).max(first + 1);
+        let value = |tick| f64::from(tick) * step;
+        let ticks = (first..=last).map(value).map(|at| (at, trim_zeros(&label(at))));
+        Self::with_ticks(edges, (value(first), value(last)), ticks)
+    }
+
+    fn with_ticks(edges: Span, range: Span, ticks: impl Iterator<Item = (f64, String)>) -> Self {
+        let axis = Self { range, edges, ticks: Vec::new() };
+        Self { ticks: ticks.map(|(value, label)| (axis.place(value), label)).collect(), ..axis }
+    }
+
+    /// From zero, in steps of 1, 2 or 5 times a power of ten.
+    fn linear(edges: Span, high: f64, label: fn(f64) -> String) -> Self {
+        let least = if high > 0.0 { high / MAX_INTERVALS } else { 1.0 };
+        let power = 10_f64.powf(least.log10().floor());
+        let step =
+            [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= least).unwrap_or(10.0);
+        Self::new(edges, (0.0, high), step * power, label)
+    }
+
+    fn place(&self, value: f64) -> f64 {
+        let share = (value - self.range.0) / (self.range.1 - self.range.0);
+        ((self.edges.0 + share * (self.edges.1 - self.edges.0)) * 10.0).round() / 10.0
+    }
+}
+
+impl Chart {
+    pub(super) fn throughput(measured: &Measurement, unit: &str) -> Self {
+        // A run that ended within its first interval has only its mean.
+        let whole = [(measured.elapsed_s, measured.items_per_s)];
+        let intervals = if measured.timeline.is_empty() { &whole[..] } else { &measured.timeline };
+        let (end, peak) =
+            intervals.iter().fold((0.0, 0.0), |(_, peak), &(at, rate)| (at, rate.max(peak)));
+        let seconds = |at: f64| if at == 0.0 { "0".to_owned() } else { time(at * 1e6) };
+        let x = Axis::linear((LEFT, RIGHT), end, seconds);
+        let y = Axis::linear((BOTTOM, TOP), peak, amount);
+        let points = intervals.iter().map(|&(at, rate)| {
+            (at, rate, format!("{} {unit}/s at {}", amount(rate), time(at * 1e6)))
+        });
+        Self::new(format!("Throughput over time, in {unit} a second"), x, y, points)
+    }
+
+    /// Both axes are logarithmic, so that the tail has as much room as the median.
+    pub(super) fn latency(latency: &Latency) -> Self {
+        let nines = |quantile: f64| -(1.0 - quantile).log10();
+        let decades = |micros: u64| (micros.max(1) as f64).log10();
+        let &(_, fastest) = latency.curve.first().unwrap_or(&(0.0, 1));
+        let &(last_quantile, slowest) = latency.curve.last().unwrap_or(&(0.0, 1));
+        let x = Axis::new((LEFT, RIGHT), (0.0, nines(last_quantile)), 1.0, percentile);
+        let powers = (decades(fastest), decades(slowest));
+        let y = Axis::new((BOTTOM, TOP), powers, 1.0, |power| time(10_f64.powf(power)));
+        let points = latency.curve.iter().map(|&(quantile, micros)| {
+            let label = format!("{}: {}", percentile(nines(quantile)), time(micros as f64));
+            (nines(quantile), decades(micros), label)
+        });
+        Self::new("Latency by percentile".to_owned(), x, y, points)
+    }
+
+    /// A bar for each name and its rate a second. The first is highlighted.
+    pub fn bars(title: &str, rates: &[(&str, f64)]) -> Self {
+        let (rows, count) = ((0..).map(f64::from).zip(rates), rates.len() as f64);
+        let x = Axis::linear(BAR_EDGES, rates.iter().map(|bar| bar.1).fold(0.0, f64::max), amount);
+        let names = rows.clone().map(|(row, &(name, _))| (row, name.to_owned()));
+        let y = Axis::with_ticks((TOP + count * BAR_SPACING, TOP), (count - 0.5, -0.5), names);
+        let points = rows.map(|(row, &(_, rate))| (rate, row, format!("{}/s", amount(rate))));
+        Self { has_bars: true, ..Self::new(title.to_owned(), x, y, points) }
+    }
+
+    /// One SVG file, with the charts below each other.
+    pub fn stack(charts: impl Iterator<Item = Self>) -> String {
+        let (mut body, mut height) = (String::new(), 0.0);
+        for chart in charts {
+            body += &format!("<g transform=\"translate(0 {height})\">\n{chart}\n</g>\n");
+            height += chart.height();
+        }
+        let size = format!(r#"width="{WIDTH}" height="{height}""#);
+        let root = format!(r#"<svg xmlns="http://www.w3.org/2000/svg" {size}>"#);
+        format!("{root}\n<rect {size} fill=\"#fff\"/>\n{body}</svg>\n")
+    }
+
+    fn new(
+        title: String,
+        x: Axis,
+        y: Axis,
+        data: impl Iterator<Item = (f64, f64, String)>,
+    ) -> Self {
+        let place = |(across, up, label)| Point { x: x.place(across), y: y.place(up), label };
+        Self { title, points: data.map(place).collect(), x, y, has_bars: false }
+    }
+
+    fn height(&self) -> f64 {
+        self.y.edges.0 + 26.0
+    }
+}
+
+/// `p99.9` for three nines.
+fn percentile(nines: f64) -> String {
+    let decimals = (nines - 1.0).max(0.0) as usize;
+    trim_zeros(&format!("p{:.decimals$}", 100.0 * (1.0 - 0.1_f64.powf(nines))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(axis: &Axis) -> Vec<&str> {
+        axis.ticks.iter().map(|(_, label)| label.as_str()).collect()
+    }
+
+    #[test]
+    fn axes_have_round_ticks_and_hold_every_point() {
+        let chart = Chart::latency(&Latency {
+            curve: vec![(0.0, 250), (0.9, 1_000), (0.999, 10_000)],
+            ..Latency::default()
+        });
+        assert_eq!(labels(&chart.x), ["p0", "p90", "p99", "p99.9"]);
+        assert_eq!(labels(&chart.y), ["100 µs", "1 ms", "10 ms"]);
+        assert_eq!((chart.points[2].x, chart.points[2].y), (RIGHT, TOP));
+
+        let timeline = vec![(0.5, 0.0), (1.0, 1.7e6)];
+        let chart =
+            Chart::throughput(&Measurement { timeline, ..Measurement::default() }, "events");
+        assert_eq!(labels(&chart.y), ["0", "500k", "1M", "1.5M", "2M"]);
+        assert_eq!(chart.points[0].y, BOTTOM);
+    }
+}
