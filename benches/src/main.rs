@@ -3,25 +3,25 @@
 //! Each system runs alone, as a process on loopback, under one single-threaded client.
 
 mod event;
-mod figures;
-mod load;
+mod followers;
+mod footprint;
 mod peers;
+mod plan;
 mod process;
+mod protocol;
 mod reference;
-mod report;
-mod scale;
-mod wire;
+mod results;
+mod routes;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
-use crate::figures::{Figures, Workload};
-use crate::load::Plan;
-use crate::peers::{DurableStreams, Postgres, Redis};
+use crate::peers::{DurableStreams, Peer, Postgres, Redis};
+use crate::plan::Plan;
 use crate::reference::{LARGE_CACHE, Reference};
+use crate::results::Results;
 
 #[derive(Parser)]
 #[command(about = "Use benches/run, which builds the server and installs the peers first")]
@@ -35,15 +35,8 @@ struct Options {
     /// The folder that the peers are installed in
     #[arg(long)]
     peers: PathBuf,
-    /// Only these workloads
-    #[arg(long, value_enum, value_delimiter = ',')]
-    only: Vec<Workload>,
-    /// Each figure is the median of this many
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=25))]
-    rounds: u8,
-    /// The length of a timed round
-    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(100..=10_000))]
-    round_ms: u64,
+    #[command(flatten)]
+    plan: Plan,
     /// Write a chart of the figures here, as SVG
     #[arg(long)]
     chart: Option<PathBuf>,
@@ -73,50 +66,34 @@ async fn main() -> Result<()> {
     }
 }
 
-async fn run(options: &Options) -> Result<()> {
-    let Options { server, peers: installed, .. } = options;
-    let plan = Plan {
-        rounds: options.rounds.into(),
-        round: Duration::from_millis(options.round_ms),
-        only: options.only.clone(),
-    };
-    let mut figures = Figures::default();
-    match options.suite {
-        Suite::Footprint => return scale::footprint(server, &plan).await,
-        Suite::Routes => return scale::routes(server).await,
+async fn run(Options { suite, server, peers: installed, plan, chart }: &Options) -> Result<()> {
+    let results = &mut Results::default();
+    match suite {
+        Suite::Footprint => return footprint::measure(server, plan).await,
+        Suite::Routes => return routes::measure(server).await,
         Suite::Nodes => {
-            for nodes in [1, 2] {
+            for (nodes, name) in [(1, "PostgreSQL, 1 node"), (2, "PostgreSQL, 2 nodes")] {
                 let database = Postgres::start(installed).await?;
-                Reference::on_postgres(server, &database.url, nodes)
-                    .await?
-                    .measure(&plan, &mut figures)
-                    .await?;
+                let reference = Reference::start(server, Some(&database.url), LARGE_CACHE, nodes);
+                reference.await?.measure(name, plan, results).await?;
             }
         }
         Suite::Alone | Suite::Peers => {
-            Reference::on_sqlite(server, LARGE_CACHE).await?.measure(&plan, &mut figures).await?
+            let reference = Reference::start(server, None, LARGE_CACHE, 1).await?;
+            reference.measure("agents-reference", plan, results).await?;
         }
     }
-    if matches!(options.suite, Suite::Peers) {
+    if matches!(suite, Suite::Peers) {
         let redis = Redis::start(installed).await?;
-        peers::measure(&redis, &plan, &mut figures).await?;
-        redis.measure_fan_out(&plan, &mut figures).await?;
+        redis.measure(plan, results).await?;
+        redis.measure_fan_out(plan, results).await?;
         drop(redis);
-        peers::measure(
-            &Postgres::start(installed).await?.with_events_table().await?,
-            &plan,
-            &mut figures,
-        )
-        .await?;
+        Postgres::start(installed).await?.with_events_table().await?.measure(plan, results).await?;
         // It calls fsync on its worker threads, so appends gain from having many, and reads from having few.
         for threads in [2, 64] {
-            peers::measure(&DurableStreams::start(installed, threads).await?, &plan, &mut figures)
-                .await?;
+            DurableStreams::start(installed, threads).await?.measure(plan, results).await?;
         }
     }
-    print!("{}", report::tables(&figures));
-    if let Some(path) = &options.chart {
-        std::fs::write(path, report::chart(&figures)?)?;
-    }
-    Ok(())
+    results.print_table();
+    Ok(chart.iter().try_for_each(|path| std::fs::write(path, results.chart()))?)
 }

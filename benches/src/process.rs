@@ -8,14 +8,14 @@ use anyhow::{Context, Result, bail};
 use tokio::net::TcpStream;
 use tokio::time::sleep;
 
-pub struct Process {
+pub struct ServerProcess {
     child: Child,
     pub address: SocketAddr,
     /// What asks it to stop, and to take its own children with it.
     stop_signal: &'static str,
 }
 
-impl Process {
+impl ServerProcess {
     /// `command` is given a free address on loopback to listen on.
     pub async fn start(
         stop_signal: &'static str,
@@ -58,7 +58,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for ServerProcess {
     fn drop(&mut self) {
         if let Ok(None) = self.child.try_wait() {
             let kill = format!("kill -{} {}", self.stop_signal, self.child.id());

@@ -6,21 +6,21 @@ use std::process::Command;
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{Peer, PeerLog};
+use super::workloads::{Peer, PeerLog};
 use crate::event;
-use crate::process::Process;
-use crate::wire::{Http, request};
+use crate::process::ServerProcess;
+use crate::protocol::{HttpConnection, request};
 
 const NO_LIMIT: &str = "1000000000000";
 
 pub struct DurableStreams {
-    process: Process,
+    process: ServerProcess,
     threads: usize,
     _data: TempDir,
 }
 
-pub struct Stream {
-    connection: Http,
+pub struct DurableStreamsLog {
+    connection: HttpConnection,
     path: String,
     event: String,
     head: u64,
@@ -29,15 +29,13 @@ pub struct Stream {
 impl DurableStreams {
     pub async fn start(installed: &Path, threads: usize) -> Result<Self> {
         let data = tempfile::tempdir()?;
-        let process = Process::start("KILL", |address| {
+        let process = ServerProcess::start("KILL", |address| {
             let mut server = Command::new(installed.join("cargo/bin/durable-streams-server"));
-            server
-                .env("DS_SERVER__BIND_ADDRESS", address.to_string())
-                .env("TOKIO_WORKER_THREADS", threads.to_string());
+            server.env("DS_SERVER__BIND_ADDRESS", address.to_string());
+            server.env("TOKIO_WORKER_THREADS", threads.to_string());
             server.env("DS_STORAGE__MODE", "file-durable").env("DS_STORAGE__DATA_DIR", data.path());
-            server
-                .env("DS_LIMITS__MAX_MEMORY_BYTES", NO_LIMIT)
-                .env("DS_LIMITS__MAX_STREAM_BYTES", NO_LIMIT);
+            server.env("DS_LIMITS__MAX_MEMORY_BYTES", NO_LIMIT);
+            server.env("DS_LIMITS__MAX_STREAM_BYTES", NO_LIMIT);
             server.env("DS_OBSERVABILITY__RUST_LOG", "error").env("RUST_LOG", "error");
             server
         });
@@ -47,21 +45,21 @@ impl DurableStreams {
 
 impl Peer for DurableStreams {
     const NAME: &str = "durable-streams-server";
-    type Log = Stream;
+    type Log = DurableStreamsLog;
 
     fn variant(&self) -> String {
         format!(", {} threads", self.threads)
     }
 
-    async fn log(&self, number: usize) -> Result<Stream> {
-        let (mut connection, path) =
-            (Http::connect(self.process.address).await?, format!("/v1/stream/log{number}"));
+    async fn log(&self, number: usize) -> Result<DurableStreamsLog> {
+        let mut connection = HttpConnection::connect(self.process.address).await?;
+        let path = format!("/v1/stream/log{number}");
         connection.send(&request("PUT", &path, "content-type: application/json\r\n", "")).await?;
-        Ok(Stream { connection, path, event: event::json(), head: 0 })
+        Ok(DurableStreamsLog { connection, path, event: event::json(), head: 0 })
     }
 }
 
-impl PeerLog for Stream {
+impl PeerLog for DurableStreamsLog {
     async fn append(&mut self, events: u64) -> Result<()> {
         self.head += events;
         let body = format!("[{}]", vec![self.event.as_str(); events as usize].join(","));

@@ -10,10 +10,9 @@ use anyhow::{Result, ensure};
 use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
 
-use super::{Peer, PeerLog};
-use crate::event::{self, RETAINED};
-use crate::load::next_offset;
-use crate::process::Process;
+use super::workloads::{Peer, PeerLog};
+use crate::event::{self, RETAINED, next_offset};
+use crate::process::ServerProcess;
 
 const NOBODY: u32 = 65534;
 const SETTINGS: &str = "-c shared_buffers=1GB -c max_wal_size=8GB -c log_min_messages=fatal -c unix_socket_directories=";
@@ -22,11 +21,11 @@ const TRIM_INTERVAL: u64 = 2048;
 
 pub struct Postgres {
     pub url: String,
-    _process: Process,
+    _process: ServerProcess,
     _data: TempDir,
 }
 
-pub struct Rows {
+pub struct PostgresLog {
     connection: PgConnection,
     log: i32,
     event: String,
@@ -51,17 +50,14 @@ impl Postgres {
             }
             command
         };
-        let initialised = program("initdb")
-            .args(["-U", "bench", "-A", "trust", "--no-sync"])
-            .stdout(Stdio::null())
-            .status()?;
-        ensure!(initialised.success(), "initdb failed");
+        let mut initdb = program("initdb");
+        initdb.args(["-U", "bench", "-A", "trust", "--no-sync"]).stdout(Stdio::null());
+        ensure!(initdb.status()?.success(), "initdb failed");
 
-        let process = Process::start("QUIT", |address| {
+        let process = ServerProcess::start("QUIT", |address| {
             let mut postgres = program("postgres");
-            postgres
-                .args(["-h", "127.0.0.1", "-p", &address.port().to_string()])
-                .args(SETTINGS.split(' '));
+            postgres.args(["-h", "127.0.0.1", "-p", &address.port().to_string()]);
+            postgres.args(SETTINGS.split(' '));
             postgres
         })
         .await?;
@@ -85,35 +81,29 @@ impl Postgres {
 impl Peer for Postgres {
     const NAME: &str = "PostgreSQL";
     const TAKES_MANY_CONNECTIONS: bool = false;
-    type Log = Rows;
+    type Log = PostgresLog;
 
-    async fn log(&self, number: usize) -> Result<Rows> {
+    async fn log(&self, number: usize) -> Result<PostgresLog> {
         let connection = PgConnection::connect(&self.url).await?;
-        Ok(Rows { connection, log: number.try_into()?, event: event::json(), head: 0, offset: 0 })
+        let (log, event) = (number.try_into()?, event::json());
+        Ok(PostgresLog { connection, log, event, head: 0, offset: 0 })
     }
 }
 
-impl PeerLog for Rows {
+impl PeerLog for PostgresLog {
     async fn append(&mut self, events: u64) -> Result<()> {
         let insert = sqlx::query(
             "INSERT INTO events SELECT $1, $2 + n, e FROM unnest($3::text[]) WITH ORDINALITY AS v(e, n)",
         );
         let batch = vec![self.event.as_str(); events as usize];
-        insert
-            .bind(self.log)
-            .bind(self.head as i64)
-            .bind(batch)
-            .execute(&mut self.connection)
-            .await?;
+        let insert = insert.bind(self.log).bind(self.head as i64).bind(batch);
+        insert.execute(&mut self.connection).await?;
         self.head += events;
         if self.head % TRIM_INTERVAL < events {
             let floor = self.head as i64 - RETAINED as i64;
             let trim = sqlx::query("DELETE FROM events WHERE log = $1 AND seq BETWEEN $2 AND $3");
-            trim.bind(self.log)
-                .bind(floor - 2 * TRIM_INTERVAL as i64)
-                .bind(floor)
-                .execute(&mut self.connection)
-                .await?;
+            let trim = trim.bind(self.log).bind(floor - 2 * TRIM_INTERVAL as i64).bind(floor);
+            trim.execute(&mut self.connection).await?;
         }
         Ok(())
     }
@@ -125,12 +115,8 @@ impl PeerLog for Rows {
             "SELECT string_agg(event, ',') FROM
              (SELECT event FROM events WHERE log = $1 AND seq > $2 ORDER BY seq LIMIT $3) AS page",
         );
-        let page: String = select
-            .bind(self.log)
-            .bind(after)
-            .bind(events as i64)
-            .fetch_one(&mut self.connection)
-            .await?;
+        let select = select.bind(self.log).bind(after).bind(events as i64);
+        let page: String = select.fetch_one(&mut self.connection).await?;
         Ok(event::count(page.as_bytes()))
     }
 }

@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::KEY;
 use crate::event::{self, RETAINED};
-use crate::wire::{Http, request};
+use crate::protocol::{HttpConnection, request};
 
+pub const KEY: &str = "nv_sk_benchmark";
 const AGENTS: &str = "/v1/users/me/agents";
-const PLENTY: i64 = 1 << 60;
+const UNLIMITED: i64 = 1 << 60;
 
 pub struct Agent {
-    pub connection: Http,
+    pub connection: HttpConnection,
     pub path: String,
     /// The `seq` below its oldest event, as of the last [`Agent::head`].
     pub floor: u64,
@@ -39,20 +39,16 @@ impl Script {
 
 impl Agent {
     pub async fn create(address: SocketAddr) -> Result<Self> {
-        let mut agent = Self {
-            connection: Http::connect(address).await?,
-            path: AGENTS.to_owned(),
-            floor: 0,
-            offset: 0,
-        };
+        let connection = HttpConnection::connect(address).await?;
+        let mut agent = Self { connection, path: AGENTS.to_owned(), floor: 0, offset: 0 };
         let created = agent.call("POST", "", &Self::body()).await?;
-        agent.path = format!("{AGENTS}/{}", created["agent"]["id"].as_str().context("no id")?);
+        agent.path = format!("{AGENTS}/{}", id_of(created, "agent")?);
         Ok(agent)
     }
 
     pub fn body() -> Value {
         let budget =
-            json!({"cap_micro_usd": PLENTY, "max_task_micro_usd": PLENTY, "period": "total"});
+            json!({"cap_micro_usd": UNLIMITED, "max_task_micro_usd": UNLIMITED, "period": "total"});
         json!({"name": "bench", "model": "bench/simulated", "budget": budget, "limits": {"maxTurnsPerTask": 1000}})
     }
 
@@ -60,12 +56,8 @@ impl Agent {
     pub fn request(&self, method: &str, path: &str, body: &Value) -> Vec<u8> {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let base = if path.starts_with("/v1") { "" } else { &self.path };
-        request(
-            method,
-            &format!("{base}{path}"),
-            &format!("authorization: Bearer {KEY}\r\n"),
-            &body,
-        )
+        let headers = format!("authorization: Bearer {KEY}\r\n");
+        request(method, &format!("{base}{path}"), &headers, &body)
     }
 
     pub async fn call(&mut self, method: &str, path: &str, body: &Value) -> Result<Value> {
@@ -77,10 +69,8 @@ impl Agent {
     pub async fn send(&mut self, script: Script) -> Result<String> {
         let turn = |_| json!({"text": event::text(), "deltas": script.deltas, "delay_ms": script.delay_ms});
         let turns: Vec<_> = (0..script.turns).map(turn).collect();
-        let sent = self
-            .call("POST", "/tasks", &json!({"text": "bench", "payload": {"script": turns}}))
-            .await?;
-        Ok(sent["task"]["id"].as_str().context("no id")?.to_owned())
+        let body = json!({"text": "bench", "payload": {"script": turns}});
+        id_of(self.call("POST", "/tasks", &body).await?, "task")
     }
 
     /// Waits on the log, which costs the server less than a reading of the task and its script.
@@ -103,17 +93,15 @@ impl Agent {
     }
 
     /// A new connection that follows the text from `after` on.
-    pub async fn follower(&self, address: SocketAddr, after: u64) -> Result<Http> {
-        let mut connection = Http::connect(address).await?;
+    pub async fn follower(&self, address: SocketAddr, after: u64) -> Result<HttpConnection> {
+        let mut connection = HttpConnection::connect(address).await?;
         let headers = format!("authorization: Bearer {KEY}\r\naccept: text/event-stream\r\n");
-        connection
-            .send(&request(
-                "GET",
-                &format!("{}/events?kind=text_delta&after={after}", self.path),
-                &headers,
-                "",
-            ))
-            .await?;
+        let path = format!("{}/events?kind=text_delta&after={after}", self.path);
+        connection.send(&request("GET", &path, &headers, "")).await?;
         Ok(connection)
     }
+}
+
+pub fn id_of(answer: Value, record: &str) -> Result<String> {
+    Ok(answer[record]["id"].as_str().context("no id")?.to_owned())
 }

@@ -7,17 +7,15 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::{Agent, Reference, Script};
-use crate::event;
-use crate::figures::{Figures, Workload};
-use crate::load::{
-    Audience, FAN_OUT_BURST, FAN_OUT_PACED, FOLLOWERS, LOGS, Plan, TRICKLING_LOGS, followed,
-    next_offset,
-};
+use crate::event::{self, next_offset};
+use crate::followers::{Deliveries, FOLLOWERS, with_followers};
+use crate::plan::{LOGS, MANY_LOGS, Plan, Rates, Workload};
+use crate::results::Results;
 
 /// With the four other events of each turn, one event in a hundred is a `usage`.
 const ONE_PERCENT: Script = Script { turns: 200, deltas: 96, delay_ms: 0 };
-const TRICKLE: Script = Script { turns: 2, deltas: Script::FULL_TURN, delay_ms: 1 };
-const TRICKLE_FOLLOWERS: usize = 16;
+const SINGLE_EVENTS: Script = Script { turns: 2, deltas: Script::FULL_TURN, delay_ms: 1 };
+const SINGLE_EVENT_FOLLOWERS: usize = 16;
 
 /// Runs a script on every agent at once, and returns how many events became durable in their full logs.
 pub async fn fill(agents: &mut [Agent], script: Script) -> Result<u64> {
@@ -42,148 +40,96 @@ pub async fn replay(agent: &mut Agent, page: u64) -> Result<u64> {
     Ok(count)
 }
 
+/// Reads a page of the kind that is 1% of the log.
+async fn replay_rare_kind(agent: &mut Agent) -> Result<u64> {
+    let path = format!("/events?after={}&limit=100&kind=usage", agent.floor);
+    let request = agent.request("GET", &path, &Value::Null);
+    let lines = memchr::memchr_iter(b'\n', agent.connection.send(&request).await?).count() + 1;
+    ensure!(lines == 100, "a filtered page held {lines} events");
+    Ok(100)
+}
+
 impl Reference {
-    pub async fn measure(self, plan: &Plan, figures: &mut Figures) -> Result<()> {
+    pub async fn measure(self, name: &str, plan: &Plan, results: &mut Results) -> Result<()> {
         let mut agents = self.agents(LOGS).await?;
         fill(&mut agents, Script::FILL).await?;
         let connections = format!("{LOGS} connections");
 
         if plan.has(Workload::Bursts) {
             let script = Script { turns: 2 * Script::FILL.turns, ..Script::FILL };
-            let rates = plan.rates(async || fill(&mut agents, script).await).await?;
-            figures.add(
-                Workload::Bursts,
-                &self.name,
-                &format!("turns of {}", script.deltas),
-                rates,
-            );
+            let rates = plan.time_rounds(async || fill(&mut agents, script).await).await?;
+            results.add(Workload::Bursts, name, &format!("turns of {}", script.deltas), rates);
         }
         for (workload, page) in [(Workload::Replay100, 100), (Workload::Replay1000, 1000)] {
             if plan.has(workload) {
-                let rates =
-                    plan.closed_loop(&mut agents, async |agent| replay(agent, page).await).await?;
-                figures.add(workload, &self.name, &connections, rates);
+                let rates = plan.repeat(&mut agents, async |agent| replay(agent, page).await);
+                results.add(workload, name, &connections, rates.await?);
             }
         }
         if plan.has(Workload::Filtered) {
-            self.filtered(&mut agents, plan, figures).await?;
+            fill(&mut agents, ONE_PERCENT).await?;
+            let rates = plan.repeat(&mut agents, replay_rare_kind).await?;
+            results.add(Workload::Filtered, name, "pages of 100", rates);
+            let unfiltered = async |agent: &mut Agent| replay(agent, 100).await.map(|_| 100);
+            let rates = plan.repeat(&mut agents, unfiltered).await?;
+            results.add(Workload::Filtered, &format!("{name}, unfiltered"), "pages of 100", rates);
         }
         if plan.has(Workload::FanOut) {
-            self.fan_out(&mut agents[0], plan, figures).await?;
+            let (rates, delay) = self.fan_out(&mut agents[0], plan).await?;
+            results.add(Workload::FanOut, name, &format!("SSE; {delay}"), rates);
         }
         if plan.has(Workload::Enqueue) {
-            figures.add(Workload::Enqueue, &self.name, &connections, self.enqueue(plan).await?);
+            results.add(Workload::Enqueue, name, &connections, self.enqueue(plan).await?);
         }
         if plan.has(Workload::Trickle) {
-            self.trickle(agents, plan, figures).await?;
+            let (rates, delay) = self.single_events(agents, plan).await?;
+            results.add(Workload::Trickle, name, &format!("{MANY_LOGS} tasks; {delay}"), rates);
         }
         Ok(())
     }
 
-    async fn filtered(
-        &self,
-        agents: &mut [Agent],
-        plan: &Plan,
-        figures: &mut Figures,
-    ) -> Result<()> {
-        fill(agents, ONE_PERCENT).await?;
-        let filtered = async |agent: &mut Agent| {
-            let request = agent.request(
-                "GET",
-                &format!("/events?after={}&limit=100&kind=usage", agent.floor),
-                &Value::Null,
-            );
-            let lines =
-                memchr::memchr_iter(b'\n', agent.connection.send(&request).await?).count() + 1;
-            ensure!(lines == 100, "a filtered page held {lines} events");
-            Ok(100)
-        };
-        figures.add(
-            Workload::Filtered,
-            &self.name,
-            "pages of 100",
-            plan.closed_loop(agents, filtered).await?,
-        );
-        let plain =
-            plan.closed_loop(agents, async |agent| replay(agent, 100).await.map(|_| 100)).await?;
-        figures.add(
-            Workload::Filtered,
-            &format!("{}, unfiltered", self.name),
-            "pages of 100",
-            plain,
-        );
-        Ok(())
-    }
-
-    async fn fan_out(&self, agent: &mut Agent, plan: &Plan, figures: &mut Figures) -> Result<()> {
-        let (audience, head) = (Audience::new()?, agent.head().await?);
+    async fn fan_out(&self, agent: &mut Agent, plan: &Plan) -> Result<(Rates, String)> {
+        let (deliveries, head) = (Deliveries::default(), agent.head().await?);
         let mut followers = Vec::new();
         for node in self.nodes.iter().cycle().take(FOLLOWERS) {
-            followers.push(
-                agent.follower(node.address, head).await?.follow(|bytes| audience.receive(bytes)),
-            );
+            let stream = agent.follower(node.address, head).await?;
+            followers.push(stream.follow(|bytes| deliveries.record(bytes)));
         }
-        let mut deliver = async |script: Script| {
-            audience
-                .deliver(script.turns * script.deltas, async { agent.send(script).await.map(drop) })
-                .await
-        };
-        let work = async {
-            let burst = Script { turns: FAN_OUT_BURST / Script::FULL_TURN, ..Script::FILL };
-            let rates = plan.rates(async || deliver(burst).await).await?;
-            let (deltas, pause) = FAN_OUT_PACED;
-            deliver(Script { turns: 1, deltas, delay_ms: pause.as_millis().try_into()? })
-                .await
-                .map(|_| rates)
-        };
-        let rates = followed(followers, work).await?;
-        figures.add(Workload::FanOut, &self.name, "SSE", rates).remark =
-            Some(audience.paced_remark());
-        agent.head().await.map(drop)
+        let work = deliveries.measure_fan_out(plan, async |events: u64, delay_ms| {
+            let deltas = events.min(Script::FULL_TURN);
+            agent.send(Script { turns: events / deltas, deltas, delay_ms }).await.map(drop)
+        });
+        let measured = with_followers(followers, work).await?;
+        // The next `fill` counts its events from the floor that this notes.
+        agent.head().await?;
+        Ok(measured)
     }
 
     /// The agents are paused, so that only the enqueue is measured.
-    async fn enqueue(&self, plan: &Plan) -> Result<Vec<f64>> {
+    async fn enqueue(&self, plan: &Plan) -> Result<Rates> {
         let mut senders = Vec::new();
         for mut agent in self.agents(LOGS).await? {
             agent.call("PATCH", "", &json!({"paused": true})).await?;
-            senders.push((
-                agent.request("POST", "/tasks", &json!({"text": "x".repeat(189)})),
-                agent.connection,
-            ));
+            let request = agent.request("POST", "/tasks", &json!({"text": "x".repeat(189)}));
+            senders.push((request, agent.connection));
         }
-        plan.closed_loop(&mut senders, async |(request, connection)| {
-            connection.send(request).await.map(|_| 1)
-        })
-        .await
+        plan.repeat(&mut senders, async |(request, http)| http.send(request).await.map(|_| 1)).await
     }
 
-    async fn trickle(
-        &self,
-        mut agents: Vec<Agent>,
-        plan: &Plan,
-        figures: &mut Figures,
-    ) -> Result<()> {
-        let mut more = self.agents(TRICKLING_LOGS - agents.len()).await?;
+    async fn single_events(&self, mut agents: Vec<Agent>, plan: &Plan) -> Result<(Rates, String)> {
+        let mut more = self.agents(MANY_LOGS - agents.len()).await?;
         fill(&mut more, Script::FILL).await?;
         agents.append(&mut more);
 
-        let audience = Audience::new()?;
-        let mut followers = Vec::new();
-        for (agent, node) in
-            agents.iter_mut().zip(self.nodes.iter().cycle()).take(TRICKLE_FOLLOWERS)
-        {
+        let (deliveries, mut followers) = (Deliveries::default(), Vec::new());
+        let nodes = self.nodes.iter().cycle().take(SINGLE_EVENT_FOLLOWERS);
+        for (agent, node) in agents.iter_mut().zip(nodes) {
             let head = agent.head().await?;
-            followers.push(
-                agent.follower(node.address, head).await?.follow(|bytes| audience.receive(bytes)),
-            );
+            let stream = agent.follower(node.address, head).await?;
+            followers.push(stream.follow(|bytes| deliveries.record(bytes)));
         }
-        let rates =
-            followed(followers, plan.rates(async || fill(&mut agents, TRICKLE).await)).await?;
-        let remark = format!("p99 delay to a follower {} ms", audience.p99_ms());
-        figures
-            .add(Workload::Trickle, &self.name, &format!("{TRICKLING_LOGS} tasks"), rates)
-            .remark = Some(remark);
-        Ok(())
+        let work = plan.time_rounds(async || fill(&mut agents, SINGLE_EVENTS).await);
+        let rates = with_followers(followers, work).await?;
+        Ok((rates, format!("p99 delay to a follower {} ms", deliveries.p99_delay_ms())))
     }
 }

@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use bytes::Buf;
 use tokio::io::AsyncWriteExt;
 
-use super::Socket;
+use super::socket::Socket;
 
-pub struct Http(Socket);
+pub struct HttpConnection(Socket);
 
 /// Each of `headers` ends with CRLF.
 pub fn request(method: &str, path: &str, headers: &str, body: &str) -> Vec<u8> {
@@ -22,12 +22,12 @@ pub fn request(method: &str, path: &str, headers: &str, body: &str) -> Vec<u8> {
     .into_bytes()
 }
 
-impl Http {
+impl HttpConnection {
     pub async fn connect(address: SocketAddr) -> Result<Self> {
         Socket::connect(address).await.map(Self)
     }
 
-    /// The body of a 2xx answer. For a stream it is empty, and [`Http::follow`] reads the rest.
+    /// The body of a 2xx answer. For a stream it is empty, and [`HttpConnection::follow`] reads the rest.
     pub async fn send(&mut self, request: &[u8]) -> Result<&[u8]> {
         let socket = &mut self.0;
         socket.buffer.clear();
@@ -37,10 +37,8 @@ impl Http {
             let mut headers = [httparse::EMPTY_HEADER; 32];
             let mut response = httparse::Response::new(&mut headers);
             if let httparse::Status::Complete(head) = response.parse(&socket.buffer)? {
-                let length = response
-                    .headers
-                    .iter()
-                    .find(|header| header.name.eq_ignore_ascii_case("content-length"));
+                let mut headers = response.headers.iter();
+                let length = headers.find(|each| each.name.eq_ignore_ascii_case("content-length"));
                 let length: usize =
                     length.map_or(Ok("0"), |header| str::from_utf8(header.value))?.parse()?;
                 let status = response.code.unwrap_or_default();
@@ -57,9 +55,9 @@ impl Http {
     }
 
     /// Passes on a stream's bytes, chunk headers and all, until it fails.
-    pub async fn follow(mut self, receive: impl Fn(&[u8]) -> Result<()>) -> Result<()> {
+    pub async fn follow(mut self, receive: impl Fn(&[u8])) -> Result<()> {
         loop {
-            receive(&self.0.buffer)?;
+            receive(&self.0.buffer);
             self.0.buffer.clear();
             self.0.fill().await?;
         }

@@ -5,19 +5,17 @@ use std::net::SocketAddr;
 use anyhow::{Result, bail};
 use tokio::io::AsyncWriteExt;
 
-use super::Socket;
+use super::socket::Socket;
 
-pub struct Resp(Socket);
+pub struct RedisConnection(Socket);
 
 pub fn command(words: &[&str]) -> Vec<u8> {
     let head = format!("*{}\r\n", words.len());
-    words
-        .iter()
-        .fold(head, |text, word| text + &format!("${}\r\n{word}\r\n", word.len()))
-        .into_bytes()
+    let append = |text: String, word: &&str| text + &format!("${}\r\n{word}\r\n", word.len());
+    words.iter().fold(head, append).into_bytes()
 }
 
-impl Resp {
+impl RedisConnection {
     pub async fn connect(address: SocketAddr) -> Result<Self> {
         Socket::connect(address).await.map(Self)
     }
@@ -34,11 +32,8 @@ impl Resp {
                 socket.fill().await?;
                 continue;
             };
-            let number = || {
-                rest[1..end - 1]
-                    .iter()
-                    .fold(0, |number, digit| number * 10 + usize::from(digit - b'0'))
-            };
+            let push_digit = |number: usize, digit: &u8| number * 10 + usize::from(digit - b'0');
+            let number = || rest[1..end - 1].iter().fold(0, push_digit);
             match &rest[..2] {
                 [b'-', _] => bail!("{}", String::from_utf8_lossy(&rest[..end])),
                 [_, b'-'] => {}
