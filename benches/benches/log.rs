@@ -6,7 +6,8 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use agents_reference::internals::{
-    Agent, Claim, Drafts, Filter, Kind, Lease, Logs, Store, Timestamp, Until, Writer,
+    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Timestamp,
+    Writer,
 };
 use agents_reference::{Database, Defects};
 use anyhow::{Context, Result};
@@ -63,17 +64,20 @@ impl Bench {
     /// Returns when the events are durable. One in a hundred is a `usage`.
     async fn append(&self, leases: &[Lease], events: usize) -> Result<()> {
         for lease in leases {
-            let mut drafts = Drafts::new(Uuid::max(), Timestamp::now());
+            let mut drafts = EventDrafts::new(Uuid::max(), Timestamp::now());
             let texts = &self.texts[rand::random_range(..self.texts.len() - events)..][..events];
             for (text, number) in texts.iter().zip(1..) {
-                drafts.push(if number % 100 == 0 { Kind::Usage } else { Kind::TextDelta }, text);
+                drafts.push(
+                    if number % 100 == 0 { EventKind::Usage } else { EventKind::TextDelta },
+                    text,
+                );
             }
             self.writer.append(lease, drafts);
         }
         Ok(self.writer.change(&leases[0], |_| Ok(())).await?)
     }
 
-    async fn page(&self, filter: Filter, limit: usize) -> Result<()> {
+    async fn page(&self, filter: EventFilter, limit: usize) -> Result<()> {
         let page = self.logs.page(self.leases[0].agent_id, 0, filter, limit).await?;
         anyhow::ensure!(page.count() == limit, "the page is short");
         black_box(page.json_parts(b"[", b"]"));
@@ -83,7 +87,8 @@ impl Bench {
     async fn fan_out(&self, events: usize) -> Result<()> {
         let agent_id = self.leases[0].agent_id;
         let head = self.logs.head(agent_id).await?;
-        let follow = |_| self.logs.clone().follow(agent_id, head, Filter::ALL, Until::CaughtUp);
+        let follow =
+            |_| self.logs.clone().follow(agent_id, head, EventFilter::ALL, FollowUntil::CaughtUp);
         let followers = try_join_all((0..FOLLOWERS).map(follow)).await?;
         self.append(&self.leases[..1], events).await?;
         for frames in followers {
@@ -103,14 +108,14 @@ fn log(criterion: &mut Criterion) {
     };
     for limit in [100, 1000] {
         measure(&format!("page/{limit}"), limit, &|| {
-            runtime.block_on(bench.page(Filter::ALL, limit))
+            runtime.block_on(bench.page(EventFilter::ALL, limit))
         });
     }
     measure("filter/kind", 100, &|| {
-        runtime.block_on(bench.page(Filter::ALL.of_kind(Kind::Usage), 100))
+        runtime.block_on(bench.page(EventFilter::ALL.of_kind(EventKind::Usage), 100))
     });
     measure("filter/task", 100, &|| {
-        runtime.block_on(bench.page(Filter::ALL.of_task(Uuid::max()), 100))
+        runtime.block_on(bench.page(EventFilter::ALL.of_task(Uuid::max()), 100))
     });
     for events in [1, 16, 500] {
         measure(&format!("append/{events}"), LOGS * events, &|| {

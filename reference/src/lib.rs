@@ -37,8 +37,8 @@ pub use self::store::Database;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::domain::agent::Agent;
-    pub use crate::domain::event::{Drafts, Kind};
+    pub use crate::domain::event::{EventDrafts, EventKind};
     pub use crate::domain::time::Timestamp;
-    pub use crate::log::{Filter, Lease, Logs, Until, Writer};
+    pub use crate::log::{EventFilter, FollowUntil, Lease, Logs, Writer};
     pub use crate::store::{Claim, Store};
 }

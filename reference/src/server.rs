@@ -13,14 +13,14 @@ use tokio::task::JoinSet;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
-use crate::api::{self, App, CallRates};
+use crate::api::{self, App, CallRateLimiter};
 use crate::domain::MB;
 use crate::domain::conditions::CallRate;
 use crate::domain::defect::Defects;
 use crate::domain::secret::KEY_PREFIX;
 use crate::log::{Logs, Writer};
 use crate::model::{self, ModelEndpoint};
-use crate::runtime::{Courier, Runtime};
+use crate::runtime::{NotificationSender, Runtime};
 use crate::sandbox;
 use crate::sink::{LocalSigner, Sink, Storage};
 use crate::store::{Database, Store};
@@ -155,7 +155,7 @@ impl Server {
             model,
             sink,
             sandbox,
-            courier: Courier::new(settings.allow_private_callbacks),
+            notifier: NotificationSender::new(settings.allow_private_callbacks),
             defects: settings.defects,
             lease_ms: settings.lease.as_millis().try_into()?,
             stopping: stopping.clone(),
@@ -175,7 +175,7 @@ impl Server {
             local_signer,
             max_agents_per_user: settings.max_agents_per_user,
             call_rate: settings.calls_per_minute.map(|calls| CallRate { calls, per_ms: 60_000 }),
-            call_rates: CallRates::default(),
+            rate_limiter: CallRateLimiter::default(),
             has_control_routes: settings.control,
         });
 

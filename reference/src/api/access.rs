@@ -13,12 +13,12 @@ use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Caller, User};
 use crate::store::Scope;
 
-const SUBJECT_HEADER: &str = "x-naive-user-id";
+const USER_HEADER: &str = "x-naive-user-id";
 
 /// The parameters in a request's path.
-pub struct Ids(Option<RawPathParams>);
+pub struct PathParams(Option<RawPathParams>);
 
-impl Ids {
+impl PathParams {
     async fn of(parts: &mut Parts) -> Self {
         Self(RawPathParams::from_request_parts(parts, &()).await.ok())
     }
@@ -38,27 +38,27 @@ impl Ids {
 }
 
 /// A request with a known key, and the child project that it selects, if any.
-pub struct Subject {
+pub struct Authenticated {
     pub caller: Caller,
     pub user: Option<Arc<User>>,
-    pub ids: Ids,
+    pub path: PathParams,
 }
 
-impl FromRequestParts<Arc<App>> for Subject {
+impl FromRequestParts<Arc<App>> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let caller = authenticate(parts, app).await?;
-        app.call_rates.admit(caller.company_id, app.call_rate)?;
+        app.rate_limiter.admit(caller.company_id, app.call_rate)?;
 
-        let ids = Ids::of(parts).await;
+        let path = PathParams::of(parts).await;
         let own = caller.sealed_to.unwrap_or(caller.default_user_id);
         let read = |name: &str| {
             if matches!(name, "default" | "me") { Some(own) } else { name.parse().ok() }
         };
-        let in_path = ids.text("user_id").map(read);
+        let in_path = path.text("user_id").map(read);
         let in_header =
-            parts.headers.get(SUBJECT_HEADER).map(|name| read(name.to_str().unwrap_or_default()));
+            parts.headers.get(USER_HEADER).map(|name| read(name.to_str().unwrap_or_default()));
 
         let is_other = |named: Option<Option<Uuid>>| named.is_some_and(|id| id != Some(own));
         let path_is_checked = !app.exhibits(Defect::SealedKeyBorrowsSubject);
@@ -76,11 +76,11 @@ impl FromRequestParts<Arc<App>> for Subject {
             }
             None => None,
         };
-        Ok(Self { caller, user, ids })
+        Ok(Self { caller, user, path })
     }
 }
 
-impl Subject {
+impl Authenticated {
     pub fn scope(&self) -> Scope {
         self.user
             .as_ref()
@@ -94,65 +94,65 @@ impl Subject {
 }
 
 /// A request with a company's own key.
-pub struct Admin(pub Subject);
+pub struct Admin(pub Authenticated);
 
 impl FromRequestParts<Arc<App>> for Admin {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let subject = Subject::from_request_parts(parts, app).await?;
-        match subject.caller.sealed_to {
+        let auth = Authenticated::from_request_parts(parts, app).await?;
+        match auth.caller.sealed_to {
             Some(_) => Err(Refusal::forbidden(
                 "key_sealed",
                 "This route needs a company's key, not a sealed one",
             )),
-            None => Ok(Self(subject)),
+            None => Ok(Self(auth)),
         }
     }
 }
 
 /// A request to the agents primitive, which the selected child project's kit allows.
-pub struct Gated(pub Subject);
+pub struct AgentsEnabled(pub Authenticated);
 
-impl FromRequestParts<Arc<App>> for Gated {
+impl FromRequestParts<Arc<App>> for AgentsEnabled {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let subject = Subject::from_request_parts(parts, app).await?;
-        subject.user.as_deref().map(|user| gate(app, user)).transpose()?;
-        Ok(Self(subject))
+        let auth = Authenticated::from_request_parts(parts, app).await?;
+        auth.user.as_deref().map(|user| require_agents_enabled(app, user)).transpose()?;
+        Ok(Self(auth))
     }
 }
 
 /// A request to one agent that the caller may see.
-pub struct Target {
+pub struct TargetAgent {
     pub agent_id: Uuid,
     /// The agent's child project.
     pub user: Arc<User>,
-    pub ids: Ids,
+    pub path: PathParams,
 }
 
-impl FromRequestParts<Arc<App>> for Target {
+impl FromRequestParts<Arc<App>> for TargetAgent {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let Gated(Subject { caller, user: selected, ids }) =
-            Gated::from_request_parts(parts, app).await?;
-        let agent_id = ids.id("agent")?;
+        let AgentsEnabled(Authenticated { caller, user: selected, path }) =
+            AgentsEnabled::from_request_parts(parts, app).await?;
+        let agent_id = path.id("agent")?;
         let owner_id = app.store.owner(agent_id).await?;
         let user = match selected {
             Some(user) => Some(user).filter(|user| Some(user.id) == owner_id),
             None => {
                 let owner = user_of(app, caller, owner_id).await?;
-                owner.as_deref().map(|owner| gate(app, owner)).transpose()?;
+                owner.as_deref().map(|owner| require_agents_enabled(app, owner)).transpose()?;
                 owner
             }
         };
-        Ok(Self { agent_id, user: user.ok_or_else(|| Refusal::not_found("agent"))?, ids })
+        Ok(Self { agent_id, user: user.ok_or_else(|| Refusal::not_found("agent"))?, path })
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Ids {
+impl<S: Sync> FromRequestParts<S> for PathParams {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
@@ -182,8 +182,8 @@ async fn user_of(app: &App, caller: Caller, id: Option<Uuid>) -> Result<Option<A
     Ok(app.store.user(id).await?.filter(|user| user.company_id == caller.company_id))
 }
 
-fn gate(app: &App, user: &User) -> Result<()> {
-    app.call_rates.admit(user.id, user.conditions.call_rate)?;
+fn require_agents_enabled(app: &App, user: &User) -> Result<()> {
+    app.rate_limiter.admit(user.id, user.conditions.call_rate)?;
     if user.primitives.allows("agents") {
         return Ok(());
     }

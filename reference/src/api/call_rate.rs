@@ -10,20 +10,20 @@ use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::time::Timestamp;
 
 #[derive(Default)]
-pub struct CallRates(Mutex<HashMap<Uuid, Window>>);
+pub struct CallRateLimiter(Mutex<HashMap<Uuid, RateWindow>>);
 
-struct Window {
+struct RateWindow {
     rate: CallRate,
     closes_at: Timestamp,
     calls: u32,
 }
 
-impl CallRates {
+impl CallRateLimiter {
     /// Counts a call by a company or a child project.
     pub(super) fn admit(&self, caller_id: Uuid, rate: Option<CallRate>) -> Result<()> {
         let Some(rate) = rate else { return Ok(()) };
         let now = Timestamp::now();
-        let fresh = || Window { rate, closes_at: now.plus_ms(rate.per_ms), calls: 0 };
+        let fresh = || RateWindow { rate, closes_at: now.plus_ms(rate.per_ms), calls: 0 };
         let mut windows = self.0.lock();
         let window = windows.entry(caller_id).or_insert_with(fresh);
         if window.closes_at <= now || window.rate != rate {

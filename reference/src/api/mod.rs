@@ -12,7 +12,7 @@ use std::sync::Arc;
 use axum::Router;
 use uuid::Uuid;
 
-pub use self::call_rate::CallRates;
+pub use self::call_rate::CallRateLimiter;
 use crate::domain::conditions::CallRate;
 use crate::domain::defect::Defect;
 use crate::log::Logs;
@@ -31,7 +31,7 @@ pub struct App {
     pub max_agents_per_user: usize,
     /// For each company.
     pub call_rate: Option<CallRate>,
-    pub call_rates: CallRates,
+    pub rate_limiter: CallRateLimiter,
     pub has_control_routes: bool,
 }
 
@@ -49,7 +49,7 @@ impl App {
     }
 }
 
-type State = axum::extract::State<Arc<App>>;
+type AppState = axum::extract::State<Arc<App>>;
 
 pub fn router(app: App) -> Router {
     let mut routes = routes::Routes::default();

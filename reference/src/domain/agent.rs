@@ -7,23 +7,23 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::conditions::{Conditions, RuntimeState};
-use super::config::Config;
+use super::config::AgentConfig;
 use super::meter::Meter;
 use super::money::Rates;
-use super::schedule::{Armed, ScheduleEntry};
+use super::schedule::{ScheduleEntry, ScheduleState};
 use super::secret::hex_digest;
+use super::string_enum::string_enum;
 use super::tenant::User;
 use super::time::Timestamp;
-use super::words::words;
 
 pub const BUILD: &str = concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"));
 pub static HARNESS_SHA256: LazyLock<String> = LazyLock::new(|| hex_digest(BUILD));
 
-words! {
+string_enum! {
     pub enum AgentStatus { Idle, Running, Blocked, Braked, Stopped }
 }
 
-words! {
+string_enum! {
     pub enum BlockedReason { NeedsInput, Budget }
 }
 
@@ -33,7 +33,7 @@ pub struct Agent {
     pub company_id: Uuid,
     pub user_id: Uuid,
     pub created_at: Timestamp,
-    pub config: Arc<Config>,
+    pub config: Arc<AgentConfig>,
     pub state: AgentState,
     /// Rises with each lease. A write that carries an older one is refused.
     pub fence: i64,
@@ -55,7 +55,7 @@ pub struct AgentState {
     /// No later than the moment at which a queued task can first start.
     pub board_due: Option<Timestamp>,
     /// One for each schedule entry.
-    pub armed: Vec<Armed>,
+    pub armed: Vec<ScheduleState>,
     pub wakes: u64,
     #[serde(skip_serializing_if = "Meter::is_unused")]
     pub inference: Meter,
@@ -75,9 +75,9 @@ impl AgentState {
 }
 
 impl Agent {
-    pub fn new(user: &User, config: Config) -> Self {
+    pub fn new(user: &User, config: AgentConfig) -> Self {
         let created_at = user.conditions.now();
-        let arm = |entry: &ScheduleEntry| Armed {
+        let arm = |entry: &ScheduleEntry| ScheduleState {
             next_fire: entry.next_fire(created_at),
             queued_task: None,
         };
@@ -95,7 +95,7 @@ impl Agent {
         }
     }
 
-    pub fn reconfigure(&mut self, config: Config, paused: bool, now: Timestamp) {
+    pub fn reconfigure(&mut self, config: AgentConfig, paused: bool, now: Timestamp) {
         let (old, state) = (&self.config, &mut self.state);
         // An unchanged entry keeps its place, unless it comes out of a pause: those fires are not replayed.
         let mut kept: Vec<_> = old.schedule_entries().iter().zip(state.armed.drain(..)).collect();

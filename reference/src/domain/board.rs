@@ -5,37 +5,37 @@ use std::sync::Arc;
 use serde_json::json;
 use uuid::Uuid;
 
+use super::change::AgentChange;
 use super::defect::Defect;
-use super::desk::Desk;
-use super::event::Kind;
+use super::event::EventKind;
 use super::money::MicroUsd;
 use super::notification::Topic;
 use super::refusal::{Code, Refusal, Result};
 use super::secret::digest;
-use super::task::{Ending, Order, Priority, Progress, Source, Task, TaskStatus};
+use super::task::{Priority, Source, Task, TaskEnding, TaskInput, TaskProgress, TaskStatus};
 use super::transcript::Message;
 use super::window::Window;
 
-/// Work, as it comes through any door.
-pub struct Work {
+/// A task as a request, a hook or a schedule asks for it.
+pub struct NewTask {
     pub source: Source,
     pub priority: Priority,
-    /// Replaces `order.window`. Without one the task inherits the agent's.
+    /// Replaces `input.window`. Without one the task inherits the agent's.
     pub window: Option<Window>,
-    pub order: Order,
+    pub input: TaskInput,
     /// A digest of the request, if it has an idempotency key.
     pub fingerprint: Option<String>,
 }
 
-impl Work {
-    pub fn new(source: Source, order: Order) -> Self {
-        Self { source, priority: Priority::Normal, window: None, order, fingerprint: None }
+impl NewTask {
+    pub fn new(source: Source, input: TaskInput) -> Self {
+        Self { source, priority: Priority::Normal, window: None, input, fingerprint: None }
     }
 }
 
-impl Desk {
+impl AgentChange {
     /// Takes work from outside, if the agent is in a state to accept it.
-    pub fn accept(&mut self, work: Work) -> Result<(Task, Arc<Order>)> {
+    pub fn accept(&mut self, new_task: NewTask) -> Result<(Task, Arc<TaskInput>)> {
         self.agent.conditions.require_runtime()?;
         if self.agent.conditions.balance_micro_usd.is_some_and(|left| left <= MicroUsd::ZERO) {
             return Err(Refusal::new(Code::InsufficientCredits, "The account's balance is empty"));
@@ -45,12 +45,12 @@ impl Desk {
             return Err(Refusal::new(Code::AgentNotConfigured, message)
                 .hint("PATCH the agent to push its configuration again, then send the work"));
         }
-        Ok(self.enqueue(work))
+        Ok(self.enqueue(new_task))
     }
 
-    /// Whether `work` repeats the request that made `first`, which has the same idempotency key.
-    pub fn require_replay(&self, first: &Task, work: &Work) -> Result<()> {
-        if first.progress.fingerprint == work.fingerprint
+    /// Whether `new_task` repeats the request that made `first`, which has the same idempotency key.
+    pub fn require_replay(&self, first: &Task, new_task: &NewTask) -> Result<()> {
+        if first.progress.fingerprint == new_task.fingerprint
             || self.defects.has(Defect::IdempotencyBodyIgnored)
         {
             return Ok(());
@@ -70,22 +70,25 @@ impl Desk {
                 continue;
             };
             let missed_fires = entry.fires_between(due, self.now);
-            let order =
-                Order { text: entry.task_text(missed_fires), missed_fires, ..Order::default() };
+            let input = TaskInput {
+                text: entry.task_text(missed_fires),
+                missed_fires,
+                ..TaskInput::default()
+            };
             let mut window = entry.window.unwrap_or(config.completion_window);
             if self.defects.has(Defect::ScheduleWindowDropped) {
                 window = Window::Asap;
             }
-            let task = self.queue(Work::new(Source::Schedule, order), window).0;
+            let task = self.queue(NewTask::new(Source::Schedule, input), window).0;
             let armed = &mut self.agent.state.armed[place];
             armed.next_fire = entry.next_fire(self.now);
             armed.queued_task = Some(task.id);
         }
     }
 
-    fn enqueue(&mut self, work: Work) -> (Task, Arc<Order>) {
+    fn enqueue(&mut self, new_task: NewTask) -> (Task, Arc<TaskInput>) {
         let agents = self.agent.config.completion_window;
-        let window = match work.window {
+        let window = match new_task.window {
             Some(Window::Standard) if self.defects.has(Defect::StandardWindowReplaced) => agents,
             Some(Window::Standard) if self.defects.has(Defect::StandardWindowNarrowed) => {
                 Window::Asap
@@ -93,10 +96,10 @@ impl Desk {
             None if self.defects.has(Defect::WindowNotInherited) => Window::Asap,
             own => own.unwrap_or(agents),
         };
-        self.queue(work, window)
+        self.queue(new_task, window)
     }
 
-    fn queue(&mut self, work: Work, window: Window) -> (Task, Arc<Order>) {
+    fn queue(&mut self, new_task: NewTask, window: Window) -> (Task, Arc<TaskInput>) {
         let task = Task {
             id: Uuid::now_v7(),
             agent_id: self.agent.id,
@@ -104,16 +107,16 @@ impl Desk {
             source: if self.defects.has(Defect::SourceAlwaysApi) {
                 Source::Api
             } else {
-                work.source
+                new_task.source
             },
-            priority: work.priority,
+            priority: new_task.priority,
             created_at: self.now,
-            ready_at: work.order.not_before.map_or(self.now, |earliest| earliest.max(self.now)),
-            key_digest: work.order.idempotency_key.as_ref().map(digest),
-            progress: Progress { fingerprint: work.fingerprint, ..Progress::default() },
+            ready_at: new_task.input.not_before.map_or(self.now, |earliest| earliest.max(self.now)),
+            key_digest: new_task.input.idempotency_key.as_ref().map(digest),
+            progress: TaskProgress { fingerprint: new_task.fingerprint, ..TaskProgress::default() },
         };
         self.agent.state.note_due(task.ready_at);
-        self.new_tasks.push_mut((task, Arc::new(Order { window, ..work.order }))).clone()
+        self.new_tasks.push_mut((task, Arc::new(TaskInput { window, ..new_task.input }))).clone()
     }
 
     pub fn start(&mut self, task: &mut Task) {
@@ -134,7 +137,7 @@ impl Desk {
         };
         let waited = self.now.ms_since(parked_at);
         task.progress.wall_start = task.progress.wall_start.map(|start| start.plus_ms(waited));
-        self.transcribe(task, Arc::new(Message::User { text }));
+        self.add_to_transcript(task, Arc::new(Message::User { text }));
         self.set_status(task, TaskStatus::Queued);
         self.agent.state.note_due(self.now);
         Ok(())
@@ -147,7 +150,7 @@ impl Desk {
         }
         task.progress.cancel_requested_at.get_or_insert(self.now);
         if task.status != TaskStatus::Running {
-            self.end(task, Ending::Cancelled);
+            self.end(task, TaskEnding::Cancelled);
         }
     }
 
@@ -156,28 +159,28 @@ impl Desk {
         task.progress.cancel_requested_at.is_some() || self.agent.state.deleted
     }
 
-    pub fn end(&mut self, task: &mut Task, ending: Ending) {
+    pub fn end(&mut self, task: &mut Task, ending: TaskEnding) {
         self.set_status(task, ending.status());
         task.progress.parked_at = None;
         task.progress.ended_at = Some(self.now);
         match ending {
-            Ending::Done { answer } => {
+            TaskEnding::Done { answer } => {
                 self.notify(task, Topic::JobComplete, json!({"answer": answer}))
             }
-            Ending::Braked(error) => {
+            TaskEnding::Braked(error) => {
                 self.agent.state.braked = true;
                 self.notify(task, Topic::BudgetReached, error.details.clone());
                 task.progress.error = Some(error);
             }
-            Ending::Failed(error) => task.progress.error = Some(error),
-            Ending::Cancelled => {}
+            TaskEnding::Failed(error) => task.progress.error = Some(error),
+            TaskEnding::Cancelled => {}
         }
         if let Some(error) = &task.progress.error {
-            self.emit(task, Kind::Error, error);
+            self.emit(task, EventKind::Error, error);
         }
-        let Progress { turns, spent, .. } = task.progress;
+        let TaskProgress { turns, spent, .. } = task.progress;
         let summary = json!({"status": task.status, "turns": turns, "spentMicroUsd": spent});
-        self.emit(task, Kind::TaskFinished, summary);
+        self.emit(task, EventKind::TaskFinished, summary);
     }
 
     /// Keeps the agent's summary of its board in step with the task.

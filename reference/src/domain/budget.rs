@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::money::MicroUsd;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::words::words;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ pub(super) fn yes() -> bool {
     true
 }
 
-words! {
+string_enum! {
     pub enum Period { Total, Day, Week, Month, Year }
 }
 

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::money::MicroUsd;
 use super::refusal::{Refusal, Result};
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::words::words;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -25,7 +25,7 @@ pub struct Conditions {
     pub clock_offset_ms: i64,
 }
 
-words! {
+string_enum! {
     pub enum RuntimeState { Reachable, Unreachable, Absent }
 }
 

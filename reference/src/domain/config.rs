@@ -11,7 +11,7 @@ use super::limits::Limits;
 use super::refusal::{Code, Refusal, Result};
 use super::schedule::{Schedule, ScheduleEntry};
 use super::time::Timestamp;
-use super::tools::Toggles;
+use super::tools::ToolToggles;
 use super::window::Window;
 
 const ALIASES: [&str; 5] = ["auto", "best", "latest", "default", "preview"];
@@ -20,7 +20,8 @@ const SECRET_VALUE_PREFIXES: [&str; 9] =
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Config {
+#[schemars(rename = "Config")]
+pub struct AgentConfig {
     #[schemars(length(min = 1, max = 64), pattern("^[a-zA-Z0-9 _-]+$"))]
     pub name: String,
     /// A pinned `vendor/model`, never an alias.
@@ -35,7 +36,7 @@ pub struct Config {
     #[serde(default)]
     pub completion_window: Window,
     #[serde(default)]
-    pub tools: Toggles,
+    pub tools: ToolToggles,
     #[serde(default)]
     pub limits: Limits,
     pub schedule: Option<Schedule>,
@@ -50,7 +51,7 @@ pub struct Config {
     pub metadata: BTreeMap<String, String>,
 }
 
-impl Config {
+impl AgentConfig {
     pub fn schedule_entries(&self) -> &[ScheduleEntry] {
         self.schedule.as_ref().map_or(&[], Schedule::entries)
     }

@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::secret::hex_digest;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::words::words;
 use super::{KB, MB};
 
 pub const MAX_INLINE_BYTES: usize = 256 * KB;
 pub const MAX_ARTIFACT_BYTES: usize = 25 * MB;
 pub const MAX_PER_TASK: usize = 20;
 
-words! {
+string_enum! {
     #[derive(Default)]
     pub enum DeliverableKind { Report, Doc, Code, Dataset, Image, Video, Pr, Deploy, #[default] Other }
 }

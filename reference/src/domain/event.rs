@@ -3,12 +3,13 @@
 use serde::Serialize;
 use uuid::Uuid;
 
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::words::words;
 
-words! {
+string_enum! {
     /// Stored chunks note their kinds as one bit each, by position here: add new kinds at the end.
-    pub enum Kind {
+    #[schemars(rename = "Kind")]
+    pub enum EventKind {
         Declared, TaskStarted, TaskFinished, TurnStarted, TextDelta, ToolsOffered, ToolCall,
         ToolResult, Usage, Budget, SubagentStarted, SubagentFinished, Delivered, Error,
         BatchPlanned, ParallelDispatch,
@@ -17,20 +18,20 @@ words! {
 
 /// Events of one task at one instant. Their `data` is serialised here, once, by whoever makes them.
 #[derive(Debug)]
-pub struct Drafts {
+pub struct EventDrafts {
     pub task_id: Uuid,
     pub at: Timestamp,
     data: Vec<u8>,
-    ends: Vec<(Kind, usize)>,
+    ends: Vec<(EventKind, usize)>,
     kinds_len: usize,
 }
 
-impl Drafts {
+impl EventDrafts {
     pub fn new(task_id: Uuid, at: Timestamp) -> Self {
         Self { task_id, at, data: Vec::new(), ends: Vec::new(), kinds_len: 0 }
     }
 
-    pub fn push(&mut self, kind: Kind, data: &impl Serialize) {
+    pub fn push(&mut self, kind: EventKind, data: &impl Serialize) {
         sonic_rs::to_writer(&mut self.data, data).expect("event data is plain JSON");
         self.ends.push((kind, self.data.len()));
         self.kinds_len += kind.as_str().len();
@@ -49,7 +50,7 @@ impl Drafts {
         self.kinds_len + self.data.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Kind, &[u8])> {
+    pub fn iter(&self) -> impl Iterator<Item = (EventKind, &[u8])> {
         self.ends.iter().scan(0, |start, &(kind, end)| {
             Some((kind, &self.data[std::mem::replace(start, end)..end]))
         })

@@ -7,22 +7,22 @@ use strum::VariantArray;
 
 use super::budget::Period;
 use super::money::MicroUsd;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::words::words;
 
-words! {
+string_enum! {
     /// What money is spent on. The meter holds `inference`, and the credit ledger the rest.
     pub enum Component { Inference, Sandbox, WebSearch, Browser, Storage, Wakes }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct SpendTally {
     pub micro_usd: MicroUsd,
     pub calls: i64,
     pub unpriced_calls: i64,
 }
 
-impl Tally {
+impl SpendTally {
     /// One call. If nothing could price it, it is counted and adds no money.
     pub fn call(cost: Option<MicroUsd>) -> Self {
         Self {
@@ -33,7 +33,7 @@ impl Tally {
     }
 }
 
-impl AddAssign for Tally {
+impl AddAssign for SpendTally {
     fn add_assign(&mut self, other: Self) {
         self.micro_usd += other.micro_usd;
         self.calls += other.calls;
@@ -45,7 +45,7 @@ impl AddAssign for Tally {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meter {
     last_charged_at: Timestamp,
-    tallies: [Tally; Period::VARIANTS.len()],
+    tallies: [SpendTally; Period::VARIANTS.len()],
 }
 
 impl Meter {
@@ -53,13 +53,13 @@ impl Meter {
         *self == Self::default()
     }
 
-    pub fn read(&self, period: Period, now: Timestamp) -> Tally {
+    pub fn read(&self, period: Period, now: Timestamp) -> SpendTally {
         // Not `==`: a node whose clock runs behind must not take the last period for a new one.
         let is_current = period.start(now) <= period.start(self.last_charged_at);
-        if is_current { self.tallies[period as usize] } else { Tally::default() }
+        if is_current { self.tallies[period as usize] } else { SpendTally::default() }
     }
 
-    pub fn charge(&mut self, charge: Tally, now: Timestamp) {
+    pub fn charge(&mut self, charge: SpendTally, now: Timestamp) {
         for &period in Period::VARIANTS {
             let mut tally = self.read(period, now);
             tally += charge;

@@ -3,11 +3,11 @@
 pub mod agent;
 pub mod board;
 pub mod budget;
+pub mod change;
 pub mod conditions;
 pub mod config;
 pub mod defect;
 pub mod deliverable;
-pub mod desk;
 pub mod event;
 pub mod gate;
 pub mod limits;
@@ -18,13 +18,13 @@ pub mod price;
 pub mod refusal;
 pub mod schedule;
 pub mod secret;
+mod string_enum;
 pub mod task;
 pub mod tenant;
 pub mod time;
 pub mod tools;
 pub mod transcript;
 pub mod window;
-mod words;
 
 pub const KB: usize = 1024;
 pub const MB: usize = 1024 * KB;

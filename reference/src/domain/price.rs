@@ -22,13 +22,13 @@ pub struct Cost {
 
 /// A model's published price.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Card {
+pub struct PriceCard {
     pub rates: Rates,
     /// No more than the input rate.
     pub cached_input: Rate,
 }
 
-impl Card {
+impl PriceCard {
     pub fn flat(rates: Rates) -> Self {
         Self { rates, cached_input: rates.input }
     }

@@ -1,15 +1,15 @@
-//! The one error type: why a request, or a unit of writing, was refused.
+//! The one error type: why a request or a change was refused.
 
 use std::fmt::Display;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::words::words;
+use super::string_enum::string_enum;
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
-words! {
+string_enum! {
     pub enum Code {
         InvalidInput, InvalidModel, Unauthorized, InsufficientCredits, Forbidden, ResourceNotFound,
         MethodNotAllowed, AgentNotConfigured, TaskNotReplyable, DuplicateIdempotencyKey,

@@ -55,7 +55,7 @@ fn utc() -> String {
 
 /// Where one entry stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Armed {
+pub struct ScheduleState {
     pub next_fire: Option<Timestamp>,
     /// The task of the last fire, until it leaves the queue. Fires that land meanwhile collapse.
     pub queued_task: Option<Uuid>,

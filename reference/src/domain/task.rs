@@ -1,4 +1,4 @@
-//! A task: the work that was ordered, and how far it has come.
+//! A task: what was asked for, and how far it has come.
 
 use std::collections::BTreeMap;
 
@@ -11,26 +11,26 @@ use super::KB;
 use super::agent::BlockedReason;
 use super::money::MicroUsd;
 use super::secret::Digest;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
 use super::window::Window;
-use super::words::words;
 
 pub const MAX_TEXT_BYTES: usize = 256 * KB;
 
-words! {
+string_enum! {
     pub enum TaskStatus { Queued, Running, Waiting, Done, Failed, Cancelled, Braked }
 }
 
-words! {
+string_enum! {
     pub enum Source { Api, Schedule, Webhook, Agent, #[serde(rename = "self")] #[strum(serialize = "self")] Own }
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     pub enum Mode { #[default] Act, Ask }
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     pub enum Priority { #[default] Normal, Low }
 }
@@ -41,9 +41,9 @@ impl TaskStatus {
     }
 }
 
-/// The part of a task that never changes. It can be large, so a unit of writing never loads it.
+/// The part of a task that never changes. It can be large, so the writer never loads it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Order {
+pub struct TaskInput {
     pub text: String,
     pub payload: Value,
     pub mode: Mode,
@@ -65,12 +65,12 @@ pub struct Task {
     /// Its place in the queue, and the moment from which it may start.
     pub ready_at: Timestamp,
     pub key_digest: Option<Digest>,
-    pub progress: Progress,
+    pub progress: TaskProgress,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Progress {
+pub struct TaskProgress {
     pub turns: i64,
     pub wakes: u64,
     pub spent: MicroUsd,
@@ -127,14 +127,14 @@ impl TaskError {
 
 /// How a task ends.
 #[derive(Clone, Debug)]
-pub enum Ending {
+pub enum TaskEnding {
     Done { answer: String },
     Failed(Box<TaskError>),
     Braked(Box<TaskError>),
     Cancelled,
 }
 
-impl Ending {
+impl TaskEnding {
     pub fn status(&self) -> TaskStatus {
         match self {
             Self::Done { .. } => TaskStatus::Done,

@@ -4,16 +4,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::config::Config;
+use super::config::AgentConfig;
 use super::defect::{Defect, Defects};
+use super::string_enum::string_enum;
 use super::task::Mode;
 use super::tenant::User;
 use super::window::Strategy;
-use super::words::words;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Toggles {
+pub struct ToolToggles {
     pub web_search: bool,
     pub browser: bool,
     pub sandbox: SandboxMode,
@@ -22,27 +22,27 @@ pub struct Toggles {
     pub connections: bool,
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     pub enum SandboxMode { #[default] None, Auto }
 }
 
-words! {
+string_enum! {
     pub enum Toggle { WebSearch, Browser, Sandbox, Storage, Delegation, Connections }
 }
 
-words! {
+string_enum! {
     pub enum Unavailable { NoSubstrate, NotConfigured }
 }
 
-words! {
+string_enum! {
     pub enum Tool {
         MessageUser, Deliver, Delegate, Bash, Read, Edit, WebSearch, WebRead, Browser,
         ConnectionSearch, ConnectionCall,
     }
 }
 
-impl Toggles {
+impl ToolToggles {
     pub fn is_requested(&self, toggle: Toggle) -> bool {
         match toggle {
             Toggle::WebSearch => self.web_search,
@@ -70,14 +70,14 @@ impl Tool {
 
 /// What this deployment can do for one child project.
 #[derive(Clone, Copy, Debug)]
-pub struct Grants {
+pub struct ToolGrants {
     pub has_sandbox: bool,
     pub has_sink: bool,
     kit_allows_search: bool,
     kit_allows_sandbox: bool,
 }
 
-impl Grants {
+impl ToolGrants {
     pub fn new(user: &User, has_sandbox: bool, has_sink: bool) -> Self {
         Self {
             has_sandbox,
@@ -98,7 +98,7 @@ impl Grants {
         }
     }
 
-    pub fn is_effective(&self, toggles: &Toggles, toggle: Toggle) -> bool {
+    pub fn is_effective(&self, toggles: &ToolToggles, toggle: Toggle) -> bool {
         let kit_allows = match toggle {
             Toggle::WebSearch => self.kit_allows_search,
             Toggle::Sandbox => self.kit_allows_sandbox,
@@ -110,7 +110,7 @@ impl Grants {
     /// The tools of a run that lies `depth` delegations below its task.
     pub fn offered(
         &self,
-        config: &Config,
+        config: &AgentConfig,
         mode: Mode,
         strategy: Strategy,
         depth: usize,

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::money::Rate;
-use super::words::words;
+use super::string_enum::string_enum;
 
 /// The only model that serves `standard` and `flex`.
 pub const WINDOW_MODEL: &str = "zai-org/GLM-5.2-FP8";
 const FULL_RATE_PERMILLE: u64 = 1000;
 
-words! {
+string_enum! {
     #[derive(Default)]
     pub enum Window { #[default] Asap, Standard, Flex }
 }

@@ -8,14 +8,14 @@ use uuid::Uuid;
 use super::chunk::{Chunk, ENVELOPE_BYTES, OpenChunk};
 use super::journal::{self, Journal};
 use super::{Logs, floor};
-use crate::domain::event::Drafts;
+use crate::domain::event::EventDrafts;
 use crate::domain::refusal::Result;
 use crate::store::Transaction;
 
 /// Chunks below a log's floor are deleted once in this many events. Readers never see them meanwhile.
 const TRIM_INTERVAL: u64 = 2048;
 
-pub(super) type Events = HashMap<Uuid, Vec<Drafts>>;
+pub(super) type Events = HashMap<Uuid, Vec<EventDrafts>>;
 
 pub(super) enum Appender {
     /// This process owns the database, so it can hold each log's newest events in a journal and in memory.
@@ -81,11 +81,11 @@ impl Appender {
     }
 }
 
-pub(super) fn rendered_size(drafts: &[Drafts]) -> usize {
+pub(super) fn rendered_size(drafts: &[EventDrafts]) -> usize {
     drafts.iter().map(|drafts| drafts.text_len() + drafts.len() * ENVELOPE_BYTES).sum()
 }
 
-pub(super) fn render(mut chunk: OpenChunk, drafts: &[Drafts]) -> OpenChunk {
+pub(super) fn render(mut chunk: OpenChunk, drafts: &[EventDrafts]) -> OpenChunk {
     chunk.reserve(rendered_size(drafts));
     drafts.iter().for_each(|drafts| chunk.append(drafts));
     chunk

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
 
-use crate::domain::event::{Drafts, Kind};
+use crate::domain::event::{EventDrafts, EventKind};
 use crate::domain::refusal::{Refusal, Result};
 use crate::store::ChunkSummary;
 
@@ -24,7 +24,7 @@ pub struct Chunk<Text = Bytes> {
     text: Text,
     /// Where each event's line ends.
     ends: Vec<u32>,
-    runs: Vec<Run>,
+    runs: Vec<EventRun>,
 }
 
 /// A chunk that can still grow.
@@ -32,24 +32,24 @@ pub type OpenChunk = Chunk<Vec<u8>>;
 
 /// Neighbouring events of one kind and task. A filter judges them together.
 #[derive(Clone, Copy, Debug)]
-struct Run {
-    kind: Kind,
+struct EventRun {
+    kind: EventKind,
     task_id: Uuid,
     /// The index of the event after its last.
     end: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Filter {
+pub struct EventFilter {
     kinds: u64,
     task_id: Option<Uuid>,
 }
 
-impl Filter {
+impl EventFilter {
     pub const ALL: Self = Self { kinds: u64::MAX, task_id: None };
     pub const NOTHING: Self = Self { kinds: 0, task_id: None };
 
-    pub fn of_kind(self, kind: Kind) -> Self {
+    pub fn of_kind(self, kind: EventKind) -> Self {
         Self { kinds: self.kinds & kind_bit(kind), ..self }
     }
 
@@ -66,12 +66,12 @@ impl Filter {
             && self.task_id.is_none_or(|id| task_bit(id) & chunk.tasks != 0)
     }
 
-    fn matches(self, run: &Run) -> bool {
+    fn matches(self, run: &EventRun) -> bool {
         self.kinds & kind_bit(run.kind) != 0 && self.task_id.is_none_or(|id| id == run.task_id)
     }
 }
 
-fn kind_bit(kind: Kind) -> u64 {
+fn kind_bit(kind: EventKind) -> u64 {
     1 << kind as u8
 }
 
@@ -102,7 +102,11 @@ impl<Text: AsRef<[u8]>> Chunk<Text> {
     }
 
     /// The runs that pass `filter`, cut to the events after `seq`, as ranges of indexes.
-    pub fn matches(&self, filter: Filter, seq: u64) -> impl Iterator<Item = (Kind, Range<usize>)> {
+    pub fn matches(
+        &self,
+        filter: EventFilter,
+        seq: u64,
+    ) -> impl Iterator<Item = (EventKind, Range<usize>)> {
         self.runs_after(seq)
             .filter(move |(run, _)| filter.matches(run))
             .map(|(run, events)| (run.kind, events))
@@ -115,7 +119,7 @@ impl<Text: AsRef<[u8]>> Chunk<Text> {
         start_of(events.start)..start_of(events.end)
     }
 
-    fn runs_after(&self, seq: u64) -> impl Iterator<Item = (&Run, Range<usize>)> {
+    fn runs_after(&self, seq: u64) -> impl Iterator<Item = (&EventRun, Range<usize>)> {
         let skipped = seq.saturating_sub(self.first_seq - 1).min(self.ends.len() as u64) as usize;
         let first_run = self.runs.partition_point(|run| run.end as usize <= skipped);
         self.runs[first_run..].iter().scan(skipped, |start, run| {
@@ -167,7 +171,7 @@ impl OpenChunk {
     }
 
     /// Numbers and renders events.
-    pub fn append(&mut self, drafts: &Drafts) {
+    pub fn append(&mut self, drafts: &EventDrafts) {
         let mut task_id = [0; Hyphenated::LENGTH];
         let task_id = drafts.task_id.hyphenated().encode_lower(&mut task_id);
         let middle =
@@ -210,17 +214,17 @@ impl OpenChunk {
     }
 
     /// Notes the kind and task of the events added since the last call.
-    fn close_run(&mut self, kind: Kind, task_id: Uuid) {
+    fn close_run(&mut self, kind: EventKind, task_id: Uuid) {
         let end = self.ends.len() as u32;
         match self.runs.last_mut() {
             Some(run) if run.kind == kind && run.task_id == task_id => run.end = end,
-            _ => self.runs.push(Run { kind, task_id, end }),
+            _ => self.runs.push(EventRun { kind, task_id, end }),
         }
     }
 }
 
 /// Reads `{"seq":1,"kind":"usage","task_id":"…"`.
-fn parse_line(line: &[u8]) -> Option<(u64, Kind, Uuid)> {
+fn parse_line(line: &[u8]) -> Option<(u64, EventKind, Uuid)> {
     let rest = line.strip_prefix(br#"{"seq":"#)?;
     let (seq, rest) = rest.split_at(rest.iter().position(|&byte| byte == b',')?);
     let rest = rest.strip_prefix(br#","kind":""#)?;

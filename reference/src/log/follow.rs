@@ -10,8 +10,8 @@ use futures_util::Stream;
 use tokio::time::{Instant, interval_at};
 use uuid::Uuid;
 
-use super::{Filter, Logs, Selection};
-use crate::domain::event::Kind;
+use super::{EventFilter, Logs, SelectedEvents};
+use crate::domain::event::EventKind;
 use crate::domain::refusal::Result;
 
 const EVENTS_PER_BATCH: usize = 512;
@@ -21,7 +21,7 @@ const FRAME_BYTES: usize = 56;
 
 /// When a stream ends. Every stream also ends when its agent is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Until {
+pub enum FollowUntil {
     Forever,
     TaskFinished,
     CaughtUp,
@@ -33,8 +33,8 @@ impl Logs {
         self: Arc<Self>,
         agent_id: Uuid,
         mut after: u64,
-        filter: Filter,
-        until: Until,
+        filter: EventFilter,
+        until: FollowUntil,
     ) -> Result<impl Stream<Item = Bytes> + use<>> {
         let log = self.open(agent_id).await?;
         let mut changed = log.subscribe();
@@ -54,7 +54,7 @@ impl Logs {
                 if !frames.is_empty() {
                     yield frames.into();
                 }
-                if is_finished || is_at_head && until == Until::CaughtUp {
+                if is_finished || is_at_head && until == FollowUntil::CaughtUp {
                     return;
                 }
                 if is_at_head {
@@ -70,7 +70,7 @@ impl Logs {
 }
 
 /// The frames, and whether they end the stream.
-fn render(selection: &Selection, until: Until) -> (Vec<u8>, bool) {
+fn render(selection: &SelectedEvents, until: FollowUntil) -> (Vec<u8>, bool) {
     let mut frames = Vec::with_capacity(selection.text_len() + selection.count() * FRAME_BYTES);
     if selection.truncated {
         let data = serde_json::json!({"truncated": true, "earliest_seq": selection.earliest_seq});
@@ -85,7 +85,7 @@ fn render(selection: &Selection, until: Until) -> (Vec<u8>, bool) {
         frames.extend_from_slice(b"\ndata: ");
         frames.extend_from_slice(json);
         frames.extend_from_slice(b"\n\n");
-        if kind == Kind::TaskFinished && until == Until::TaskFinished {
+        if kind == EventKind::TaskFinished && until == FollowUntil::TaskFinished {
             return (frames, true);
         }
     }

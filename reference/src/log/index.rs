@@ -13,14 +13,14 @@ use crate::store::ChunkSummary;
 
 pub struct Log {
     pub agent_id: Uuid,
-    index: Mutex<Index>,
+    index: Mutex<LogIndex>,
     /// Wakes the followers. They keep their own positions, so a slow one holds up nobody.
     changed: watch::Sender<()>,
     is_loaded: AtomicBool,
     was_touched: AtomicBool,
 }
 
-pub struct Index {
+pub struct LogIndex {
     pub chunks: VecDeque<ChunkSummary>,
     /// The events after the last chunk, which are durable in the journal.
     pub tail: OpenChunk,
@@ -32,7 +32,7 @@ impl Log {
     pub fn new(agent_id: Uuid) -> Self {
         Self {
             agent_id,
-            index: Mutex::new(Index {
+            index: Mutex::new(LogIndex {
                 chunks: VecDeque::new(),
                 tail: OpenChunk::new(1),
                 is_closed: false,
@@ -43,7 +43,7 @@ impl Log {
         }
     }
 
-    pub fn index(&self) -> MutexGuard<'_, Index> {
+    pub fn index(&self) -> MutexGuard<'_, LogIndex> {
         self.index.lock()
     }
 

@@ -11,7 +11,7 @@ mod index;
 mod journal;
 mod read;
 mod relay;
-mod unit;
+mod request;
 mod writer;
 
 use std::collections::HashMap;
@@ -23,11 +23,11 @@ use quick_cache::sync::Cache;
 use uuid::Uuid;
 
 use self::chunk::Chunk;
-pub use self::chunk::Filter;
-pub use self::follow::Until;
+pub use self::chunk::EventFilter;
+pub use self::follow::FollowUntil;
 use self::index::Log;
-pub use self::read::Selection;
-pub use self::unit::Lease;
+pub use self::read::SelectedEvents;
+pub use self::request::Lease;
 pub use self::writer::Writer;
 use crate::domain::refusal::Result;
 use crate::store::Store;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::chunk::{Chunk, Filter, OpenChunk, TERMINATOR};
+use super::chunk::{Chunk, EventFilter, OpenChunk, TERMINATOR};
 use super::index::Log;
 use super::{Logs, floor};
-use crate::domain::event::Kind;
+use crate::domain::event::EventKind;
 use crate::domain::refusal::{Refusal, Result};
 
 /// How many chunks are fetched at once on a cache miss.
@@ -18,9 +18,9 @@ const CHUNKS_PER_STEP: usize = 64;
 const SMALLEST_SHARED_SLICE: usize = 2048;
 
 /// Events that have been chosen, and not copied.
-pub struct Selection {
+pub struct SelectedEvents {
     chunks: Vec<Arc<Chunk>>,
-    pieces: Vec<Piece>,
+    ranges: Vec<SelectedRange>,
     count: usize,
     /// Every event up to here has been judged.
     pub(super) position: u64,
@@ -30,14 +30,14 @@ pub struct Selection {
     pub truncated: bool,
 }
 
-struct Piece {
+struct SelectedRange {
     chunk: usize,
-    kind: Kind,
+    kind: EventKind,
     events: Range<usize>,
 }
 
 /// The next stretch of a log that a reader needs.
-struct Step {
+struct ReadPlan {
     last_seqs: Vec<u64>,
     /// Present if the stretch reaches the head.
     tail: Option<Chunk>,
@@ -53,9 +53,9 @@ impl Logs {
         &self,
         agent_id: Uuid,
         after: u64,
-        filter: Filter,
+        filter: EventFilter,
         limit: usize,
-    ) -> Result<Selection> {
+    ) -> Result<SelectedEvents> {
         self.select(&*self.open(agent_id).await?, after, filter, limit).await
     }
 
@@ -63,10 +63,10 @@ impl Logs {
         &self,
         log: &Log,
         after: u64,
-        filter: Filter,
+        filter: EventFilter,
         limit: usize,
-    ) -> Result<Selection> {
-        let mut selection = Selection::new(after, log.head());
+    ) -> Result<SelectedEvents> {
+        let mut selection = SelectedEvents::new(after, log.head());
         while selection.count < limit && !selection.is_at_head {
             let step = plan(log, selection.position, filter, limit - selection.count)?;
             let chunks = match &step {
@@ -75,7 +75,7 @@ impl Logs {
             };
             let (Some(step), Some(chunks)) = (step, chunks) else {
                 // The floor has passed this reader, who must be told so rather than skipped ahead.
-                selection = Selection::new(after, log.head());
+                selection = SelectedEvents::new(after, log.head());
                 continue;
             };
             let reaches_head = step.tail.is_some();
@@ -118,7 +118,7 @@ impl Logs {
 }
 
 /// None if `position` has fallen below the floor.
-fn plan(log: &Log, position: u64, filter: Filter, wanted: usize) -> Result<Option<Step>> {
+fn plan(log: &Log, position: u64, filter: EventFilter, wanted: usize) -> Result<Option<ReadPlan>> {
     let index = log.index();
     if index.is_closed {
         return Err(Refusal::not_found("agent"));
@@ -136,21 +136,21 @@ fn plan(log: &Log, position: u64, filter: Filter, wanted: usize) -> Result<Optio
         let unread = chunk.last_seq - position.max(chunk.first_seq - 1);
         assured += if filter.passes_all() { unread as usize } else { 1 };
         if assured >= wanted || last_seqs.len() == CHUNKS_PER_STEP {
-            return Ok(Some(Step { last_seqs, tail: None }));
+            return Ok(Some(ReadPlan { last_seqs, tail: None }));
         }
     }
     let head = index.tail.last_seq();
     let mut tail = OpenChunk::new(position.clamp(index.tail.first_seq() - 1, head) + 1);
     tail.extend(&index.tail);
-    Ok(Some(Step { last_seqs, tail: Some(tail.seal()) }))
+    Ok(Some(ReadPlan { last_seqs, tail: Some(tail.seal()) }))
 }
 
-impl Selection {
+impl SelectedEvents {
     fn new(after: u64, head: u64) -> Self {
         let earliest_seq = floor(head);
         Self {
             chunks: Vec::new(),
-            pieces: Vec::new(),
+            ranges: Vec::new(),
             count: 0,
             position: after.max(earliest_seq - 1),
             is_at_head: false,
@@ -159,7 +159,7 @@ impl Selection {
         }
     }
 
-    fn take(&mut self, chunk: Arc<Chunk>, filter: Filter, limit: usize) {
+    fn take(&mut self, chunk: Arc<Chunk>, filter: EventFilter, limit: usize) {
         if self.count == limit {
             return;
         }
@@ -168,7 +168,7 @@ impl Selection {
             events.end = events.end.min(events.start + limit - self.count);
             self.count += events.len();
             let last_seq = chunk.first_seq() + events.end as u64 - 1;
-            self.pieces.push(Piece { chunk: self.chunks.len(), kind, events });
+            self.ranges.push(SelectedRange { chunk: self.chunks.len(), kind, events });
             if self.count == limit {
                 judged_to = last_seq;
                 break;
@@ -183,16 +183,18 @@ impl Selection {
     }
 
     pub fn last_seq(&self) -> Option<u64> {
-        let piece = self.pieces.last()?;
-        Some(self.chunks[piece.chunk].first_seq() + piece.events.end as u64 - 1)
+        let range = self.ranges.last()?;
+        Some(self.chunks[range.chunk].first_seq() + range.events.end as u64 - 1)
     }
 
     /// The inside of a JSON array of the events, between `opening` and `closing`, in parts that share the cache's memory.
     pub fn json_parts(&self, opening: &[u8], closing: &[u8]) -> Vec<Bytes> {
         let mut parts = Vec::new();
         let mut copied = opening.to_vec();
-        let adjacent = |a: &Piece, b: &Piece| a.chunk == b.chunk && a.events.end == b.events.start;
-        let mut stretches = self.pieces.chunk_by(adjacent).peekable();
+        let adjacent = |a: &SelectedRange, b: &SelectedRange| {
+            a.chunk == b.chunk && a.events.end == b.events.start
+        };
+        let mut stretches = self.ranges.chunk_by(adjacent).peekable();
         while let Some(stretch) = stretches.next() {
             let (first, last) = (&stretch[0], &stretch[stretch.len() - 1]);
             let chunk = &self.chunks[first.chunk];
@@ -213,14 +215,14 @@ impl Selection {
     }
 
     /// Each event's `seq`, kind and JSON.
-    pub(super) fn events(&self) -> impl Iterator<Item = (u64, Kind, &[u8])> {
-        self.pieces.iter().flat_map(|piece| {
-            let chunk = &self.chunks[piece.chunk];
-            piece.events.clone().map(move |index| {
+    pub(super) fn events(&self) -> impl Iterator<Item = (u64, EventKind, &[u8])> {
+        self.ranges.iter().flat_map(|range| {
+            let chunk = &self.chunks[range.chunk];
+            range.events.clone().map(move |index| {
                 let line = &chunk.text()[chunk.span(index..index + 1)];
                 (
                     chunk.first_seq() + index as u64,
-                    piece.kind,
+                    range.kind,
                     &line[..line.len() - TERMINATOR.len()],
                 )
             })
@@ -228,9 +230,9 @@ impl Selection {
     }
 
     pub(super) fn text_len(&self) -> usize {
-        self.pieces
+        self.ranges
             .iter()
-            .map(|piece| self.chunks[piece.chunk].span(piece.events.clone()).len())
+            .map(|range| self.chunks[range.chunk].span(range.events.clone()).len())
             .sum()
     }
 }

@@ -1,4 +1,4 @@
-//! The writer: takes whatever units are waiting, commits them in one transaction, then publishes them.
+//! The writer: takes whatever requests are waiting, commits them in one transaction, then publishes them.
 //!
 //! One fsync thus serves every agent that was ready, and no reader sees anything before it is durable.
 
@@ -9,22 +9,22 @@ use uuid::Uuid;
 
 use super::Logs;
 use super::append::{Appender, rendered_size};
-use super::batch::{Batch, MOST_UNFILED_TASKS, Needs};
-use super::unit::{Author, Lease, Subject, Unit, Work};
+use super::batch::{Batch, MOST_UNFILED_TASKS, RowKeys};
+use super::request::{Author, Lease, TaskLookup, WriteKind, WriteRequest};
 use crate::domain::MB;
+use crate::domain::change::AgentChange;
 use crate::domain::defect::Defects;
-use crate::domain::desk::Desk;
-use crate::domain::event::Drafts;
+use crate::domain::event::EventDrafts;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::Digest;
 use crate::domain::task::Task;
 
-const MOST_UNITS_PER_COMMIT: usize = 4096;
+const MOST_REQUESTS_PER_COMMIT: usize = 4096;
 const MOST_BYTES_PER_COMMIT: usize = 4 * MB;
 
 pub struct Writer {
-    /// Unbounded, since every sender soon waits: a request for its one unit, a wake at the end of its turn.
-    queue: mpsc::UnboundedSender<Unit>,
+    /// Unbounded, since every sender soon waits: a request for its one request, a wake at the end of its turn.
+    queue: mpsc::UnboundedSender<WriteRequest>,
     pub wake_armed: Arc<Notify>,
     pub outbox_filled: Arc<Notify>,
 }
@@ -35,7 +35,7 @@ impl Writer {
         logs: Arc<Logs>,
         defects: Defects,
     ) -> Result<(Self, impl Future<Output = ()>)> {
-        let (queue, units) = mpsc::unbounded_channel();
+        let (queue, requests) = mpsc::unbounded_channel();
         let writer = Self { queue, wake_armed: Arc::default(), outbox_filled: Arc::default() };
         let committer = Committer {
             appender: Appender::open(&logs).await?,
@@ -46,21 +46,21 @@ impl Writer {
             wake_armed: writer.wake_armed.clone(),
             outbox_filled: writer.outbox_filled.clone(),
         };
-        Ok((writer, committer.run(units)))
+        Ok((writer, committer.run(requests)))
     }
 
-    /// Appends events without waiting. They are committed before any later unit of the same lease, or the lease is revoked.
-    pub fn append(&self, lease: &Lease, drafts: Drafts) {
-        _ = self.queue.send(Unit { author: lease.into(), work: Work::Events(drafts) });
+    /// Appends events without waiting. They are committed before any later request of the same lease, or the lease is revoked.
+    pub fn append(&self, lease: &Lease, drafts: EventDrafts) {
+        _ = self.queue.send(WriteRequest { author: lease.into(), kind: WriteKind::Events(drafts) });
     }
 
     /// Commits a change to an agent, and returns what it returned.
     pub async fn change<T: Send + 'static>(
         &self,
         author: impl Into<Author>,
-        change: impl FnOnce(&mut Desk) -> Result<T> + Send + 'static,
+        apply: impl FnOnce(&mut AgentChange) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.submit(author.into(), Subject::None, |desk, _| change(desk)).await
+        self.submit(author.into(), TaskLookup::None, |change, _| apply(change)).await
     }
 
     /// Commits a change to an agent and one of its tasks.
@@ -68,12 +68,12 @@ impl Writer {
         &self,
         author: impl Into<Author>,
         task_id: Uuid,
-        change: impl FnOnce(&mut Desk, &mut Task) -> Result<T> + Send + 'static,
+        apply: impl FnOnce(&mut AgentChange, &mut Task) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let change = |desk: &mut Desk, task: Option<&mut Task>| {
-            change(desk, task.ok_or_else(|| Refusal::not_found("task"))?)
+        let apply = |change: &mut AgentChange, task: Option<&mut Task>| {
+            apply(change, task.ok_or_else(|| Refusal::not_found("task"))?)
         };
-        self.submit(author.into(), Subject::Task(task_id), change).await
+        self.submit(author.into(), TaskLookup::ById(task_id), apply).await
     }
 
     /// Commits a change that is shown the task with this idempotency key, if there is one.
@@ -81,23 +81,25 @@ impl Writer {
         &self,
         agent_id: Uuid,
         key: Option<Digest>,
-        change: impl FnOnce(&mut Desk, Option<&mut Task>) -> Result<T> + Send + 'static,
+        apply: impl FnOnce(&mut AgentChange, Option<&mut Task>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.submit(agent_id.into(), key.map_or(Subject::None, Subject::TaskWithKey), change).await
+        self.submit(agent_id.into(), key.map_or(TaskLookup::None, TaskLookup::ByKey), apply).await
     }
 
     async fn submit<T: Send + 'static>(
         &self,
         author: Author,
-        subject: Subject,
-        change: impl FnOnce(&mut Desk, Option<&mut Task>) -> Result<T> + Send + 'static,
+        lookup: TaskLookup,
+        apply: impl FnOnce(&mut AgentChange, Option<&mut Task>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (send_value, value) = oneshot::channel();
         let (committed, outcome) = oneshot::channel();
-        let apply = Box::new(|desk: &mut Desk, task: Option<&mut Task>| {
-            change(desk, task).map(|value| _ = send_value.send(value))
+        let apply = Box::new(|change: &mut AgentChange, task: Option<&mut Task>| {
+            apply(change, task).map(|value| _ = send_value.send(value))
         });
-        _ = self.queue.send(Unit { author, work: Work::Change { subject, apply, committed } });
+        _ = self
+            .queue
+            .send(WriteRequest { author, kind: WriteKind::Change { lookup, apply, committed } });
 
         let stopping = |_| Refusal::unavailable("The server is stopping");
         outcome.await.map_err(stopping)??;
@@ -114,7 +116,7 @@ struct Committer {
     outbox_filled: Arc<Notify>,
 }
 
-/// A unit that has been taken up, and whose author is still to be told how the commit went.
+/// A request that has been taken up, and whose author is still to be told how the commit went.
 struct Receipt {
     author: Author,
     committed: Option<oneshot::Sender<Result<()>>>,
@@ -122,24 +124,27 @@ struct Receipt {
 }
 
 impl Committer {
-    async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Unit>) {
+    async fn run(mut self, mut queue: mpsc::UnboundedReceiver<WriteRequest>) {
         while let Some(first) = queue.recv().await {
             let mut bytes = weight(&first);
-            let mut units = vec![first];
-            while units.len() < MOST_UNITS_PER_COMMIT
+            let mut requests = vec![first];
+            while requests.len() < MOST_REQUESTS_PER_COMMIT
                 && bytes < MOST_BYTES_PER_COMMIT
-                && let Ok(unit) = queue.try_recv()
+                && let Ok(request) = queue.try_recv()
             {
-                bytes += weight(&unit);
-                units.push(unit);
+                bytes += weight(&request);
+                requests.push(request);
             }
 
-            let mut receipts = Vec::with_capacity(units.len());
-            let commit = self.commit(&mut units, &mut receipts).await;
-            // Any unit still here was never reached, because the commit failed early.
-            receipts.extend(units.into_iter().map(|Unit { author, work }| {
-                let committed =
-                    if let Work::Change { committed, .. } = work { Some(committed) } else { None };
+            let mut receipts = Vec::with_capacity(requests.len());
+            let commit = self.commit(&mut requests, &mut receipts).await;
+            // Any request still here was never reached, because the commit failed early.
+            receipts.extend(requests.into_iter().map(|WriteRequest { author, kind }| {
+                let committed = if let WriteKind::Change { committed, .. } = kind {
+                    Some(committed)
+                } else {
+                    None
+                };
                 Receipt { author, committed, outcome: Ok(()) }
             }));
             for Receipt { author, committed, outcome } in receipts {
@@ -152,15 +157,20 @@ impl Committer {
         }
     }
 
-    async fn commit(&mut self, units: &mut Vec<Unit>, receipts: &mut Vec<Receipt>) -> Result<()> {
+    async fn commit(
+        &mut self,
+        requests: &mut Vec<WriteRequest>,
+        receipts: &mut Vec<Receipt>,
+    ) -> Result<()> {
         let store = &self.logs.store;
         let mut transaction = store.begin().await?;
-        let mut batch = Batch::load(&mut transaction, Needs::of(units, store.is_shared())).await?;
-        for Unit { author, work } in units.drain(..) {
-            let (outcome, committed) = match work {
-                Work::Events(drafts) => (batch.add_events(&author, drafts), None),
-                Work::Change { subject, apply, committed } => {
-                    (batch.apply(&author, subject, apply, self.defects), Some(committed))
+        let mut batch =
+            Batch::load(&mut transaction, RowKeys::of(requests, store.is_shared())).await?;
+        for WriteRequest { author, kind } in requests.drain(..) {
+            let (outcome, committed) = match kind {
+                WriteKind::Events(drafts) => (batch.add_events(&author, drafts), None),
+                WriteKind::Change { lookup, apply, committed } => {
+                    (batch.apply(&author, lookup, apply, self.defects), Some(committed))
                 }
             };
             receipts.push(Receipt { author, committed, outcome });
@@ -190,9 +200,9 @@ impl Committer {
     }
 }
 
-fn weight(unit: &Unit) -> usize {
-    match &unit.work {
-        Work::Events(drafts) => rendered_size(std::slice::from_ref(drafts)),
-        Work::Change { .. } => 0,
+fn weight(request: &WriteRequest) -> usize {
+    match &request.kind {
+        WriteKind::Events(drafts) => rendered_size(std::slice::from_ref(drafts)),
+        WriteKind::Change { .. } => 0,
     }
 }

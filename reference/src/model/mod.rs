@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::chat::ChatModel;
 pub use self::chat::ModelEndpoint;
 use self::simulated::SimulatedModel;
-use crate::domain::price::{Card, Cost, Usage};
+use crate::domain::price::{Cost, PriceCard, Usage};
 use crate::domain::transcript::{Message, ToolCall};
 
 /// The model at an endpoint, or else the simulated one.
@@ -33,7 +33,7 @@ pub trait Model: Send + Sync {
     fn is_simulated(&self) -> bool;
 
     /// The published price of a model.
-    fn card(&self, model: &str) -> Option<Card>;
+    fn card(&self, model: &str) -> Option<PriceCard>;
 
     /// The most that one call may write, when money allows.
     fn output_ceiling(&self) -> u64;
@@ -41,12 +41,12 @@ pub trait Model: Send + Sync {
     /// No fewer than a call will be charged for, or a reserve would not bound it.
     fn prompt_tokens(&self, prompt: &Prompt) -> u64;
 
-    /// Any number of other pieces, then one [`Piece::End`] or one error. Dropping the stream abandons the call.
+    /// Any number of other outputs, then one [`ModelOutput::End`] or one error. Dropping the stream abandons the call.
     fn call<'a>(
         &'a self,
         prompt: &'a Prompt,
         max_output_tokens: u64,
-    ) -> BoxStream<'a, Result<Piece, ModelError>>;
+    ) -> BoxStream<'a, Result<ModelOutput, ModelError>>;
 }
 
 /// All that a call reads.
@@ -69,7 +69,7 @@ pub struct ToolSchema {
     pub parameters: Arc<Value>,
 }
 
-pub enum Piece {
+pub enum ModelOutput {
     Text(Arc<str>),
     /// So many bytes of reasoning or of tool calls, which a call that breaks off is charged for too.
     Unshown(usize),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::usd::Usd;
 use crate::domain::money::{Rate, Rates};
-use crate::domain::price::Card;
+use crate::domain::price::PriceCard;
 
 const VERSION: i64 = 1;
 
@@ -61,7 +61,7 @@ impl RateCard {
         Ok(Self(entries))
     }
 
-    pub fn card(&self, model: &str) -> Option<Card> {
+    pub fn card(&self, model: &str) -> Option<PriceCard> {
         self.entry(model).map(Entry::card)
     }
 
@@ -76,10 +76,10 @@ impl RateCard {
 }
 
 impl Entry {
-    fn card(&self) -> Card {
+    fn card(&self) -> PriceCard {
         let rate = |price: Usd| Rate(price.micros());
         let input = rate(self.input_usd_per_million);
-        Card {
+        PriceCard {
             rates: Rates { input, output: rate(self.output_usd_per_million) },
             cached_input: self.cached_input_usd_per_million.map_or(input, rate),
         }
@@ -103,7 +103,7 @@ mod tests {
     fn a_card_reads_exactly_however_it_was_saved(#[case] text: String) {
         let rates = Rates { input: Rate(2_010_000), output: Rate(15_000_000) };
         let card = RateCard::parse(&text).unwrap().card("acme/Small");
-        assert_eq!(card, Some(Card { rates, cached_input: Rate(70_000) }));
+        assert_eq!(card, Some(PriceCard { rates, cached_input: Rate(70_000) }));
     }
 
     #[rstest]

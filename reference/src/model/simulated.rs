@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use super::{Completion, Model, ModelError, Piece, Prompt};
+use super::{Completion, Model, ModelError, ModelOutput, Prompt};
 use crate::domain::money::{Rate, Rates};
-use crate::domain::price::{Card, Usage, tokens_in};
+use crate::domain::price::{PriceCard, Usage, tokens_in};
 use crate::domain::transcript::{Message, ToolCall};
 use crate::domain::window::{WINDOW_MODEL, Window};
 
@@ -47,8 +47,8 @@ impl Model for SimulatedModel {
         true
     }
 
-    fn card(&self, model: &str) -> Option<Card> {
-        (model == WINDOW_MODEL).then_some(Card::flat(RATES))
+    fn card(&self, model: &str) -> Option<PriceCard> {
+        (model == WINDOW_MODEL).then_some(PriceCard::flat(RATES))
     }
 
     fn output_ceiling(&self) -> u64 {
@@ -69,7 +69,7 @@ impl Model for SimulatedModel {
         &'a self,
         prompt: &'a Prompt,
         max_output_tokens: u64,
-    ) -> BoxStream<'a, Result<Piece, ModelError>> {
+    ) -> BoxStream<'a, Result<ModelOutput, ModelError>> {
         let played = prompt
             .transcript
             .iter()
@@ -108,24 +108,31 @@ impl Model for SimulatedModel {
             cached_input_tokens: 0,
             output_tokens: output_tokens.max(1),
         };
-        let cost =
-            self.card(&prompt.model).is_none().then(|| Card::flat(RATES).cost(usage, Window::Asap));
-        let end =
-            Piece::End(Box::new(Completion { calls, usage, is_estimate: false, cost, continues }));
+        let cost = self
+            .card(&prompt.model)
+            .is_none()
+            .then(|| PriceCard::flat(RATES).cost(usage, Window::Asap));
+        let end = ModelOutput::End(Box::new(Completion {
+            calls,
+            usage,
+            is_estimate: false,
+            cost,
+            continues,
+        }));
 
         let text = turn.text.unwrap_or_default();
-        let texts = (0..deltas).map(move |_| Piece::Text(text.clone()));
-        let pieces = stream::iter(texts.chain([end]).map(Ok));
+        let texts = (0..deltas).map(move |_| ModelOutput::Text(text.clone()));
+        let outputs = stream::iter(texts.chain([end]).map(Ok));
         if turn.delay_ms == 0 {
-            return pieces.boxed();
+            return outputs.boxed();
         }
-        let delayed = move |piece| async move {
-            if deltas == 0 || matches!(piece, Ok(Piece::Text(_))) {
+        let delayed = move |output| async move {
+            if deltas == 0 || matches!(output, Ok(ModelOutput::Text(_))) {
                 sleep(Duration::from_millis(turn.delay_ms)).await;
             }
-            piece
+            output
         };
-        pieces.then(delayed).boxed()
+        outputs.then(delayed).boxed()
     }
 }
 

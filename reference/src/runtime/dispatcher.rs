@@ -28,12 +28,12 @@ impl Runtime {
         let mut wakes = Wakes::default();
         while !self.stopping.is_cancelled() {
             let due = self.start_due_wakes(&mut wakes).await;
-            let rest = self.rest(due, &self.writer.wake_armed);
-            tokio::pin!(rest);
+            let sleep = self.sleep_until_due(due, &self.writer.wake_armed);
+            tokio::pin!(sleep);
             loop {
                 tokio::select! {
                     () = self.stopping.cancelled() => break,
-                    () = &mut rest, if wakes.running.len() < MOST_WAKES => break,
+                    () = &mut sleep, if wakes.running.len() < MOST_WAKES => break,
                     Some(ended) = wakes.running.join_next() => {
                         if let Ok(lease) = ended && wakes.leases.get(&lease.agent_id).is_some_and(|held| held.fence == lease.fence) {
                             wakes.leases.remove(&lease.agent_id);

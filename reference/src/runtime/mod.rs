@@ -2,8 +2,8 @@
 //! series of turns; a turn is a model call and the tools that it asked for.
 
 mod address;
-mod courier;
 mod dispatcher;
+mod notification_sender;
 mod run;
 mod tools;
 mod turn;
@@ -15,12 +15,12 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-pub use self::courier::Courier;
+pub use self::notification_sender::NotificationSender;
 use crate::domain::defect::Defects;
 use crate::domain::refusal::Result;
 use crate::domain::tenant::User;
 use crate::domain::time::Timestamp;
-use crate::domain::tools::Grants;
+use crate::domain::tools::ToolGrants;
 use crate::log::Writer;
 use crate::model::Model;
 use crate::sandbox::Sandbox;
@@ -38,7 +38,7 @@ pub struct Runtime {
     pub model: Arc<dyn Model>,
     pub sink: Option<Sink>,
     pub sandbox: Option<Arc<dyn Sandbox>>,
-    pub courier: Courier,
+    pub notifier: NotificationSender,
     pub defects: Defects,
     pub lease_ms: i64,
     /// Cancelled when the server begins to stop: no wake starts, and each slice ends with its turn.
@@ -46,21 +46,21 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn grants(&self, user: &User) -> Grants {
-        Grants::new(user, self.sandbox.is_some(), self.sink.is_some())
+    pub fn grants(&self, user: &User) -> ToolGrants {
+        ToolGrants::new(user, self.sandbox.is_some(), self.sink.is_some())
     }
 
     pub fn sink_for(&self, user: &User) -> Option<&Sink> {
         self.sink.as_ref().filter(|_| self.grants(user).has_sink)
     }
 
-    /// Sleeps until something is due, or until `nudge` says that something may be due sooner.
-    async fn rest(&self, due: Result<Option<Timestamp>>, nudge: &Notify) {
+    /// Sleeps until something is due, or until `due_sooner` says that something may be due sooner.
+    async fn sleep_until_due(&self, due: Result<Option<Timestamp>>, due_sooner: &Notify) {
         let longest = if self.store.is_shared() { POLL_INTERVAL } else { LONGEST_SLEEP };
         match due {
             Ok(due) => {
                 let time = due.map_or(longest, |due| Timestamp::now().until(due).min(longest));
-                _ = tokio::time::timeout(time, nudge.notified()).await;
+                _ = tokio::time::timeout(time, due_sooner.notified()).await;
             }
             Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
         }

@@ -8,79 +8,79 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::Runtime;
-use super::turn::Outcome;
+use super::turn::TurnOutcome;
 use crate::domain::agent::{Agent, BUILD, HARNESS_SHA256};
-use crate::domain::config::Config;
-use crate::domain::desk::Desk;
-use crate::domain::event::Kind;
-use crate::domain::meter::{Component, Tally};
+use crate::domain::change::AgentChange;
+use crate::domain::config::AgentConfig;
+use crate::domain::event::EventKind;
+use crate::domain::meter::{Component, SpendTally};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::hex_digest;
-use crate::domain::task::{Ending, Order, Task, TaskError, TaskStatus};
-use crate::domain::tools::{Grants, Tool};
+use crate::domain::task::{Task, TaskEnding, TaskError, TaskInput, TaskStatus};
+use crate::domain::tools::{Tool, ToolGrants};
 use crate::domain::window::Strategy;
 use crate::log::Lease;
 use crate::model::Prompt;
 
 /// What stays the same through one slice.
-pub(super) struct Run<'a> {
+pub(super) struct SliceContext<'a> {
     pub runtime: &'a Runtime,
     pub lease: &'a Lease,
     pub task_id: Uuid,
-    pub order: Arc<Order>,
-    pub config: Arc<Config>,
-    pub grants: Grants,
+    pub input: Arc<TaskInput>,
+    pub config: Arc<AgentConfig>,
+    pub grants: ToolGrants,
     pub strategy: Strategy,
     /// Model calls and tool calls.
     pub subrequests: AtomicI64,
 }
 
 /// One conversation with a model: the task's own, or a sub-agent's.
-pub(super) struct Thread {
+pub(super) struct Conversation {
     pub prompt: Prompt,
     pub tools: Vec<Tool>,
-    pub lineage: Lineage,
+    pub subagents: SubagentPath,
     /// When the call that delegated to it runs out of time.
     pub deadline: Option<Instant>,
 }
 
-/// The sub-agents from the task down to a thread; empty for the task's own.
+/// The sub-agents from the task down to a conversation; empty for the task's own.
 #[derive(Clone, Default)]
-pub(super) struct Lineage(pub Vec<Uuid>);
+pub(super) struct SubagentPath(pub Vec<Uuid>);
 
 /// Why a slice cannot go on.
-pub(super) enum Halt {
+pub(super) enum SliceExit {
     /// The task has ended or parked, and that is committed.
-    Settled,
+    TaskStopped,
     Abandoned(Refusal),
 }
 
-impl From<Refusal> for Halt {
+impl From<Refusal> for SliceExit {
     fn from(refusal: Refusal) -> Self {
         Self::Abandoned(refusal)
     }
 }
 
-impl Lineage {
-    pub fn is_root(&self) -> bool {
+impl SubagentPath {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Ends the task from any depth, with each open sub-agent closed first.
-    pub fn end(&self, desk: &mut Desk, task: &mut Task, ending: Ending) -> Halt {
+    pub fn end(&self, change: &mut AgentChange, task: &mut Task, ending: TaskEnding) -> SliceExit {
         for subagent_id in self.0.iter().rev() {
-            desk.emit(
+            change.emit(
                 task,
-                Kind::SubagentFinished,
+                EventKind::SubagentFinished,
                 json!({"subagentId": subagent_id, "status": ending.status()}),
             );
         }
-        desk.end(task, ending);
-        Halt::Settled
+        change.end(task, ending);
+        SliceExit::TaskStopped
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> SliceContext<'a> {
     pub async fn slice(
         runtime: &'a Runtime,
         lease: &'a Lease,
@@ -89,9 +89,9 @@ impl<'a> Run<'a> {
     ) -> Result<()> {
         let user = runtime.store.user(agent.user_id).await?;
         let Some(user) = user.filter(|_| !agent.state.deleted) else {
-            let cancel = |desk: &mut Desk, task: &mut Task| {
+            let cancel = |change: &mut AgentChange, task: &mut Task| {
                 if !task.status.is_terminal() {
-                    desk.end(task, Ending::Cancelled);
+                    change.end(task, TaskEnding::Cancelled);
                 }
                 Ok(())
             };
@@ -100,7 +100,7 @@ impl<'a> Run<'a> {
             return Ok(());
         };
 
-        let (task, order) = runtime.store.task(agent.id, task_id).await?;
+        let (task, input) = runtime.store.task(agent.id, task_id).await?;
         let is_first = task.progress.wakes == 0;
         let window = if is_first { agent.config.completion_window } else { task.progress.strategy };
         let (config, grants, strategy) =
@@ -109,37 +109,43 @@ impl<'a> Run<'a> {
             runtime,
             lease,
             task_id,
-            order,
+            input,
             config,
             grants,
             strategy,
             subrequests: 0.into(),
         };
-        let thread = run.thread(
+        let conversation = run.conversation(
             &run.config.model,
-            run.order.text.clone(),
-            run.order.payload.clone(),
-            Lineage::default(),
+            run.input.text.clone(),
+            run.input.payload.clone(),
+            SubagentPath::default(),
         );
 
-        let outcome = run.play(thread, is_first).await;
+        let outcome = run.play(conversation, is_first).await;
         if runtime.sandbox.is_some()
             && runtime.store.task(agent.id, task_id).await?.0.status.is_terminal()
         {
             runtime.discard_workspace(task_id).await;
         }
         match outcome {
-            Ok(()) | Err(Halt::Settled) => Ok(()),
-            Err(Halt::Abandoned(refusal)) => Err(refusal),
+            Ok(()) | Err(SliceExit::TaskStopped) => Ok(()),
+            Err(SliceExit::Abandoned(refusal)) => Err(refusal),
         }
     }
 
-    pub fn thread(&self, model: &str, text: String, payload: Value, lineage: Lineage) -> Thread {
+    pub fn conversation(
+        &self,
+        model: &str,
+        text: String,
+        payload: Value,
+        subagents: SubagentPath,
+    ) -> Conversation {
         let tools = self.grants.offered(
             &self.config,
-            self.order.mode,
+            self.input.mode,
             self.strategy,
-            lineage.0.len(),
+            subagents.0.len(),
             self.runtime.defects,
         );
         let own = format!(
@@ -160,37 +166,44 @@ impl<'a> Run<'a> {
             transcript: Vec::new(),
             tools: schemas,
         };
-        Thread { prompt, tools, lineage, deadline: None }
+        Conversation { prompt, tools, subagents, deadline: None }
     }
 
     /// Commits a change to the task. The change can halt the slice.
     pub async fn commit<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut Desk, &mut Task) -> Result<T, Halt> + Send + 'static,
-    ) -> Result<T, Halt> {
-        let change = |desk: &mut Desk, task: &mut Task| {
+        apply: impl FnOnce(&mut AgentChange, &mut Task) -> Result<T, SliceExit> + Send + 'static,
+    ) -> Result<T, SliceExit> {
+        let apply = |change: &mut AgentChange, task: &mut Task| {
             // A request can cancel a task between the reading of the board and its start.
-            Ok(if task.status.is_terminal() { Err(Halt::Settled) } else { change(desk, task) })
+            Ok(if task.status.is_terminal() {
+                Err(SliceExit::TaskStopped)
+            } else {
+                apply(change, task)
+            })
         };
-        self.runtime.writer.change_task(self.lease, self.task_id, change).await?
+        self.runtime.writer.change_task(self.lease, self.task_id, apply).await?
     }
 
-    async fn play(&self, mut thread: Thread, is_first: bool) -> Result<(), Halt> {
-        let (declaration, strategy) = (is_first.then(|| self.declaration(&thread)), self.strategy);
+    async fn play(&self, mut conversation: Conversation, is_first: bool) -> Result<(), SliceExit> {
+        let (declaration, strategy) =
+            (is_first.then(|| self.declaration(&conversation)), self.strategy);
         let began_at = self
-            .commit(move |desk, task| begin(desk, task, declaration, strategy).map(|()| desk.now))
+            .commit(move |change, task| {
+                begin(change, task, declaration, strategy).map(|()| change.now)
+            })
             .await?;
         if !is_first {
-            thread.prompt.transcript = self.runtime.store.transcript(self.task_id).await?;
-            self.run_tools(&mut thread).await?;
+            conversation.prompt.transcript = self.runtime.store.transcript(self.task_id).await?;
+            self.run_tools(&mut conversation).await?;
         }
 
         let limits = self.config.limits;
         for _ in 0..limits.max_turns_per_slice {
-            let Outcome::Continues { at } = self.turn(&mut thread).await? else {
-                unreachable!("the turn that concludes a task's own thread settles the task")
+            let TurnOutcome::Continues { at } = self.turn(&mut conversation).await? else {
+                unreachable!("the turn that concludes a task's own conversation settles the task")
             };
-            let now = self.run_tools(&mut thread).await?.unwrap_or(at);
+            let now = self.run_tools(&mut conversation).await?.unwrap_or(at);
             if now.ms_since(began_at) >= limits.slice_wall_ms
                 || self.subrequests.load(Relaxed) >= limits.max_subrequests_per_slice
                 || self.runtime.stopping.is_cancelled()
@@ -201,44 +214,44 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn declaration(&self, thread: &Thread) -> Value {
+    fn declaration(&self, conversation: &Conversation) -> Value {
         json!({
             "harness": {"build": BUILD, "sha256": *HARNESS_SHA256},
             "transport": self.runtime.model.transport(),
             "model": self.config.model,
             "strategy": self.strategy,
             "limits": self.config.limits,
-            "grants": thread.tools,
-            "toolSchemaDigest": hex_digest(json!(thread.prompt.tools).to_string()),
+            "grants": conversation.tools,
+            "toolSchemaDigest": hex_digest(json!(conversation.prompt.tools).to_string()),
         })
     }
 }
 
 fn begin(
-    desk: &mut Desk,
+    change: &mut AgentChange,
     task: &mut Task,
     declaration: Option<Value>,
     strategy: Strategy,
-) -> Result<(), Halt> {
-    if task.status == TaskStatus::Queued && !desk.agent.may_wake() {
-        return Err(Halt::Settled);
+) -> Result<(), SliceExit> {
+    if task.status == TaskStatus::Queued && !change.agent.may_wake() {
+        return Err(SliceExit::TaskStopped);
     }
-    desk.start(task);
+    change.start(task);
     if let Some(declaration) = declaration {
         task.progress.strategy = strategy.window;
-        task.progress.wall_start = Some(desk.now);
-        desk.emit(task, Kind::Declared, declaration);
-        desk.emit(task, Kind::TaskStarted, json!({"source": task.source}));
+        task.progress.wall_start = Some(change.now);
+        change.emit(task, EventKind::Declared, declaration);
+        change.emit(task, EventKind::TaskStarted, json!({"source": task.source}));
     }
     if std::mem::take(&mut task.progress.call_in_flight) {
         // Its cost was lost with the node that made it. It was not free, so it is counted.
-        desk.charge(task, Component::Inference, Tally::call(None));
+        change.charge(task, Component::Inference, SpendTally::call(None));
         let error = TaskError::new(
             "call_interrupted",
             "A model call was interrupted, and is made again",
             Value::Null,
         );
-        desk.emit(task, Kind::Error, TaskError { retryable: true, ..*error });
+        change.emit(task, EventKind::Error, TaskError { retryable: true, ..*error });
     }
     Ok(())
 }

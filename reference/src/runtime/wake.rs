@@ -5,9 +5,9 @@ use std::convert::Infallible;
 use uuid::Uuid;
 
 use super::Runtime;
-use super::run::Run;
+use super::run::SliceContext;
 use crate::domain::agent::Agent;
-use crate::domain::desk::Desk;
+use crate::domain::change::AgentChange;
 use crate::domain::refusal::Result;
 use crate::domain::time::{Timestamp, duration_ms};
 use crate::log::Lease;
@@ -19,20 +19,20 @@ impl Runtime {
             Err(lost) = self.keep_lease(lease) => return Err(lost),
         }
         let heads = self.store.queue_heads(lease.agent_id).await?;
-        let release = move |desk: &mut Desk| {
-            heads.iter().for_each(|&(_, ready_at)| desk.agent.state.note_due(ready_at));
-            desk.agent.leased_until = None;
+        let release = move |change: &mut AgentChange| {
+            heads.iter().for_each(|&(_, ready_at)| change.agent.state.note_due(ready_at));
+            change.agent.leased_until = None;
             Ok(())
         };
         self.writer.change(lease, release).await
     }
 
     async fn work(&self, lease: &Lease) -> Result<()> {
-        let Some(agent) = self.writer.change(lease, |desk| Ok(open(desk))).await? else {
+        let Some(agent) = self.writer.change(lease, |change| Ok(open(change))).await? else {
             return Ok(());
         };
         match self.next_task(&agent).await? {
-            Some(task_id) => Run::slice(self, lease, &agent, task_id).await,
+            Some(task_id) => SliceContext::slice(self, lease, &agent, task_id).await,
             None => Ok(()),
         }
     }
@@ -50,8 +50,8 @@ impl Runtime {
         let lease_ms = self.lease_ms;
         loop {
             tokio::time::sleep(duration_ms(lease_ms / 3)).await;
-            let renew = move |desk: &mut Desk| {
-                desk.agent.leased_until = Some(Timestamp::now().plus_ms(lease_ms));
+            let renew = move |change: &mut AgentChange| {
+                change.agent.leased_until = Some(Timestamp::now().plus_ms(lease_ms));
                 Ok(())
             };
             self.writer.change(lease, renew).await?;
@@ -60,15 +60,15 @@ impl Runtime {
 }
 
 /// None if the agent has been paused since it was claimed.
-fn open(desk: &mut Desk) -> Option<Agent> {
-    if !desk.agent.may_wake() {
+fn open(change: &mut AgentChange) -> Option<Agent> {
+    if !change.agent.may_wake() {
         return None;
     }
-    desk.agent.state.wakes += 1;
-    if desk.agent.state.running_task.is_none() {
-        desk.fire_schedules();
+    change.agent.state.wakes += 1;
+    if change.agent.state.running_task.is_none() {
+        change.fire_schedules();
     }
     // The wake reads the board before it ends. Work that is sent after this point sets the field again.
-    desk.agent.state.board_due = None;
-    Some(desk.agent.clone())
+    change.agent.state.board_due = None;
+    Some(change.agent.clone())
 }

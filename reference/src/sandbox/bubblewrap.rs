@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use tokio::fs;
 use uuid::Uuid;
 
-use super::{Command, Output, Sandbox, mounts, process};
+use super::{CommandOutput, Sandbox, SandboxCommand, mounts, process};
 use crate::domain::KB;
 
 const WORKSPACE: &str = "/workspace";
@@ -35,10 +35,10 @@ pub struct Bubblewrap {
 
 impl Bubblewrap {
     pub async fn open(folder: &Path, private: Vec<PathBuf>) -> anyhow::Result<Self> {
-        Self::showing(mounts::SYSTEM, folder, private).await
+        Self::with_system(mounts::SYSTEM, folder, private).await
     }
 
-    async fn showing(
+    async fn with_system(
         system: &[&str],
         folder: &Path,
         mut private: Vec<PathBuf>,
@@ -51,7 +51,7 @@ impl Bubblewrap {
             mounts: mounts::read_only(system, &private)?,
             user: (fs::metadata("/proc/self").await?.uid() == 0).then_some(NOBODY),
         };
-        sandbox.rehearse().await.with_context(|| {
+        sandbox.self_test().await.with_context(|| {
             let as_root = ", and as root a folder that the user `nobody` can reach";
             format!(
                 "the sandbox cannot confine a command. It needs `bwrap` 0.8 or later on the PATH, \
@@ -62,18 +62,18 @@ impl Bubblewrap {
         Ok(sandbox)
     }
 
-    async fn rehearse(&self) -> anyhow::Result<()> {
+    async fn self_test(&self) -> anyhow::Result<()> {
         let task_id = Uuid::new_v4();
-        let outcome = self.chore(task_id, "touch file").await;
+        let outcome = self.run_script(task_id, "touch file").await;
         let discarded = self.discard(task_id).await;
-        let Output { exit_code, stderr, .. } = outcome?;
+        let CommandOutput { exit_code, stderr, .. } = outcome?;
         ensure!(exit_code == Some(0), "{}", String::from_utf8_lossy(&stderr).trim());
         Ok(discarded?)
     }
 
-    async fn chore(&self, task_id: Uuid, script: &str) -> io::Result<Output> {
+    async fn run_script(&self, task_id: Uuid, script: &str) -> io::Result<CommandOutput> {
         let (argv, timeout) = (&["bash", "-c", script], Duration::from_secs(60));
-        self.run(task_id, Command { argv, stdin: b"", timeout, max_output_bytes: KB }).await
+        self.run(task_id, SandboxCommand { argv, stdin: b"", timeout, max_output_bytes: KB }).await
     }
 
     fn workspace(&self, task_id: Uuid) -> PathBuf {
@@ -83,7 +83,7 @@ impl Bubblewrap {
 
 #[async_trait]
 impl Sandbox for Bubblewrap {
-    async fn run(&self, task_id: Uuid, command: Command<'_>) -> io::Result<Output> {
+    async fn run(&self, task_id: Uuid, command: SandboxCommand<'_>) -> io::Result<CommandOutput> {
         let workspace = self.workspace(task_id);
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&workspace).await?;
         chown(&workspace, self.user, self.user)?;
@@ -103,7 +103,7 @@ impl Sandbox for Bubblewrap {
         let mut removed = fs::remove_dir(&workspace).await;
         if removed.as_ref().is_err_and(|error| error.kind() == ErrorKind::DirectoryNotEmpty) {
             // From inside, so that the server never walks a tree that a model made.
-            self.chore(task_id, "chmod -R u+rwx .; find . -mindepth 1 -delete").await?;
+            self.run_script(task_id, "chmod -R u+rwx .; find . -mindepth 1 -delete").await?;
             removed = fs::remove_dir(&workspace).await;
         }
         removed
@@ -131,11 +131,11 @@ mod tests {
         }
         let system = [mounts::SYSTEM, &[share.to_str().unwrap(), link.to_str().unwrap()]].concat();
         let private = vec![link.join("data/files"), share.join("data")];
-        let sandbox = Bubblewrap::showing(&system, &share.join("work"), private).await.unwrap();
-        sandbox.chore(Uuid::new_v4(), "touch of-another-task").await.unwrap();
+        let sandbox = Bubblewrap::with_system(&system, &share.join("work"), private).await.unwrap();
+        sandbox.run_script(Uuid::new_v4(), "touch of-another-task").await.unwrap();
 
         let list = format!("cd {} && find . -type f | sort", root.path().display());
-        let seen = sandbox.chore(Uuid::new_v4(), &list).await.unwrap();
+        let seen = sandbox.run_script(Uuid::new_v4(), &list).await.unwrap();
 
         assert_eq!(String::from_utf8(seen.stdout).unwrap(), "./link/public\n./share/public\n");
     }
@@ -154,11 +154,11 @@ mod tests {
         let detached = "setsid flock lock sh -c 'touch began; sleep 100' & sleep 100";
 
         tokio::select! {
-            output = sandbox.chore(task_id, detached) => panic!("it ended by itself: {output:?}"),
+            output = sandbox.run_script(task_id, detached) => panic!("it ended by itself: {output:?}"),
             () = began => {}
         }
 
-        let locked = sandbox.chore(task_id, "flock --timeout 20 lock true").await.unwrap();
+        let locked = sandbox.run_script(task_id, "flock --timeout 20 lock true").await.unwrap();
         assert_eq!(locked.exit_code, Some(0));
     }
 }

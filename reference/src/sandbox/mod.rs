@@ -30,13 +30,13 @@ pub async fn open(_: &Path, _: Vec<PathBuf>) -> anyhow::Result<Arc<dyn Sandbox>>
 pub trait Sandbox: Send + Sync {
     /// Runs a command in the task's workspace, which is made on first use. An error means that it could
     /// not be confined, and so did not run. Dropping the future ends the command.
-    async fn run(&self, task_id: Uuid, command: Command<'_>) -> io::Result<Output>;
+    async fn run(&self, task_id: Uuid, command: SandboxCommand<'_>) -> io::Result<CommandOutput>;
 
     /// Deletes the task's workspace, if it has one.
     async fn discard(&self, task_id: Uuid) -> io::Result<()>;
 }
 
-pub struct Command<'a> {
+pub struct SandboxCommand<'a> {
     /// A program inside the sandbox, and its arguments.
     pub argv: &'a [&'a str],
     pub stdin: &'a [u8],
@@ -46,7 +46,7 @@ pub struct Command<'a> {
 }
 
 #[derive(Debug)]
-pub struct Output {
+pub struct CommandOutput {
     /// None if it ran out of time.
     pub exit_code: Option<i32>,
     pub stdout: Vec<u8>,

@@ -9,10 +9,10 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::{Command, Output};
+use super::{CommandOutput, SandboxCommand};
 
 /// For the kernel to build a sandbox, or to take one down.
-const PATIENCE: Duration = Duration::from_secs(20);
+const SETUP_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The sandbox's first process, whose death ends all the others. It drops inherited descriptors, limits a
 /// file to 64 MB, a process to 2 GB and their number to 128. Then it writes one byte, which tells a command
@@ -29,8 +29,8 @@ exit
 pub(super) async fn run(
     mut bwrap: tokio::process::Command,
     user: Option<u32>,
-    command: Command<'_>,
-) -> io::Result<Output> {
+    command: SandboxCommand<'_>,
+) -> io::Result<CommandOutput> {
     bwrap.args(["--", "bash", "-c", INIT, "sandbox"]).args(command.argv);
     bwrap.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(user) = user {
@@ -48,7 +48,7 @@ pub(super) async fn run(
     }
 
     let most = command.max_output_bytes;
-    if timeout(PATIENCE, stdout.read_u8()).await?.is_err() {
+    if timeout(SETUP_TIMEOUT, stdout.read_u8()).await?.is_err() {
         let (complaint, _) = read_at_most(stderr, most).await?;
         return Err(io::Error::other(String::from_utf8_lossy(&complaint).trim().to_owned()));
     }
@@ -67,8 +67,8 @@ pub(super) async fn run(
         tokio::try_join!(feed, wait, read_at_most(stdout, most), read_at_most(stderr, most))
     };
     let ((), exit_code, (stdout, more_stdout), (stderr, more_stderr)) =
-        timeout(command.timeout + PATIENCE, all).await??;
-    Ok(Output { exit_code, stdout, stderr, is_truncated: more_stdout || more_stderr })
+        timeout(command.timeout + SETUP_TIMEOUT, all).await??;
+    Ok(CommandOutput { exit_code, stdout, stderr, is_truncated: more_stdout || more_stderr })
 }
 
 /// Also says whether there was more. That is read and dropped, so that the command is not held up.

@@ -85,7 +85,11 @@ impl Sink {
     }
 
     /// Keeps an artifact under a key of its own, where no upload URL can overwrite it.
-    pub async fn keep(&self, deliverable: &mut Deliverable, artifact: Bytes) -> Result<()> {
+    pub async fn store_artifact(
+        &self,
+        deliverable: &mut Deliverable,
+        artifact: Bytes,
+    ) -> Result<()> {
         let manifest = &mut deliverable.manifest;
         let key = format!("{}/artifacts/{}", manifest.agent_id, manifest.id);
         self.put(&key, artifact).await?;

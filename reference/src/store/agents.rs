@@ -119,7 +119,7 @@ impl Store {
             sql!("SELECT t.status, COUNT(*) FROM agents t JOIN users u ON u.id = t.user_id")
                 .then(scope.clause())
                 .then(sql!("GROUP BY t.status"));
-        let counts = self.readers.all(select, |row| Ok((row.word()?, row.unsigned()?))).await?;
+        let counts = self.readers.all(select, |row| Ok((row.variant()?, row.unsigned()?))).await?;
         Ok(counts.into_iter().collect())
     }
 }
@@ -156,7 +156,7 @@ impl Transaction {
 
     /// Removes all of a deleted agent but its tasks and spend records, and cancels its waiting work. A long
     /// queue would hold up the writer, so the agent goes on waking until these calls have emptied it.
-    pub async fn clear_out_agent(&mut self, id: Uuid) -> Result<()> {
+    pub async fn purge_agent(&mut self, id: Uuid) -> Result<()> {
         let removals = ["DELETE FROM chunks", "DELETE FROM deliverables", "DELETE FROM hooks"];
         let mut statements: Vec<_> =
             removals.map(|delete| sql!(delete).then(sql!("WHERE agent_id = ?", id))).into();

@@ -10,10 +10,10 @@ use strum::VariantArray;
 use uuid::Uuid;
 
 use super::sql::{Statement, sql};
-use super::tasks::{SELECT, WITH_ORDER, read_with_order};
+use super::tasks::{SELECT, WITH_INPUT, read_with_input};
 use super::{Cursor, Listing, Paging, Store, Transaction};
 use crate::domain::refusal::Result;
-use crate::domain::task::{Order, Priority, Source, Task, TaskStatus};
+use crate::domain::task::{Priority, Source, Task, TaskInput, TaskStatus};
 use crate::domain::time::Timestamp;
 
 #[derive(Clone, Copy, Debug)]
@@ -64,13 +64,13 @@ impl Store {
         agent_id: Uuid,
         filter: TaskFilter,
         paging: Paging,
-    ) -> Result<Listing<(Task, Arc<Order>)>> {
+    ) -> Result<Listing<(Task, Arc<TaskInput>)>> {
         let select = sql!(SELECT)
-            .then(sql!(WITH_ORDER))
+            .then(sql!(WITH_INPUT))
             .then(sql!("WHERE t.id IN ("))
             .then(filter.page_of_ids(agent_id, paging))
             .then(sql!(") ORDER BY t.created_at DESC, t.id DESC"));
-        let tasks = self.readers.all(select, read_with_order).await?;
+        let tasks = self.readers.all(select, read_with_input).await?;
         Ok(paging.listing(tasks, |(task, _)| Cursor(task.created_at, task.id)))
     }
 

@@ -116,7 +116,7 @@ impl Row {
         Ok(self.get::<Option<i64>>()?.map(Timestamp::from_millis))
     }
 
-    pub fn word<T: FromStr<Err = strum::ParseError>>(&mut self) -> Result<T> {
+    pub fn variant<T: FromStr<Err = strum::ParseError>>(&mut self) -> Result<T> {
         Ok(self.get::<&str>()?.parse().map_err(corrupt)?)
     }
 

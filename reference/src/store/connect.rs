@@ -13,7 +13,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{ConnectOptions, Connection, PgConnection, SqlStr};
 
 use super::Store;
-use super::memo::Memo;
+use super::lookup_cache::LookupCache;
 use super::sql::Pool;
 
 /// In order. A released migration is never edited: databases hold its checksum.
@@ -58,9 +58,9 @@ impl Store {
             readers,
             writers,
             file_lock,
-            callers: Memo::new(is_exclusive),
-            users: Memo::new(is_exclusive),
-            owners: Memo::new(is_exclusive),
+            callers: LookupCache::new(is_exclusive),
+            users: LookupCache::new(is_exclusive),
+            owners: LookupCache::new(is_exclusive),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Reading deliverables. They are written as records of a change.
+//! Reading deliverables. They are written as part of a change.
 
 use uuid::Uuid;
 

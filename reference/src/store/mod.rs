@@ -10,10 +10,10 @@ mod hooks;
 mod keys;
 mod kits;
 mod leases;
-mod memo;
+mod lookup_cache;
+mod new_rows;
 mod outbox;
 mod paging;
-mod records;
 mod spend;
 mod sql;
 mod tasks;
@@ -30,10 +30,10 @@ pub use self::chunks::ChunkSummary;
 pub use self::connect::Database;
 pub use self::hooks::Hook;
 pub use self::leases::Claim;
-use self::memo::Memo;
-pub use self::outbox::Parcel;
+use self::lookup_cache::LookupCache;
+pub use self::new_rows::Inserted;
+pub use self::outbox::OutboxEntry;
 pub use self::paging::{Cursor, Listing, Paging};
-pub use self::records::Recorded;
 use self::sql::Pool;
 pub use self::sql::Transaction;
 use crate::domain::refusal::Result;
@@ -45,10 +45,10 @@ pub struct Store {
     writers: Pool,
     /// Held for as long as a SQLite file is open, to keep other processes out.
     file_lock: Option<File>,
-    callers: Memo<Digest, Caller>,
-    users: Memo<Uuid, Arc<User>>,
+    callers: LookupCache<Digest, Caller>,
+    users: LookupCache<Uuid, Arc<User>>,
     /// The child project of each agent.
-    owners: Memo<Uuid, Uuid>,
+    owners: LookupCache<Uuid, Uuid>,
 }
 
 impl Store {

@@ -10,7 +10,7 @@ use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
 
 /// One notification on its way to one subscriber.
-pub struct Parcel {
+pub struct OutboxEntry {
     notification_id: Uuid,
     subscription_id: Uuid,
     /// Counts the attempt that it was claimed for.
@@ -45,8 +45,12 @@ impl Store {
         Ok(self.writers.execute(delete).await? > 0)
     }
 
-    /// A claimed parcel comes due again at `until`, in case its courier dies.
-    pub async fn claim_due_parcels(&self, until: Timestamp, most: usize) -> Result<Vec<Parcel>> {
+    /// A claimed entry comes due again at `until`, in case its sender dies.
+    pub async fn claim_due_outbox_entries(
+        &self,
+        until: Timestamp,
+        most: usize,
+    ) -> Result<Vec<OutboxEntry>> {
         let claim = sql!(
             "WITH due AS MATERIALIZED (SELECT notification_id, subscription_id FROM outbox
                  WHERE due_at <= ? ORDER BY due_at LIMIT ? {FOR UPDATE SKIP LOCKED})
@@ -58,7 +62,7 @@ impl Store {
             until,
         );
         let read = |row: &mut Row| {
-            Ok(Parcel {
+            Ok(OutboxEntry {
                 notification_id: row.get()?,
                 subscription_id: row.get()?,
                 attempts: row.unsigned()?,
@@ -69,27 +73,31 @@ impl Store {
         self.writers.all(claim, read).await
     }
 
-    pub async fn next_parcel_due(&self) -> Result<Option<Timestamp>> {
+    pub async fn next_outbox_entry_due(&self) -> Result<Option<Timestamp>> {
         self.readers
             .first(sql!("SELECT due_at FROM outbox ORDER BY due_at LIMIT 1"), Row::time)
             .await
     }
 
     /// None if it has been deleted since.
-    pub async fn addressee(&self, parcel: &Parcel) -> Result<Option<Subscription>> {
+    pub async fn subscription_of(&self, entry: &OutboxEntry) -> Result<Option<Subscription>> {
         let select =
-            sql!("SELECT subscription FROM subscriptions WHERE id = ?", parcel.subscription_id);
+            sql!("SELECT subscription FROM subscriptions WHERE id = ?", entry.subscription_id);
         self.readers.first(select, Row::json).await
     }
 
-    /// Sets the time of the next attempt, or with none takes the parcel out of the outbox.
-    pub async fn settle_parcel(&self, parcel: &Parcel, retry_at: Option<Timestamp>) -> Result<()> {
+    /// Sets the time of the next attempt, or with none takes the entry out of the outbox.
+    pub async fn finish_attempt(
+        &self,
+        entry: &OutboxEntry,
+        retry_at: Option<Timestamp>,
+    ) -> Result<()> {
         let action = retry_at
             .map_or(sql!("DELETE FROM outbox"), |at| sql!("UPDATE outbox SET due_at = ?", at));
         let which = sql!(
             "WHERE notification_id = ? AND subscription_id = ?",
-            parcel.notification_id,
-            parcel.subscription_id
+            entry.notification_id,
+            entry.subscription_id
         );
         self.writers.execute(action.then(which)).await.map(drop)
     }

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::Store;
 use super::columns::Row;
 use super::sql::sql;
-use crate::domain::meter::{Component, Tally};
+use crate::domain::meter::{Component, SpendTally};
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
@@ -21,20 +21,23 @@ impl Store {
         &self,
         agent_id: Uuid,
         since: Timestamp,
-    ) -> Result<Vec<(Uuid, Component, Tally)>> {
+    ) -> Result<Vec<(Uuid, Component, SpendTally)>> {
         let which = sql!("WHERE agent_id = ? AND charged_at >= ?", agent_id, since);
         self.readers.all(sql!(SELECT).then(which).then(sql!(GROUP)), read).await
     }
 
-    pub async fn spend_of_task(&self, task_id: Uuid) -> Result<Vec<(Uuid, Component, Tally)>> {
+    pub async fn spend_of_task(&self, task_id: Uuid) -> Result<Vec<(Uuid, Component, SpendTally)>> {
         let which = sql!("WHERE task_id = ?", task_id);
         self.readers.all(sql!(SELECT).then(which).then(sql!(GROUP)), read).await
     }
 }
 
-fn read(row: &mut Row) -> Result<(Uuid, Component, Tally)> {
-    let (task_id, component) = (row.get()?, row.word()?);
-    let tally =
-        Tally { micro_usd: MicroUsd(row.get()?), calls: row.get()?, unpriced_calls: row.get()? };
+fn read(row: &mut Row) -> Result<(Uuid, Component, SpendTally)> {
+    let (task_id, component) = (row.get()?, row.variant()?);
+    let tally = SpendTally {
+        micro_usd: MicroUsd(row.get()?),
+        calls: row.get()?,
+        unpriced_calls: row.get()?,
+    };
     Ok((task_id, component, tally))
 }

@@ -10,17 +10,17 @@ use super::sql::sql;
 use super::{Store, Transaction};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::Digest;
-use crate::domain::task::{Order, Task};
+use crate::domain::task::{Task, TaskInput};
 
 use crate::domain::transcript::Message;
 
-pub(super) const WITH_ORDER: &str = ", o.request FROM tasks t JOIN orders o ON o.task_id = t.id";
+pub(super) const WITH_INPUT: &str = ", o.request FROM tasks t JOIN orders o ON o.task_id = t.id";
 pub(super) const SELECT: &str = "SELECT t.id, t.agent_id, t.status, t.source, t.priority, t.created_at, t.ready_at, t.key_digest, t.progress";
 
 impl Store {
-    pub async fn task(&self, agent_id: Uuid, id: Uuid) -> Result<(Task, Arc<Order>)> {
-        let which = sql!(WITH_ORDER).then(sql!("WHERE t.id = ? AND t.agent_id = ?", id, agent_id));
-        let task = self.readers.first(sql!(SELECT).then(which), read_with_order).await?;
+    pub async fn task(&self, agent_id: Uuid, id: Uuid) -> Result<(Task, Arc<TaskInput>)> {
+        let which = sql!(WITH_INPUT).then(sql!("WHERE t.id = ? AND t.agent_id = ?", id, agent_id));
+        let task = self.readers.first(sql!(SELECT).then(which), read_with_input).await?;
         task.ok_or_else(|| Refusal::not_found("task"))
     }
 
@@ -45,7 +45,11 @@ impl Transaction {
         self.all_of(sql!(SELECT).then(sql!(join)).for_rows(rows), read).await
     }
 
-    pub async fn insert_tasks(&mut self, tasks: &[(&Task, &Order)], is_filed: bool) -> Result<()> {
+    pub async fn insert_tasks(
+        &mut self,
+        tasks: &[(&Task, &TaskInput)],
+        is_filed: bool,
+    ) -> Result<()> {
         let insert = sql!(
             "INSERT INTO tasks (id, agent_id, status, source, priority, created_at, ready_at, key_digest, is_filed, progress)
              VALUES …"
@@ -60,8 +64,8 @@ impl Transaction {
                 progress
             ]
         }));
-        let orders = tasks.iter().map(|&(task, order)| row![task.id, json(order)]);
-        statements.extend(sql!("INSERT INTO orders (task_id, request) VALUES …").for_rows(orders));
+        let inputs = tasks.iter().map(|&(task, input)| row![task.id, json(input)]);
+        statements.extend(sql!("INSERT INTO orders (task_id, request) VALUES …").for_rows(inputs));
         self.execute_all(statements).await.map(drop)
     }
 
@@ -94,9 +98,9 @@ fn read(row: &mut Row) -> Result<Task> {
     Ok(Task {
         id: row.get()?,
         agent_id: row.get()?,
-        status: row.word()?,
-        source: row.word()?,
-        priority: row.word()?,
+        status: row.variant()?,
+        source: row.variant()?,
+        priority: row.variant()?,
         created_at: row.time()?,
         ready_at: row.time()?,
         key_digest: row
@@ -108,6 +112,6 @@ fn read(row: &mut Row) -> Result<Task> {
     })
 }
 
-pub(super) fn read_with_order(row: &mut Row) -> Result<(Task, Arc<Order>)> {
+pub(super) fn read_with_input(row: &mut Row) -> Result<(Task, Arc<TaskInput>)> {
     Ok((read(row)?, row.json()?))
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use agents_reference::Defects;
 use agents_reference::internals::{
-    Agent, Claim, Drafts, Filter, Kind, Lease, Logs, Store, Timestamp, Until, Writer,
+    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Timestamp,
+    Writer,
 };
 use futures_util::StreamExt;
 use proptest::collection::vec;
@@ -20,7 +21,7 @@ use crate::support::{TestDatabase, apply, json, new_agent, on_both_databases};
 
 const RETAINED: usize = 20_000;
 const LOGS: usize = 2;
-const KINDS: [Kind; 3] = [Kind::TextDelta, Kind::Usage, Kind::Error];
+const KINDS: [EventKind; 3] = [EventKind::TextDelta, EventKind::Usage, EventKind::Error];
 /// The first two share a bit in a chunk's summary of its tasks.
 const TASKS: [u128; 3] = [1, 65, 2];
 /// Less than one full log, so that chunks are evicted and read back.
@@ -29,7 +30,7 @@ const CACHE_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 struct Event {
     seq: u64,
-    kind: Kind,
+    kind: EventKind,
     task_id: Uuid,
     data: String,
 }
@@ -37,7 +38,7 @@ struct Event {
 #[derive(Clone, Debug)]
 struct Burst {
     log: usize,
-    kind: Kind,
+    kind: EventKind,
     task: u128,
     count: usize,
     bytes: usize,
@@ -48,7 +49,7 @@ struct Query {
     log: usize,
     /// How far behind the head the reader resumes.
     behind: usize,
-    kind: Option<Kind>,
+    kind: Option<EventKind>,
     task: Option<u128>,
 }
 
@@ -138,7 +139,7 @@ impl Rig {
     async fn commit(&mut self, bursts: impl IntoIterator<Item = Burst>) {
         for Burst { log, kind, task, count, bytes } in bursts {
             let (task_id, model) = (Uuid::from_u128(task), &mut self.model[log]);
-            let mut drafts = Drafts::new(task_id, Timestamp::now());
+            let mut drafts = EventDrafts::new(task_id, Timestamp::now());
             for _ in 0..count {
                 let seq = model.len() as u64 + 1;
                 let data = format!("{seq},\n\"é{}", "x".repeat(bytes));
@@ -151,12 +152,12 @@ impl Rig {
     }
 
     /// Where the reader resumes, its filter, whether it has fallen below the floor, and all that it should get.
-    fn expect(&self, query: &Query) -> (u64, Filter, bool, impl Iterator<Item = &Event>) {
+    fn expect(&self, query: &Query) -> (u64, EventFilter, bool, impl Iterator<Item = &Event>) {
         let model = &self.model[query.log];
         let (after, trimmed) =
             (model.len().saturating_sub(query.behind), model.len().saturating_sub(RETAINED));
         let (kind, task) = (query.kind, query.task.map(Uuid::from_u128));
-        let filter = kind.map_or(Filter::ALL, |kind| Filter::ALL.of_kind(kind));
+        let filter = kind.map_or(EventFilter::ALL, |kind| EventFilter::ALL.of_kind(kind));
         let filter = task.map_or(filter, |task| filter.of_task(task));
         let matches = move |event: &&Event| {
             kind.is_none_or(|kind| kind == event.kind)
@@ -191,7 +192,7 @@ impl Rig {
             self.leases[query.log].agent_id,
             after,
             filter,
-            Until::CaughtUp,
+            FollowUntil::CaughtUp,
         );
         let text =
             String::from_utf8(frames.await.unwrap().collect::<Vec<_>>().await.concat()).unwrap();
@@ -237,7 +238,7 @@ async fn the_log_matches_its_model_through_appends_trims_filters_restarts_and_re
 #[tokio::test]
 async fn a_quiet_log_keeps_its_tail_when_busy_ones_roll_the_journal_over() {
     const BUSY_LOGS: usize = 32;
-    let burst = |log, bytes| Burst { log, kind: Kind::TextDelta, task: 1, count: 1, bytes };
+    let burst = |log, bytes| Burst { log, kind: EventKind::TextDelta, task: 1, count: 1, bytes };
     let mut rig = Rig::new(TestDatabase::sqlite(), BUSY_LOGS + 1).await;
     rig.commit([burst(0, 10)]).await;
     // The first of each pair goes to the journal, and the second seals it into a chunk: 33 MB in all.

@@ -11,13 +11,13 @@ use uuid::Uuid;
 use crate::api::App;
 use crate::domain::agent::{Agent, AgentStatus, BlockedReason};
 use crate::domain::budget::Budget;
-use crate::domain::config::Config;
+use crate::domain::config::AgentConfig;
 use crate::domain::defect::Defect;
 use crate::domain::limits::Limits;
 use crate::domain::schedule::Schedule;
 use crate::domain::tenant::User;
 use crate::domain::time::Timestamp;
-use crate::domain::tools::{Grants, SandboxMode, Toggle, Unavailable};
+use crate::domain::tools::{SandboxMode, Toggle, ToolGrants, Unavailable};
 use crate::domain::window::Window;
 
 #[derive(Serialize, JsonSchema)]
@@ -71,7 +71,7 @@ impl AgentView {
         let wakes_are_live = !app.exhibits(Defect::WakeFieldsFrozen);
         let blocked_reason = agent.blocked_reason().filter(|_| status_is_live);
         let grants = app.grants(user);
-        let config = Config::clone(&agent.config);
+        let config = AgentConfig::clone(&agent.config);
         Self {
             id: agent.id,
             tenant_user_id: agent.user_id,
@@ -104,7 +104,7 @@ impl AgentView {
 }
 
 impl ToolView {
-    fn new(agent: &Agent, grants: Grants, toggle: Toggle) -> Self {
+    fn new(agent: &Agent, grants: ToolGrants, toggle: Toggle) -> Self {
         if let (Toggle::Sandbox, Some(workspace)) = (toggle, &agent.state.pinned_workspace) {
             return Self {
                 requested: json!(workspace),

@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::agent_view::AgentView;
-use crate::api::access::{Gated, Target};
+use crate::api::access::{AgentsEnabled, TargetAgent};
 use crate::api::routes::Routes;
-use crate::api::wire::{Deleted, List, PageQuery, Params, Patch, Unchecked};
-use crate::api::{App, State};
+use crate::api::wire::{Deleted, List, PageQuery, Patch, Query, Unchecked};
+use crate::api::{App, AppState};
 use crate::domain::agent::{Agent, AgentStatus};
-use crate::domain::config::Config;
+use crate::domain::change::AgentChange;
+use crate::domain::config::AgentConfig;
 use crate::domain::defect::Defect;
-use crate::domain::desk::Desk;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::Timestamp;
 use crate::domain::tools::SandboxMode;
@@ -27,7 +27,7 @@ use crate::store::AgentFilter;
 pub fn add(routes: &mut Routes) {
     routes
         .add(Method::POST, "", create, "Create an agent")
-        .body::<Config>()
+        .body::<AgentConfig>()
         .answers::<OneAgent>(201);
     routes
         .add(Method::GET, "", list, "List agents")
@@ -54,9 +54,9 @@ struct AgentQuery {
     page: PageQuery,
 }
 
-/// Any of the fields of [`Config`], and `paused`.
+/// Any of the fields of [`AgentConfig`], and `paused`.
 #[derive(Deserialize)]
-struct AgentPatch(Patch<Config>);
+struct AgentPatch(Patch<AgentConfig>);
 
 impl JsonSchema for AgentPatch {
     fn schema_name() -> Cow<'static, str> {
@@ -64,7 +64,7 @@ impl JsonSchema for AgentPatch {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let mut schema = Patch::<Config>::json_schema(generator);
+        let mut schema = Patch::<AgentConfig>::json_schema(generator);
         if let Some(fields) = schema.get_mut("properties") {
             fields["paused"] = json!({"type": "boolean"});
             fields["budget"]["properties"]["period_start"] =
@@ -75,16 +75,16 @@ impl JsonSchema for AgentPatch {
 }
 
 async fn create(
-    app: State,
-    Gated(subject): Gated,
+    app: AppState,
+    AgentsEnabled(auth): AgentsEnabled,
     mut body: Unchecked,
 ) -> Result<(StatusCode, Json<OneAgent>)> {
-    let user = subject.user.ok_or_else(|| {
+    let user = auth.user.ok_or_else(|| {
         Refusal::invalid("user_id", "is required: an agent belongs to a child project")
             .hint("Address /v1/users/:user_id/agents, or send the X-Naive-User-Id header")
     })?;
     let pinned_workspace = misread_tools(&app, &mut body.0);
-    let config: Config = body.check()?;
+    let config: AgentConfig = body.check()?;
     config.validate(user.conditions.now())?;
 
     let mut agent = Agent::new(&user, config);
@@ -97,9 +97,9 @@ async fn create(
 }
 
 async fn list(
-    app: State,
-    Gated(subject): Gated,
-    Params(query): Params<AgentQuery>,
+    app: AppState,
+    AgentsEnabled(auth): AgentsEnabled,
+    Query(query): Query<AgentQuery>,
 ) -> Result<Json<List<AgentView>>> {
     let mut filter = AgentFilter { status: query.status, paused: query.paused };
     if app.exhibits(Defect::AgentStatusFrozen) {
@@ -110,7 +110,7 @@ async fn list(
             .map(|_| AgentStatus::Stopped);
     }
     let mut listing =
-        app.store.agents(subject.scope(), filter, query.page.paging(app.defects)?).await?;
+        app.store.agents(auth.scope(), filter, query.page.paging(app.defects)?).await?;
 
     let mut users = HashMap::new();
     for agent in &listing.items {
@@ -122,22 +122,22 @@ async fn list(
     Ok(List::answer(listing, |agent| AgentView::new(&app, &users[&agent.user_id], &agent)))
 }
 
-async fn read(app: State, target: Target) -> Result<Json<OneAgent>> {
+async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneAgent>> {
     let agent = app.store.agent(target.agent_id).await?;
     Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
 }
 
-async fn update(app: State, target: Target, mut body: Unchecked) -> Result<Json<OneAgent>> {
+async fn update(app: AppState, target: TargetAgent, mut body: Unchecked) -> Result<Json<OneAgent>> {
     let pinned_workspace = misread_tools(&app, &mut body.0);
     let patch: AgentPatch = body.check()?;
-    let change = move |desk: &mut Desk| {
+    let apply = move |change: &mut AgentChange| {
         if patch.0.fields.get("tools").is_some_and(|tools| tools.get("sandbox").is_some()) {
-            desk.agent.state.pinned_workspace = pinned_workspace;
+            change.agent.state.pinned_workspace = pinned_workspace;
         }
-        patch.apply(&mut desk.agent, desk.now)?;
-        Ok(desk.agent.clone())
+        patch.apply(&mut change.agent, change.now)?;
+        Ok(change.agent.clone())
     };
-    let agent = app.writer.change(target.agent_id, change).await?;
+    let agent = app.writer.change(target.agent_id, apply).await?;
     Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
 }
 
@@ -175,7 +175,7 @@ impl AgentPatch {
     }
 }
 
-async fn delete(app: State, target: Target) -> Result<Json<Deleted>> {
+async fn delete(app: AppState, target: TargetAgent) -> Result<Json<Deleted>> {
     delete_agent(&app, target.agent_id).await?;
     Ok(Deleted::answer(target.agent_id))
 }
@@ -183,8 +183,8 @@ async fn delete(app: State, target: Target) -> Result<Json<Deleted>> {
 pub(super) async fn delete_agent(app: &App, agent_id: Uuid) -> Result<()> {
     let with_workspaces =
         if app.sandbox.is_some() { app.store.suspended_tasks(agent_id).await? } else { Vec::new() };
-    let delete = |desk: &mut Desk| {
-        desk.agent.delete();
+    let delete = |change: &mut AgentChange| {
+        change.agent.delete();
         Ok(())
     };
     app.writer.change(agent_id, delete).await?;

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::api::access::{Admin, Subject};
+use crate::api::access::{Admin, Authenticated};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Patch};
-use crate::api::{App, State};
+use crate::api::{App, AppState};
+use crate::domain::change::AgentChange;
 use crate::domain::conditions::Conditions;
-use crate::domain::desk::Desk;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::{DAY_MS, Timestamp};
 
@@ -92,25 +92,25 @@ struct Unconfigured {
     configured: bool,
 }
 
-async fn describe(app: State, _: Admin) -> Json<Description> {
+async fn describe(app: AppState, _: Admin) -> Json<Description> {
     Json(Description { model: ModelDescription { simulated: app.model.is_simulated() } })
 }
 
-async fn read(Admin(subject): Admin) -> Result<Json<ConditionsView>> {
-    Ok(ConditionsView::answer(subject.named_user()?.conditions.clone()))
+async fn read(Admin(auth): Admin) -> Result<Json<ConditionsView>> {
+    Ok(ConditionsView::answer(auth.named_user()?.conditions.clone()))
 }
 
 async fn update(
-    app: State,
-    Admin(subject): Admin,
+    app: AppState,
+    Admin(auth): Admin,
     Body(patch): Body<Patch<Conditions>>,
 ) -> Result<Json<ConditionsView>> {
-    change(&app, &subject, |conditions| patch.onto(conditions)).await
+    change_conditions(&app, &auth, |conditions| patch.onto(conditions)).await
 }
 
 async fn advance(
-    app: State,
-    Admin(subject): Admin,
+    app: AppState,
+    Admin(auth): Admin,
     Body(by): Body<Advance>,
 ) -> Result<Json<ConditionsView>> {
     let advance = |conditions: &Conditions| match conditions.clock_offset_ms + by.advance_ms {
@@ -122,24 +122,24 @@ async fn advance(
             "would move the clock by more than 100 years in all",
         )),
     };
-    change(&app, &subject, advance).await
+    change_conditions(&app, &auth, advance).await
 }
 
-async fn change(
+async fn change_conditions(
     app: &App,
-    subject: &Subject,
-    change: impl FnOnce(&Conditions) -> Result<Conditions>,
+    auth: &Authenticated,
+    edit: impl FnOnce(&Conditions) -> Result<Conditions>,
 ) -> Result<Json<ConditionsView>> {
-    let user_id = subject.named_user()?.id;
+    let user_id = auth.named_user()?.id;
     let user = app
         .store
         .update_user(user_id, |user| {
-            change(&user.conditions).map(|changed| user.conditions = changed)
+            edit(&user.conditions).map(|changed| user.conditions = changed)
         })
         .await?;
     for agent_id in app.store.agent_ids(user_id).await? {
-        let rearm = |desk: &mut Desk| {
-            desk.must_rearm = true;
+        let rearm = |change: &mut AgentChange| {
+            change.must_rearm = true;
             Ok(())
         };
         app.writer.change(agent_id, rearm).await.or_else(Refusal::unless_gone)?;
@@ -147,16 +147,16 @@ async fn change(
     Ok(ConditionsView::answer(user.conditions))
 }
 
-async fn mint_key(app: State, Admin(subject): Admin) -> Result<(StatusCode, Json<SealedKey>)> {
-    let key = app.store.mint_sealed_key(subject.caller, subject.named_user()?.id).await?;
+async fn mint_key(app: AppState, Admin(auth): Admin) -> Result<(StatusCode, Json<SealedKey>)> {
+    let key = app.store.mint_sealed_key(auth.caller, auth.named_user()?.id).await?;
     Ok((StatusCode::CREATED, Json(SealedKey { key })))
 }
 
-async fn lose_configuration(app: State, Admin(subject): Admin) -> Result<Json<Unconfigured>> {
-    let (id, user_id) = (subject.ids.id("agent")?, subject.named_user()?.id);
-    let lose = move |desk: &mut Desk| {
-        desk.agent.state.lost_configuration = true;
-        if desk.agent.user_id == user_id { Ok(()) } else { Err(Refusal::not_found("agent")) }
+async fn lose_configuration(app: AppState, Admin(auth): Admin) -> Result<Json<Unconfigured>> {
+    let (id, user_id) = (auth.path.id("agent")?, auth.named_user()?.id);
+    let lose = move |change: &mut AgentChange| {
+        change.agent.state.lost_configuration = true;
+        if change.agent.user_id == user_id { Ok(()) } else { Err(Refusal::not_found("agent")) }
     };
     app.writer.change(id, lose).await?;
     Ok(Json(Unconfigured { id, configured: false }))

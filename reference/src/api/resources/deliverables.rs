@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::api::access::Target;
+use crate::api::access::TargetAgent;
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, List, PageQuery, Params};
-use crate::api::{App, State};
+use crate::api::wire::{Body, List, PageQuery, Query};
+use crate::api::{App, AppState};
 use crate::domain::defect::Defect;
 use crate::domain::deliverable::{
     Deliverable, DeliverableKind, MAX_ARTIFACT_BYTES, MAX_INLINE_BYTES, Manifest,
@@ -109,8 +109,8 @@ struct OneDeliverable {
 }
 
 async fn record(
-    app: State,
-    Target { agent_id, user, .. }: Target,
+    app: AppState,
+    TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewDeliverable>,
 ) -> Result<(StatusCode, Json<Recorded>)> {
     let NewDeliverable {
@@ -160,12 +160,12 @@ async fn record(
     };
     let mut deliverable = Deliverable::new(manifest, artifact.as_deref());
     if let (Some(sink), Some(artifact)) = (sink, artifact) {
-        sink.keep(&mut deliverable, artifact).await?;
+        sink.store_artifact(&mut deliverable, artifact).await?;
     }
     let kept = sink.zip(deliverable.manifest.storage_key.clone());
     let recorded = app
         .writer
-        .change_task(agent_id, agent_task_id, |desk, task| desk.deliver(task, deliverable))
+        .change_task(agent_id, agent_task_id, |change, task| change.deliver(task, deliverable))
         .await;
     // After a 503 the commit may yet have happened, so its artifact must stay.
     if let (Err(refusal), Some((sink, key))) = (&recorded, kept)
@@ -177,8 +177,8 @@ async fn record(
 }
 
 async fn mint_upload(
-    app: State,
-    Target { agent_id, user, .. }: Target,
+    app: AppState,
+    TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewUpload>,
 ) -> Result<(StatusCode, Json<Upload>)> {
     let storage_key = Sink::mint_upload_key(agent_id);
@@ -193,9 +193,9 @@ async fn mint_upload(
 }
 
 async fn list(
-    app: State,
-    target: Target,
-    Params(query): Params<DeliverableQuery>,
+    app: AppState,
+    target: TargetAgent,
+    Query(query): Query<DeliverableQuery>,
 ) -> Result<Json<List<Manifest>>> {
     let task_id = query.task.map(|task| task.parse().unwrap_or(Uuid::nil()));
     let listing =
@@ -203,8 +203,11 @@ async fn list(
     Ok(List::answer(listing, |manifest| manifest))
 }
 
-async fn read(app: State, Target { agent_id, user, ids }: Target) -> Result<Json<OneDeliverable>> {
-    let id = ids.id("deliverable").map_err(|unknown| {
+async fn read(
+    app: AppState,
+    TargetAgent { agent_id, user, path }: TargetAgent,
+) -> Result<Json<OneDeliverable>> {
+    let id = path.id("deliverable").map_err(|unknown| {
         if app.exhibits(Defect::DeliverableId500) { Refusal::internal() } else { unknown }
     })?;
     let Deliverable { manifest, content } = app.store.deliverable(agent_id, id).await?;

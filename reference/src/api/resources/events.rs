@@ -8,15 +8,15 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use crate::api::State;
-use crate::api::access::Target;
+use crate::api::AppState;
+use crate::api::access::TargetAgent;
 use crate::api::routes::Routes;
-use crate::api::wire::{Params, accepts_stream, event_stream, json_from_parts};
+use crate::api::wire::{Query, accepts_stream, event_stream, json_from_parts};
 use crate::domain::defect::Defect;
-use crate::domain::event::Kind;
+use crate::domain::event::EventKind;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::Timestamp;
-use crate::log::{Filter, Until};
+use crate::log::{EventFilter, FollowUntil};
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
@@ -54,24 +54,24 @@ struct EventPage {
 #[expect(dead_code, reason = "only describes an event, which the log renders")]
 struct Event {
     seq: u64,
-    kind: Kind,
+    kind: EventKind,
     task_id: Uuid,
     at: Timestamp,
     data: Map<String, Value>,
 }
 
 async fn read(
-    app: State,
-    Target { agent_id, .. }: Target,
-    Params(query): Params<EventQuery>,
+    app: AppState,
+    TargetAgent { agent_id, .. }: TargetAgent,
+    Query(query): Query<EventQuery>,
     request: Request,
 ) -> Result<Response> {
-    let mut filter = Filter::ALL;
+    let mut filter = EventFilter::ALL;
     if let Some(kind) = query.kind.filter(|_| !app.exhibits(Defect::KindFilterIgnored)) {
-        filter = kind.parse().map_or(Filter::NOTHING, |kind| filter.of_kind(kind));
+        filter = kind.parse().map_or(EventFilter::NOTHING, |kind| filter.of_kind(kind));
     }
     if let Some(task) = query.task {
-        filter = task.parse().map_or(Filter::NOTHING, |task_id| filter.of_task(task_id));
+        filter = task.parse().map_or(EventFilter::NOTHING, |task_id| filter.of_task(task_id));
     }
 
     let headers = request.into_parts().0.headers;
@@ -87,7 +87,8 @@ async fn read(
     let after = u64::try_from(after).unwrap_or(0);
     if is_stream {
         let frames =
-            Box::pin(app.logs.clone().follow(agent_id, after, filter, Until::Forever)).await?;
+            Box::pin(app.logs.clone().follow(agent_id, after, filter, FollowUntil::Forever))
+                .await?;
         return Ok(event_stream(": open\n\n".to_owned(), frames, &app.stopping));
     }
 

@@ -7,10 +7,10 @@ use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::api::access::Ids;
+use crate::api::access::PathParams;
 use crate::api::routes::Routes;
-use crate::api::wire::{Params, read_body};
-use crate::api::{App, State};
+use crate::api::wire::{Query, read_body};
+use crate::api::{App, AppState};
 use crate::domain::deliverable::MAX_ARTIFACT_BYTES;
 use crate::domain::refusal::{Refusal, Result};
 use crate::sink::Sink;
@@ -27,21 +27,21 @@ struct Signed {
 }
 
 async fn upload(
-    app: State,
-    ids: Ids,
-    Params(signed): Params<Signed>,
+    app: AppState,
+    path: PathParams,
+    Query(signed): Query<Signed>,
     request: Request,
 ) -> Result<()> {
-    let (sink, key) = authorise(&app, Method::PUT, &ids, &signed)?;
+    let (sink, key) = authorise(&app, Method::PUT, &path, &signed)?;
     sink.put(key, read_body(request, MAX_ARTIFACT_BYTES).await?).await
 }
 
 async fn download(
-    app: State,
-    ids: Ids,
-    Params(signed): Params<Signed>,
+    app: AppState,
+    path: PathParams,
+    Query(signed): Query<Signed>,
 ) -> Result<impl IntoResponse> {
-    let (sink, key) = authorise(&app, Method::GET, &ids, &signed)?;
+    let (sink, key) = authorise(&app, Method::GET, &path, &signed)?;
     let bytes = sink.get(key).await?.ok_or_else(|| Refusal::not_found("file"))?;
     // A browser must never run what a user uploaded as a page of this origin.
     Ok(([(CONTENT_DISPOSITION, "attachment"), (X_CONTENT_TYPE_OPTIONS, "nosniff")], bytes))
@@ -50,10 +50,10 @@ async fn download(
 fn authorise<'a>(
     app: &'a App,
     method: Method,
-    ids: &'a Ids,
+    path: &'a PathParams,
     signed: &Signed,
 ) -> Result<(&'a Sink, &'a str)> {
-    let key = ids.text("key").filter(|key| app.local_signer.accepts(&method, key, &signed.token));
+    let key = path.text("key").filter(|key| app.local_signer.accepts(&method, key, &signed.token));
     app.sink.as_ref().zip(key).ok_or_else(|| {
         Refusal::forbidden("url_invalid", "This URL has expired, or was not signed here")
     })

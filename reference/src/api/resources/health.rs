@@ -5,7 +5,7 @@ use axum::http::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::api::State;
+use crate::api::AppState;
 use crate::api::routes::Routes;
 use crate::domain::refusal::{Refusal, Result};
 
@@ -29,7 +29,7 @@ async fn live() -> Json<Health> {
     Json(Health { ok: true })
 }
 
-async fn ready(app: State) -> Result<Json<Health>> {
+async fn ready(app: AppState) -> Result<Json<Health>> {
     if app.stopping.is_cancelled() {
         return Err(Refusal::unavailable("The server is stopping"));
     }

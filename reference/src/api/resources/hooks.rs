@@ -1,4 +1,4 @@
-//! Inbound webhooks: the routes that mint and revoke them, and the door that deliveries come through.
+//! Inbound webhooks: the routes that mint and revoke them, and the route that receives deliveries.
 
 use axum::Json;
 use axum::extract::Request;
@@ -7,15 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::api::access::{Ids, Target};
+use crate::api::access::{PathParams, TargetAgent};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted, Unchecked, read_body};
-use crate::api::{App, State};
-use crate::domain::board::Work;
+use crate::api::{App, AppState};
+use crate::domain::board::NewTask;
+use crate::domain::change::{AgentChange, NewRow};
 use crate::domain::defect::Defect;
-use crate::domain::desk::{Desk, Record};
 use crate::domain::refusal::{Code, Refusal, Result};
-use crate::domain::task::{MAX_TEXT_BYTES, Order, Source};
+use crate::domain::task::{MAX_TEXT_BYTES, Source, TaskInput};
 use crate::domain::time::Timestamp;
 use crate::domain::{MB, secret};
 use crate::store::Hook;
@@ -107,8 +107,8 @@ impl HookView {
 }
 
 async fn create(
-    app: State,
-    Target { agent_id, user, .. }: Target,
+    app: AppState,
+    TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewHook>,
 ) -> Result<(StatusCode, Json<MintedHook>)> {
     if !user.conditions.ingress {
@@ -131,7 +131,7 @@ async fn create(
     Ok((StatusCode::CREATED, Json(MintedHook { hook: HookView::new(&app, hook), secret })))
 }
 
-async fn list(app: State, target: Target) -> Result<Json<Hooks>> {
+async fn list(app: AppState, target: TargetAgent) -> Result<Json<Hooks>> {
     let listed = |(hook, last_event_at)| ListedHook {
         hook: HookView::new(&app, hook),
         secret_set: true,
@@ -143,19 +143,19 @@ async fn list(app: State, target: Target) -> Result<Json<Hooks>> {
     }))
 }
 
-async fn delete(app: State, target: Target) -> Result<Json<Deleted>> {
-    let id = target.ids.id("webhook")?;
+async fn delete(app: AppState, target: TargetAgent) -> Result<Json<Deleted>> {
+    let id = target.path.id("webhook")?;
     let was_there = app.store.delete_hook(target.agent_id, id).await?;
     was_there.then(|| Deleted::answer(id)).ok_or_else(|| Refusal::not_found("webhook"))
 }
 
 async fn receive(
-    app: State,
-    ids: Ids,
+    app: AppState,
+    path: PathParams,
     headers: HeaderMap,
     request: Request,
 ) -> Result<(StatusCode, Json<Received>)> {
-    let hook = app.store.hook_by_slug(ids.text("slug").unwrap_or_default()).await?;
+    let hook = app.store.hook_by_slug(path.text("slug").unwrap_or_default()).await?;
     let hook = hook.ok_or_else(|| Refusal::not_found("webhook"))?;
     let body = read_body(request, MAX_DELIVERY_BYTES).await?;
     if !is_signed(&hook.secret, &headers, &body) {
@@ -171,16 +171,16 @@ async fn receive(
         ("event_type", "webhook.received".to_owned()),
         ("trigger_subscription_id", hook.subscription_id.to_string()),
     ];
-    let order = Order {
+    let input = TaskInput {
         text,
         payload,
         metadata: metadata.map(|(key, value)| (key.to_owned(), value)).into(),
-        ..Order::default()
+        ..TaskInput::default()
     };
 
-    let accept = move |desk: &mut Desk| {
-        desk.records.push(Record::HookEvent { hook_id: hook.id, at: desk.now });
-        Ok(desk.accept(Work::new(Source::Webhook, order))?.0.id)
+    let accept = move |change: &mut AgentChange| {
+        change.new_rows.push(NewRow::HookEvent { hook_id: hook.id, at: change.now });
+        Ok(change.accept(NewTask::new(Source::Webhook, input))?.0.id)
     };
     Ok((
         StatusCode::ACCEPTED,

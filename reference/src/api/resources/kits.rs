@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::api::access::{Admin, Subject};
+use crate::api::access::{Admin, Authenticated};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted, Patch};
-use crate::api::{App, State};
+use crate::api::{App, AppState};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::tenant::{Kit, KitConfig};
 
@@ -33,36 +33,36 @@ struct Kits {
 }
 
 async fn create(
-    app: State,
-    Admin(subject): Admin,
+    app: AppState,
+    Admin(auth): Admin,
     Body(config): Body<KitConfig>,
 ) -> Result<(StatusCode, Json<Kit>)> {
     let kit = Kit { id: Uuid::now_v7(), is_default: false, config };
-    app.store.create_kit(subject.caller.company_id, &kit).await?;
+    app.store.create_kit(auth.caller.company_id, &kit).await?;
     Ok((StatusCode::CREATED, Json(kit)))
 }
 
-async fn list(app: State, Admin(subject): Admin) -> Result<Json<Kits>> {
-    Ok(Json(Kits { account_kits: app.store.kits(subject.caller.company_id).await? }))
+async fn list(app: AppState, Admin(auth): Admin) -> Result<Json<Kits>> {
+    Ok(Json(Kits { account_kits: app.store.kits(auth.caller.company_id).await? }))
 }
 
-async fn read(app: State, Admin(subject): Admin) -> Result<Json<Kit>> {
-    named_kit(&app, &subject).await.map(Json)
+async fn read(app: AppState, Admin(auth): Admin) -> Result<Json<Kit>> {
+    named_kit(&app, &auth).await.map(Json)
 }
 
 async fn update(
-    app: State,
-    Admin(subject): Admin,
+    app: AppState,
+    Admin(auth): Admin,
     Body(patch): Body<Patch<KitConfig>>,
 ) -> Result<Json<Kit>> {
-    let mut kit = named_kit(&app, &subject).await?;
+    let mut kit = named_kit(&app, &auth).await?;
     kit.config = patch.onto(&kit.config)?;
     app.store.update_kit(&kit).await?;
     Ok(Json(kit))
 }
 
-async fn delete(app: State, Admin(subject): Admin) -> Result<Json<Deleted>> {
-    let kit = named_kit(&app, &subject).await?;
+async fn delete(app: AppState, Admin(auth): Admin) -> Result<Json<Deleted>> {
+    let kit = named_kit(&app, &auth).await?;
     if kit.is_default {
         return Err(Refusal::invalid(
             "account_kit_id",
@@ -73,7 +73,7 @@ async fn delete(app: State, Admin(subject): Admin) -> Result<Json<Deleted>> {
     Ok(Deleted::answer(kit.id))
 }
 
-async fn named_kit(app: &App, subject: &Subject) -> Result<Kit> {
-    let kit = app.store.kit(subject.caller.company_id, Some(subject.ids.id("kit")?)).await?;
+async fn named_kit(app: &App, auth: &Authenticated) -> Result<Kit> {
+    let kit = app.store.kit(auth.caller.company_id, Some(auth.path.id("kit")?)).await?;
     kit.ok_or_else(|| Refusal::not_found("kit"))
 }

@@ -8,14 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::api::State;
-use crate::api::access::Target;
+use crate::api::AppState;
+use crate::api::access::TargetAgent;
 use crate::api::routes::Routes;
-use crate::api::wire::Params;
+use crate::api::wire::Query;
 use crate::domain::budget::Period;
 use crate::domain::conditions::RuntimeState;
 use crate::domain::defect::Defect;
-use crate::domain::meter::{Component, Tally};
+use crate::domain::meter::{Component, SpendTally};
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::Timestamp;
@@ -81,7 +81,7 @@ struct Group {
 }
 
 impl Group {
-    fn new(key: String, tally: Tally, is_metered: bool) -> Self {
+    fn new(key: String, tally: SpendTally, is_metered: bool) -> Self {
         Self {
             rate_configured: (key == Component::Wakes.as_str()).then_some(false),
             key,
@@ -95,9 +95,9 @@ impl Group {
 }
 
 async fn read(
-    app: State,
-    target: Target,
-    Params(query): Params<SpendQuery>,
+    app: AppState,
+    target: TargetAgent,
+    Query(query): Query<SpendQuery>,
 ) -> Result<Json<Spend>> {
     let agent = app.store.agent(target.agent_id).await?;
     let has_runtime = agent.conditions.runtime != RuntimeState::Absent;
@@ -124,7 +124,7 @@ async fn read(
     charges.retain(|&(_, component, _)| reads_meter || component != Component::Inference);
 
     let mut totals: BTreeMap<_, _> =
-        Component::VARIANTS.iter().map(|&component| (component, Tally::default())).collect();
+        Component::VARIANTS.iter().map(|&component| (component, SpendTally::default())).collect();
     charges
         .iter()
         .for_each(|&(_, component, tally)| *totals.entry(component).or_default() += tally);

@@ -9,8 +9,8 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::hooks::RECEIVER_PATH;
-use crate::api::State;
-use crate::api::access::Gated;
+use crate::api::AppState;
+use crate::api::access::AgentsEnabled;
 use crate::api::routes::Routes;
 use crate::domain::agent::{AgentStatus, HARNESS_SHA256};
 use crate::domain::conditions::RuntimeState;
@@ -53,17 +53,15 @@ struct Availability {
     hint: &'static str,
 }
 
-async fn read(app: State, Gated(subject): Gated) -> Result<Json<Status>> {
-    let mut counts = app.store.agents_by_status(subject.scope()).await?;
+async fn read(app: AppState, AgentsEnabled(auth): AgentsEnabled) -> Result<Json<Status>> {
+    let mut counts = app.store.agents_by_status(auth.scope()).await?;
     let agents = counts.values().sum();
     if app.exhibits(Defect::AgentStatusFrozen) {
         counts = [(AgentStatus::Idle, agents)].into();
     }
-    let user = match subject.user {
+    let user = match auth.user {
         Some(user) => user,
-        None => {
-            app.store.user(subject.caller.default_user_id).await?.ok_or_else(Refusal::internal)?
-        }
+        None => app.store.user(auth.caller.default_user_id).await?.ok_or_else(Refusal::internal)?,
     };
     let (conditions, grants) = (&user.conditions, app.grants(&user));
     let error = conditions.require_runtime().err().map(|refusal| refusal.message);

@@ -8,8 +8,8 @@ use serde_json::json;
 use strum::VariantArray;
 use uuid::Uuid;
 
-use crate::api::State;
-use crate::api::access::Subject;
+use crate::api::AppState;
+use crate::api::access::Authenticated;
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted};
 use crate::domain::notification::{self, Subscription, Topic};
@@ -77,42 +77,41 @@ struct Tested {
 }
 
 async fn create(
-    app: State,
-    subject: Subject,
+    app: AppState,
+    auth: Authenticated,
     Body(new): Body<NewSubscription>,
 ) -> Result<(StatusCode, Json<SubscriptionView>)> {
-    app.courier.target(&new.url)?;
+    app.notifier.target(&new.url)?;
     let subscription = Subscription {
         id: Uuid::now_v7(),
         url: new.url,
         topics: new.event_types,
         secret: secret::mint("whsec_"),
     };
-    app.store.subscribe(subject.scope(), &subscription).await?;
+    app.store.subscribe(auth.scope(), &subscription).await?;
     let secret = Some(subscription.secret.clone());
     Ok((StatusCode::CREATED, Json(SubscriptionView { secret, ..subscription.into() })))
 }
 
-async fn list(app: State, subject: Subject) -> Result<Json<Subscriptions>> {
-    let subscriptions = app.store.subscriptions(subject.scope(), None).await?;
+async fn list(app: AppState, auth: Authenticated) -> Result<Json<Subscriptions>> {
+    let subscriptions = app.store.subscriptions(auth.scope(), None).await?;
     Ok(Json(Subscriptions { webhooks: subscriptions.into_iter().map(Into::into).collect() }))
 }
 
-async fn event_types(_: Subject) -> Json<EventTypes> {
+async fn event_types(_: Authenticated) -> Json<EventTypes> {
     Json(EventTypes { event_types: Topic::VARIANTS })
 }
 
-async fn delete(app: State, subject: Subject) -> Result<Json<Deleted>> {
-    let id = subject.ids.id("webhook")?;
-    let was_there = app.store.unsubscribe(subject.scope(), id).await?;
+async fn delete(app: AppState, auth: Authenticated) -> Result<Json<Deleted>> {
+    let id = auth.path.id("webhook")?;
+    let was_there = app.store.unsubscribe(auth.scope(), id).await?;
     was_there.then(|| Deleted::answer(id)).ok_or_else(|| Refusal::not_found("webhook"))
 }
 
-async fn test(app: State, subject: Subject) -> Result<Json<Tested>> {
-    let found =
-        app.store.subscriptions(subject.scope(), Some(subject.ids.id("webhook")?)).await?.pop();
+async fn test(app: AppState, auth: Authenticated) -> Result<Json<Tested>> {
+    let found = app.store.subscriptions(auth.scope(), Some(auth.path.id("webhook")?)).await?.pop();
     let subscription = found.ok_or_else(|| Refusal::not_found("webhook"))?;
     let body =
-        notification::body(TEST_EVENT, json!({"tenant_user_id": subject.user.map(|user| user.id)}));
-    Ok(Json(Tested { delivered: app.courier.send(&subscription, TEST_EVENT, body).await }))
+        notification::body(TEST_EVENT, json!({"tenant_user_id": auth.user.map(|user| user.id)}));
+    Ok(Json(Tested { delivered: app.notifier.send(&subscription, TEST_EVENT, body).await }))
 }

@@ -11,29 +11,29 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::api::access::Target;
+use crate::api::access::TargetAgent;
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, List, PageQuery, Params, Unchecked, accepts_stream, event_stream};
-use crate::api::{App, State};
+use crate::api::wire::{Body, List, PageQuery, Query, Unchecked, accepts_stream, event_stream};
+use crate::api::{App, AppState};
 use crate::domain::agent::BlockedReason;
-use crate::domain::board::Work;
+use crate::domain::board::NewTask;
+use crate::domain::change::AgentChange;
 use crate::domain::defect::{Defect, Defects};
-use crate::domain::desk::Desk;
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::{digest, hex_digest};
 use crate::domain::task::{
-    MAX_TEXT_BYTES, Mode, Order, Priority, Source, Task, TaskError, TaskStatus,
+    MAX_TEXT_BYTES, Mode, Priority, Source, Task, TaskError, TaskInput, TaskStatus,
 };
 use crate::domain::time::Timestamp;
 use crate::domain::window::Window;
-use crate::log::{Filter, Until};
+use crate::log::{EventFilter, FollowUntil};
 use crate::store::TaskFilter;
 
 pub fn add(routes: &mut Routes) {
     routes
         .add(Method::POST, "/{agent_id}/tasks", send, "Send work")
-        .body::<NewTask>()
+        .body::<TaskRequest>()
         .answers::<OneTask>(202)
         .or_streams();
     routes
@@ -48,13 +48,14 @@ pub fn add(routes: &mut Routes) {
         .answers::<OneTask>(200);
     routes
         .add(Method::POST, "/{agent_id}/tasks/{task_id}/reply", reply, "Answer a task's question")
-        .body::<Reply>()
+        .body::<TaskReply>()
         .answers::<OneTask>(200);
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct NewTask {
+#[schemars(rename = "NewTask")]
+struct TaskRequest {
     #[schemars(length(min = 1), extend("x-max-bytes" = MAX_TEXT_BYTES))]
     text: String,
     #[serde(default)]
@@ -79,7 +80,8 @@ struct NewTask {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Reply {
+#[schemars(rename = "Reply")]
+struct TaskReply {
     #[schemars(length(min = 1), extend("x-max-bytes" = MAX_TEXT_BYTES))]
     text: String,
 }
@@ -108,7 +110,7 @@ struct TaskView {
     source: Source,
     priority: Priority,
     #[serde(flatten)]
-    order: Arc<Order>,
+    input: Arc<TaskInput>,
     turns: i64,
     wakes: u64,
     spent_micro_usd: MicroUsd,
@@ -120,14 +122,14 @@ struct TaskView {
 }
 
 impl TaskView {
-    fn new((task, order): (Task, Arc<Order>)) -> Self {
+    fn new((task, input): (Task, Arc<TaskInput>)) -> Self {
         Self {
             id: task.id,
             agent_id: task.agent_id,
             status: task.status,
             source: task.source,
             priority: task.priority,
-            order,
+            input,
             turns: task.progress.turns,
             wakes: task.progress.wakes,
             spent_micro_usd: task.progress.spent,
@@ -141,36 +143,37 @@ impl TaskView {
 }
 
 async fn send(
-    app: State,
-    Target { agent_id, .. }: Target,
+    app: AppState,
+    TargetAgent { agent_id, .. }: TargetAgent,
     headers: HeaderMap,
     mut body: Unchecked,
 ) -> Result<Response> {
     drop_misread_fields(&app, &mut body.0);
-    let work = body.check::<NewTask>()?.into_work()?;
+    let new_task = body.check::<TaskRequest>()?.into_new_task()?;
     // Taken first, so that the stream cannot miss an event that follows the commit.
     let head = if accepts_stream(&headers) { Some(app.logs.head(agent_id).await?) } else { None };
 
-    let key = work.order.idempotency_key.as_ref().map(digest);
-    let accept = move |desk: &mut Desk, first: Option<&mut Task>| match first {
-        Some(first) => desk.require_replay(first, &work).map(|()| (first.clone(), None)),
-        None => desk.accept(work).map(|(task, order)| (task, Some(order))),
+    let key = new_task.input.idempotency_key.as_ref().map(digest);
+    let accept = move |change: &mut AgentChange, first: Option<&mut Task>| match first {
+        Some(first) => change.require_replay(first, &new_task).map(|()| (first.clone(), None)),
+        None => change.accept(new_task).map(|(task, input)| (task, Some(input))),
     };
-    let (task, new_order) = app.writer.change_keyed(agent_id, key, accept).await?;
+    let (task, new_input) = app.writer.change_keyed(agent_id, key, accept).await?;
 
     let Some(head) = head else {
-        let task = match new_order {
-            Some(order) => (task, order),
+        let task = match new_input {
+            Some(input) => (task, input),
             None => app.store.task(agent_id, task.id).await?,
         };
         return Ok(
             (StatusCode::ACCEPTED, Json(OneTask { task: TaskView::new(task) })).into_response()
         );
     };
-    let after = if new_order.is_some() { head } else { 0 };
-    let until = if task.status.is_terminal() { Until::CaughtUp } else { Until::TaskFinished };
+    let after = if new_input.is_some() { head } else { 0 };
+    let until =
+        if task.status.is_terminal() { FollowUntil::CaughtUp } else { FollowUntil::TaskFinished };
     let frames =
-        app.logs.clone().follow(agent_id, after, Filter::ALL.of_task(task.id), until).await?;
+        app.logs.clone().follow(agent_id, after, EventFilter::ALL.of_task(task.id), until).await?;
     let frame_zero = format!("event: task_created\ndata: {}\n\n", json!({"task_id": task.id}));
     Ok(event_stream(frame_zero, frames, &app.stopping))
 }
@@ -191,8 +194,8 @@ fn drop_misread_fields(app: &App, body: &mut Value) {
     });
 }
 
-impl NewTask {
-    fn into_work(self) -> Result<Work> {
+impl TaskRequest {
+    fn into_new_task(self) -> Result<NewTask> {
         let fingerprint = self.idempotency_key.is_some().then(|| {
             let mut request = json!(self);
             request.sort_all_objects();
@@ -201,16 +204,16 @@ impl NewTask {
         let Self { text, payload, mode, priority, window, not_before, idempotency_key, metadata } =
             self;
         let not_before = instant("not_before", not_before)?;
-        let order = Order {
+        let input = TaskInput {
             text,
             payload,
             mode,
             metadata,
             not_before,
             idempotency_key,
-            ..Order::default()
+            ..TaskInput::default()
         };
-        Ok(Work { source: Source::Api, priority, window, order, fingerprint })
+        Ok(NewTask { source: Source::Api, priority, window, input, fingerprint })
     }
 }
 
@@ -221,9 +224,9 @@ fn instant(field: &str, text: Option<String>) -> Result<Option<Timestamp>> {
 }
 
 async fn list(
-    app: State,
-    target: Target,
-    Params(query): Params<TaskQuery>,
+    app: AppState,
+    target: TargetAgent,
+    Query(query): Query<TaskQuery>,
 ) -> Result<Json<List<TaskView>>> {
     let filter = TaskFilter {
         status: query.status,
@@ -235,17 +238,17 @@ async fn list(
     Ok(List::answer(app.store.tasks(target.agent_id, filter, paging).await?, TaskView::new))
 }
 
-async fn read(app: State, target: Target) -> Result<Json<OneTask>> {
-    let task = app.store.task(target.agent_id, target.ids.id("task")?).await?;
+async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneTask>> {
+    let task = app.store.task(target.agent_id, target.path.id("task")?).await?;
     Ok(Json(OneTask { task: TaskView::new(task) }))
 }
 
-async fn cancel(app: State, target: Target) -> Result<Json<OneTask>> {
-    let cancel = |desk: &mut Desk, task: &mut Task| {
-        desk.cancel(task);
+async fn cancel(app: AppState, target: TargetAgent) -> Result<Json<OneTask>> {
+    let cancel = |change: &mut AgentChange, task: &mut Task| {
+        change.cancel(task);
         Ok(())
     };
-    let answer = change(&app, &target, cancel).await?;
+    let answer = change_task(&app, &target, cancel).await?;
     if answer.task.status.is_terminal() {
         app.discard_workspace(answer.task.id).await;
     }
@@ -253,21 +256,22 @@ async fn cancel(app: State, target: Target) -> Result<Json<OneTask>> {
 }
 
 async fn reply(
-    app: State,
-    target: Target,
-    Body(Reply { text }): Body<Reply>,
+    app: AppState,
+    target: TargetAgent,
+    Body(TaskReply { text }): Body<TaskReply>,
 ) -> Result<Json<OneTask>> {
-    change(&app, &target, |desk, task| desk.reply(task, text)).await
+    change_task(&app, &target, |change, task| change.reply(task, text)).await
 }
 
 /// Answers with the task as the change left it, whatever the runtime has done since.
-async fn change(
+async fn change_task(
     app: &App,
-    target: &Target,
-    change: impl FnOnce(&mut Desk, &mut Task) -> Result<()> + Send + 'static,
+    target: &TargetAgent,
+    apply: impl FnOnce(&mut AgentChange, &mut Task) -> Result<()> + Send + 'static,
 ) -> Result<Json<OneTask>> {
-    let (task, order) = app.store.task(target.agent_id, target.ids.id("task")?).await?;
-    let change = |desk: &mut Desk, task: &mut Task| change(desk, task).map(|()| task.clone());
-    let task = app.writer.change_task(target.agent_id, task.id, change).await?;
-    Ok(Json(OneTask { task: TaskView::new((task, order)) }))
+    let (task, input) = app.store.task(target.agent_id, target.path.id("task")?).await?;
+    let apply =
+        |change: &mut AgentChange, task: &mut Task| apply(change, task).map(|()| task.clone());
+    let task = app.writer.change_task(target.agent_id, task.id, apply).await?;
+    Ok(Json(OneTask { task: TaskView::new((task, input)) }))
 }

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::agents::delete_agent;
-use crate::api::access::{Admin, Subject};
+use crate::api::access::{Admin, Authenticated};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted, Patch};
-use crate::api::{App, State};
+use crate::api::{App, AppState};
 use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Kit, User, UserProfile};
@@ -67,11 +67,11 @@ struct Users {
 }
 
 async fn create(
-    app: State,
-    Admin(subject): Admin,
+    app: AppState,
+    Admin(auth): Admin,
     Body(fields): Body<UserFields>,
 ) -> Result<(StatusCode, Json<UserView>)> {
-    let company_id = subject.caller.company_id;
+    let company_id = auth.caller.company_id;
     let kit = named_kit(&app, company_id, fields.account_kit_id.as_deref()).await?;
     let user = User {
         id: Uuid::now_v7(),
@@ -87,21 +87,21 @@ async fn create(
     Ok((StatusCode::CREATED, Json(user.into())))
 }
 
-async fn list(app: State, Admin(subject): Admin) -> Result<Json<Users>> {
-    let users = app.store.users(subject.caller.company_id).await?;
+async fn list(app: AppState, Admin(auth): Admin) -> Result<Json<Users>> {
+    let users = app.store.users(auth.caller.company_id).await?;
     Ok(Json(Users { users: users.into_iter().map(Into::into).collect() }))
 }
 
-async fn read(subject: Subject) -> Result<Json<UserView>> {
-    Ok(Json(User::clone(subject.named_user()?).into()))
+async fn read(auth: Authenticated) -> Result<Json<UserView>> {
+    Ok(Json(User::clone(auth.named_user()?).into()))
 }
 
 async fn update(
-    app: State,
-    Admin(subject): Admin,
+    app: AppState,
+    Admin(auth): Admin,
     Body(patch): Body<Patch<UserFields>>,
 ) -> Result<Json<UserView>> {
-    let user = subject.named_user()?;
+    let user = auth.named_user()?;
     let kit = match patch.fields.get("account_kit_id") {
         Some(id) => Some(named_kit(&app, user.company_id, id.as_str()).await?),
         None => None,
@@ -116,8 +116,8 @@ async fn update(
     Ok(Json(app.store.update_user(user.id, change).await.map_err(name_duplicate)?.into()))
 }
 
-async fn delete(app: State, Admin(subject): Admin) -> Result<Json<Deleted>> {
-    let user = subject.named_user()?;
+async fn delete(app: AppState, Admin(auth): Admin) -> Result<Json<Deleted>> {
+    let user = auth.named_user()?;
     if user.is_default {
         return Err(Refusal::invalid("user_id", "names the default user, which cannot be deleted"));
     }

@@ -18,7 +18,7 @@ use crate::domain::refusal::{Code, Refusal, Result};
 const MAX_JSON_BYTES: usize = 2 * MB;
 /// What is stored is wrapped in a few more levels, and must still be readable.
 const MAX_JSON_DEPTH: usize = 64;
-const LINGER: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn read_body(request: Request, max_bytes: usize) -> Result<Bytes> {
     let mut chunks = request.into_body().into_data_stream();
@@ -28,7 +28,7 @@ pub async fn read_body(request: Request, max_bytes: usize) -> Result<Bytes> {
         if body.len() + chunk.len() > max_bytes {
             // A client that is still sending would otherwise see a reset, and never the refusal.
             _ = tokio::time::timeout(
-                LINGER,
+                DRAIN_TIMEOUT,
                 chunks.take_while(|chunk| std::future::ready(chunk.is_ok())).count(),
             )
             .await;
@@ -91,9 +91,9 @@ impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequest<S> for Bod
 }
 
 /// A query string. Parameters that `T` does not have are ignored.
-pub struct Params<T>(pub T);
+pub struct Query<T>(pub T);
 
-impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequestParts<S> for Params<T> {
+impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequestParts<S> for Query<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {

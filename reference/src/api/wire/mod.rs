@@ -8,7 +8,7 @@ mod patch;
 mod schema;
 
 pub use self::envelope::{Envelope, envelope};
-pub use self::input::{Body, Params, Unchecked, read_body};
+pub use self::input::{Body, Query, Unchecked, read_body};
 pub use self::output::{Deleted, accepts_stream, event_stream, json_from_parts};
 pub use self::paging::{List, PageQuery};
 pub use self::patch::Patch;

@@ -40,13 +40,13 @@ pub fn request_schema<T: JsonSchema + 'static>() -> Arc<Value> {
 
 /// Where a value lies in the request.
 #[derive(Clone, Copy)]
-enum Place<'a> {
+enum JsonPath<'a> {
     Root,
-    Field(&'a Place<'a>, &'a str),
-    Item(&'a Place<'a>, usize),
+    Field(&'a JsonPath<'a>, &'a str),
+    Item(&'a JsonPath<'a>, usize),
 }
 
-impl Place<'_> {
+impl JsonPath<'_> {
     fn path(self) -> String {
         match self {
             Self::Root => "body".to_owned(),
@@ -79,20 +79,20 @@ impl Place<'_> {
 }
 
 pub(super) fn validate(schema: &Value, value: &Value) -> Result<()> {
-    check(schema, value, Place::Root)
+    check(schema, value, JsonPath::Root)
 }
 
-fn check(schema: &Value, value: &Value, place: Place) -> Result<()> {
+fn check(schema: &Value, value: &Value, at: JsonPath) -> Result<()> {
     if let Some(branches) = schema["anyOf"].as_array() {
         let branch =
             branches.iter().find(|branch| admits_type(branch, value)).unwrap_or(&branches[0]);
-        return check(branch, value, place);
+        return check(branch, value, at);
     }
     if let Some(members) = schema["enum"].as_array().filter(|members| !members.contains(value)) {
-        return Err(place.refuse_naming("must be one of", members.iter().filter_map(Value::as_str)));
+        return Err(at.refuse_naming("must be one of", members.iter().filter_map(Value::as_str)));
     }
     if !admits_type(schema, value) {
-        return Err(place.refuse(format!(
+        return Err(at.refuse(format!(
             "must be of type {}",
             types(schema).collect::<Vec<_>>().join(" or ")
         )));
@@ -100,10 +100,10 @@ fn check(schema: &Value, value: &Value, place: Place) -> Result<()> {
     let within = |low: &str, high: &str, size: f64, unit: &str| match (&schema[low], &schema[high])
     {
         (low, _) if low.as_f64().is_some_and(|low| size < low) => {
-            Err(place.refuse(format!("must be at least {low}{unit}")))
+            Err(at.refuse(format!("must be at least {low}{unit}")))
         }
         (_, high) if high.as_f64().is_some_and(|high| size > high) => {
-            Err(place.refuse(format!("must be at most {high}{unit}")))
+            Err(at.refuse(format!("must be at most {high}{unit}")))
         }
         _ => Ok(()),
     };
@@ -119,7 +119,7 @@ fn check(schema: &Value, value: &Value, place: Place) -> Result<()> {
                 regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
             };
             let broken = schema["pattern"].as_str().filter(|pattern| !matches(pattern));
-            broken.map_or(Ok(()), |pattern| Err(place.refuse(format!("must match {pattern}"))))
+            broken.map_or(Ok(()), |pattern| Err(at.refuse(format!("must match {pattern}"))))
         }
         Value::Array(items) => {
             within("minItems", "maxItems", items.len() as f64, " items")?;
@@ -127,33 +127,33 @@ fn check(schema: &Value, value: &Value, place: Place) -> Result<()> {
             items
                 .iter()
                 .enumerate()
-                .try_for_each(|(index, item)| check(schema, item, Place::Item(&place, index)))
+                .try_for_each(|(index, item)| check(schema, item, JsonPath::Item(&at, index)))
         }
-        Value::Object(fields) => check_fields(schema, fields, place),
+        Value::Object(fields) => check_fields(schema, fields, at),
     }
 }
 
-fn check_fields(schema: &Value, fields: &Map<String, Value>, place: Place) -> Result<()> {
+fn check_fields(schema: &Value, fields: &Map<String, Value>, at: JsonPath) -> Result<()> {
     let known = &schema["properties"];
     for (key, value) in fields {
-        let place = Place::Field(&place, key);
+        let at = JsonPath::Field(&at, key);
         match known.get(key).or(schema.get("additionalProperties")) {
             Some(Value::Bool(false)) => {
                 let names = known.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
                 let hint = HINTS.iter().find(|(mistake, _)| mistake == key).map(|&(_, hint)| hint);
                 return Err(Refusal {
                     hint,
-                    ..place.refuse_naming("is not a known field; those allowed are", names)
+                    ..at.refuse_naming("is not a known field; those allowed are", names)
                 });
             }
-            Some(schema) => check(schema, value, place)?,
+            Some(schema) => check(schema, value, at)?,
             None => {}
         }
     }
     let mut required =
         schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let missing = required.find(|key| !fields.contains_key(*key));
-    missing.map_or(Ok(()), |key| Err(Place::Field(&place, key).refuse("is required")))
+    missing.map_or(Ok(()), |key| Err(JsonPath::Field(&at, key).refuse("is required")))
 }
 
 pub(super) fn types(schema: &Value) -> impl Iterator<Item = &str> {

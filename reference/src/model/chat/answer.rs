@@ -4,28 +4,28 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::bill::Bill;
 use super::client::explanation;
 use super::request::most_tokens;
-use crate::domain::price::{Card, Usage};
+use super::usage::ReportedUsage;
+use crate::domain::price::{PriceCard, Usage};
 use crate::domain::transcript::ToolCall;
-use crate::model::{Completion, Piece, Prompt};
+use crate::model::{Completion, ModelOutput, Prompt};
 
 /// Far more than any agent may run in a turn.
 const MAX_CALLS: usize = 256;
 
 #[derive(Default)]
-pub(super) struct Answer {
-    calls: Vec<Call>,
+pub(super) struct AnswerBuilder {
+    calls: Vec<PartialCall>,
     bytes_written: usize,
     is_finished: bool,
-    bill: Option<Bill>,
+    usage: Option<ReportedUsage>,
 }
 
 #[derive(Deserialize)]
-struct Chunk {
+struct CompletionChunk {
     choices: Option<Vec<Choice>>,
-    usage: Option<Bill>,
+    usage: Option<ReportedUsage>,
     error: Option<Value>,
 }
 
@@ -41,11 +41,11 @@ struct Delta {
     refusal: Option<String>,
     reasoning: Option<String>,
     reasoning_content: Option<String>,
-    tool_calls: Option<Vec<Fragment>>,
+    tool_calls: Option<Vec<CallFragment>>,
 }
 
 #[derive(Deserialize)]
-struct Fragment {
+struct CallFragment {
     index: Option<u64>,
     id: Option<String>,
     function: Option<Function>,
@@ -57,22 +57,22 @@ struct Function {
     arguments: Option<String>,
 }
 
-struct Call {
+struct PartialCall {
     index: Option<u64>,
     id: Option<String>,
     name: String,
     arguments: String,
 }
 
-impl Answer {
+impl AnswerBuilder {
     /// Returns what the chunk adds, or why the answer cannot go on.
-    pub fn add(&mut self, chunk: &str) -> Result<Vec<Piece>, String> {
-        let Chunk { choices, usage, error } =
+    pub fn add(&mut self, chunk: &str) -> Result<Vec<ModelOutput>, String> {
+        let CompletionChunk { choices, usage, error } =
             serde_json::from_str(chunk).map_err(|_| "a frame is no chat-completion chunk")?;
         if let Some(error) = error {
             return Err(explanation(&error).unwrap_or("the endpoint sent an error").to_owned());
         }
-        self.bill = usage.filter(Bill::is_filled_in).or(self.bill.take());
+        self.usage = usage.filter(ReportedUsage::is_filled_in).or(self.usage.take());
         let Some(Choice { delta, finish_reason }) = choices.into_iter().flatten().next() else {
             return Ok(Vec::new());
         };
@@ -89,12 +89,15 @@ impl Answer {
             unshown += self.add_to_call(fragment)?;
         }
         self.bytes_written += text.len() + unshown;
-        let text = (!text.is_empty()).then(|| Piece::Text(text.into()));
-        Ok(text.into_iter().chain((unshown > 0).then_some(Piece::Unshown(unshown))).collect())
+        let text = (!text.is_empty()).then(|| ModelOutput::Text(text.into()));
+        Ok(text.into_iter().chain((unshown > 0).then_some(ModelOutput::Unshown(unshown))).collect())
     }
 
     /// Returns how many bytes it added.
-    fn add_to_call(&mut self, Fragment { index, id, function }: Fragment) -> Result<usize, String> {
+    fn add_to_call(
+        &mut self,
+        CallFragment { index, id, function }: CallFragment,
+    ) -> Result<usize, String> {
         let Function { name, arguments } = function.unwrap_or_default();
         let (name, arguments) = (name.unwrap_or_default(), arguments.unwrap_or_default());
         let bytes = name.len() + arguments.len();
@@ -109,7 +112,7 @@ impl Answer {
                 }
             }
             _ if is_full => return Err(format!("it has more than {MAX_CALLS} tool calls")),
-            _ => self.calls.push(Call { index, id, name, arguments }),
+            _ => self.calls.push(PartialCall { index, id, name, arguments }),
         }
         Ok(bytes)
     }
@@ -118,7 +121,7 @@ impl Answer {
         self,
         prompt: &Prompt,
         max_output_tokens: u64,
-        card: Option<Card>,
+        card: Option<PriceCard>,
     ) -> Result<Completion, &'static str> {
         if !self.is_finished {
             return Err("the stream ended before the model had finished");
@@ -130,16 +133,16 @@ impl Answer {
             output_tokens: (self.bytes_written as u64 + 1).min(max_output_tokens),
         };
         Ok(Completion {
-            usage: self.bill.as_ref().map_or_else(at_most, Bill::usage),
-            is_estimate: self.bill.is_none(),
-            cost: self.bill.and_then(|bill| bill.cost(card)),
-            calls: self.calls.into_iter().map(Call::complete).collect(),
+            usage: self.usage.as_ref().map_or_else(at_most, ReportedUsage::usage),
+            is_estimate: self.usage.is_none(),
+            cost: self.usage.and_then(|usage| usage.cost(card)),
+            calls: self.calls.into_iter().map(PartialCall::complete).collect(),
             continues: false,
         })
     }
 }
 
-impl Call {
+impl PartialCall {
     /// Arguments that are not JSON are kept as a string. The tool refuses it, and the model can try again.
     fn complete(self) -> ToolCall {
         let arguments = match self.arguments.trim() {

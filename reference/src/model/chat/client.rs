@@ -32,9 +32,9 @@ pub(super) struct Client {
 }
 
 /// A request that the endpoint did not begin on.
-struct Refusal {
+struct EndpointRefusal {
     reason: String,
-    is_passing: bool,
+    is_transient: bool,
     retry_after: Option<Duration>,
     rejects_max_tokens: bool,
 }
@@ -82,8 +82,8 @@ impl Client {
             let backoff = (FIRST_PAUSE * 2_u32.pow(retries)).mul_f64(rand::random_range(1.0..1.5));
             let pause = refusal.retry_after.unwrap_or(backoff);
             let message = self.report(&format!("The model's endpoint {}", refusal.reason));
-            if !refusal.is_passing || retries == RETRIES || pause > LONGEST_PAUSE {
-                return Err(ModelError::Refused { message, retryable: refusal.is_passing });
+            if !refusal.is_transient || retries == RETRIES || pause > LONGEST_PAUSE {
+                return Err(ModelError::Refused { message, retryable: refusal.is_transient });
             }
             retries += 1;
             tokio::time::sleep(pause).await;
@@ -98,20 +98,22 @@ impl Client {
         ModelError::BrokeOff(self.report(&format!("The model's answer broke off: {why}")))
     }
 
-    async fn send(&self, body: &Value) -> Result<Result<Response, Refusal>, ModelError> {
+    async fn send(&self, body: &Value) -> Result<Result<Response, EndpointRefusal>, ModelError> {
         let mut request = self.http.post(self.url.clone()).json(body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
         match request.send().await {
-            Ok(response) if !response.status().is_success() => Ok(Err(Refusal::of(response).await)),
+            Ok(response) if !response.status().is_success() => {
+                Ok(Err(EndpointRefusal::of(response).await))
+            }
             Ok(response) => match header(&response, CONTENT_TYPE.as_str()) {
                 Some(kind) if kind.starts_with("text/event-stream") => Ok(Ok(response)),
                 _ => Err(self.broke_off("it is not an event stream")),
             },
-            Err(error) if error.is_connect() => Ok(Err(Refusal {
+            Err(error) if error.is_connect() => Ok(Err(EndpointRefusal {
                 reason: format!("cannot be reached: {}", cause(error)),
-                is_passing: true,
+                is_transient: true,
                 retry_after: None,
                 rejects_max_tokens: false,
             })),
@@ -129,7 +131,7 @@ impl Client {
     }
 }
 
-impl Refusal {
+impl EndpointRefusal {
     async fn of(mut response: Response) -> Self {
         let status = response.status();
         let retry_after = header(&response, RETRY_AFTER.as_str()).and_then(time_until);
@@ -150,7 +152,7 @@ impl Refusal {
             status == StatusCode::TOO_MANY_REQUESTS && error["code"] != "insufficient_quota";
         Self {
             reason,
-            is_passing: is_busy || status.is_server_error(),
+            is_transient: is_busy || status.is_server_error(),
             retry_after,
             rejects_max_tokens: error["code"] == "unsupported_parameter"
                 && error["param"] == "max_tokens",

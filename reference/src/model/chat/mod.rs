@@ -1,9 +1,9 @@
 //! A real model, behind any OpenAI-compatible chat-completions endpoint.
 
 mod answer;
-mod bill;
 mod client;
 mod request;
+mod usage;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -13,11 +13,11 @@ use futures_util::stream::{BoxStream, StreamExt};
 use sse_core::{SseDecoder, SseEvent};
 use url::Url;
 
-use self::answer::Answer;
+use self::answer::AnswerBuilder;
 use self::client::Client;
 use super::rate_card::RateCard;
-use super::{Model, ModelError, Piece, Prompt};
-use crate::domain::price::Card;
+use super::{Model, ModelError, ModelOutput, Prompt};
+use crate::domain::price::PriceCard;
 use crate::domain::{KB, MB};
 
 /// Some endpoints send a whole tool call in one frame.
@@ -67,7 +67,7 @@ impl Model for ChatModel {
         false
     }
 
-    fn card(&self, model: &str) -> Option<Card> {
+    fn card(&self, model: &str) -> Option<PriceCard> {
         self.rate_card.card(model)
     }
 
@@ -83,13 +83,13 @@ impl Model for ChatModel {
         &'a self,
         prompt: &'a Prompt,
         max_output_tokens: u64,
-    ) -> BoxStream<'a, Result<Piece, ModelError>> {
-        let pieces = async_stream::try_stream! {
+    ) -> BoxStream<'a, Result<ModelOutput, ModelError>> {
+        let outputs = async_stream::try_stream! {
             let body = request::body(prompt, self.rate_card.served_as(&prompt.model));
             let mut response = self.client.open(body, max_output_tokens).await?;
             let mut bytes_left = MAX_BYTES_PER_TOKEN.saturating_mul(max_output_tokens).max(MB as u64);
             let mut decoder = SseDecoder::with_limit(MAX_FRAME_BYTES);
-            let mut answer = Answer::default();
+            let mut answer = AnswerBuilder::default();
             let too_long = || self.client.broke_off("it is longer than its output ceiling allows");
 
             'frames: while let Some(mut bytes) = self.client.read(&mut response).await? {
@@ -99,14 +99,14 @@ impl Model for ChatModel {
                     if frame.data == "[DONE]" {
                         break 'frames;
                     }
-                    for piece in answer.add(&frame.data).map_err(|why| self.client.broke_off(&why))? {
-                        yield piece;
+                    for output in answer.add(&frame.data).map_err(|why| self.client.broke_off(&why))? {
+                        yield output;
                     }
                 }
             }
             let completion = answer.finish(prompt, max_output_tokens, self.card(&prompt.model));
-            yield Piece::End(Box::new(completion.map_err(|why| self.client.broke_off(why))?));
+            yield ModelOutput::End(Box::new(completion.map_err(|why| self.client.broke_off(why))?));
         };
-        pieces.boxed()
+        outputs.boxed()
     }
 }

@@ -6,76 +6,82 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::Effect;
+use super::ToolOutput;
 use super::schemas::Delegate;
-use crate::domain::event::Kind;
+use crate::domain::event::EventKind;
 use crate::domain::task::{TaskError, TaskStatus};
 use crate::domain::time::duration_ms;
-use crate::runtime::run::{Halt, Run, Thread};
-use crate::runtime::turn::Outcome;
+use crate::runtime::run::{Conversation, SliceContext, SliceExit};
+use crate::runtime::turn::TurnOutcome;
 
-impl Run<'_> {
+impl SliceContext<'_> {
     /// Boxed, because a sub-agent may delegate in its turn.
     pub(super) fn delegate<'a>(
         &'a self,
-        parent: &'a Thread,
+        parent: &'a Conversation,
         arguments: Delegate,
-    ) -> BoxFuture<'a, Result<Effect, Halt>> {
+    ) -> BoxFuture<'a, Result<ToolOutput, SliceExit>> {
         Box::pin(async move {
             let listed = &self.config.delegate_models;
             let Some(model) = listed
                 .iter()
                 .find(|&model| arguments.model.as_ref().is_none_or(|asked| asked == model))
             else {
-                return Ok(Effect::Error(format!(
+                return Ok(ToolOutput::Error(format!(
                     "A sub-agent must run one of: {}.",
                     listed.join(", ")
                 )));
             };
             let subagent_id = Uuid::now_v7();
-            let mut lineage = parent.lineage.clone();
-            lineage.0.push(subagent_id);
+            let mut subagents = parent.subagents.clone();
+            subagents.0.push(subagent_id);
             self.emit(
-                Kind::SubagentStarted,
-                json!({"subagentId": subagent_id, "model": model, "depth": lineage.0.len()}),
+                EventKind::SubagentStarted,
+                json!({"subagentId": subagent_id, "model": model, "depth": subagents.0.len()}),
             )
             .await?;
 
-            let mut thread = self.thread(
+            let mut conversation = self.conversation(
                 model,
                 arguments.text,
                 arguments.payload.map_or(Value::Null, Value::from),
-                lineage,
+                subagents,
             );
             let deadline = Instant::now() + duration_ms(self.config.limits.tool_timeout_ms);
-            thread.deadline =
+            conversation.deadline =
                 Some(parent.deadline.map_or(deadline, |parents| parents.min(deadline)));
-            let (status, effect) = match self.converse(&mut thread).await? {
-                Ok(answer) => (TaskStatus::Done, Effect::Text(answer)),
+            let (status, output) = match self.converse(&mut conversation).await? {
+                Ok(answer) => (TaskStatus::Done, ToolOutput::Text(answer)),
                 Err(error) => (
                     TaskStatus::Failed,
-                    Effect::Error(format!("{}: {}", error.code, error.message)),
+                    ToolOutput::Error(format!("{}: {}", error.code, error.message)),
                 ),
             };
-            self.emit(Kind::SubagentFinished, json!({"subagentId": subagent_id, "status": status}))
-                .await?;
-            Ok(effect)
+            self.emit(
+                EventKind::SubagentFinished,
+                json!({"subagentId": subagent_id, "status": status}),
+            )
+            .await?;
+            Ok(output)
         })
     }
 
-    async fn converse(&self, thread: &mut Thread) -> Result<Result<String, Box<TaskError>>, Halt> {
-        while thread.deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            if let Outcome::Concluded(conclusion) = self.turn(thread).await? {
+    async fn converse(
+        &self,
+        conversation: &mut Conversation,
+    ) -> Result<Result<String, Box<TaskError>>, SliceExit> {
+        while conversation.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            if let TurnOutcome::Concluded(conclusion) = self.turn(conversation).await? {
                 return Ok(conclusion);
             }
-            self.run_tools(thread).await?;
+            self.run_tools(conversation).await?;
         }
         Ok(Err(TaskError::limit_reached("toolTimeoutMs", self.config.limits.tool_timeout_ms)))
     }
 
-    async fn emit(&self, kind: Kind, data: Value) -> Result<(), Halt> {
-        self.commit(move |desk, task| {
-            desk.emit(task, kind, data);
+    async fn emit(&self, kind: EventKind, data: Value) -> Result<(), SliceExit> {
+        self.commit(move |change, task| {
+            change.emit(task, kind, data);
             Ok(())
         })
         .await

@@ -3,29 +3,29 @@
 use serde_json::json;
 
 use super::model_error;
+use crate::domain::change::AgentChange;
 use crate::domain::defect::Defect;
-use crate::domain::desk::Desk;
-use crate::domain::event::Kind;
-use crate::domain::gate::{Gate, Quote};
-use crate::domain::price::Card;
-use crate::domain::task::{Ending, Task, TaskError};
+use crate::domain::event::EventKind;
+use crate::domain::gate::{BudgetGate, PriceQuote};
+use crate::domain::price::PriceCard;
+use crate::domain::task::{Task, TaskEnding, TaskError};
 use crate::domain::tools::Tool;
 use crate::domain::window::{WINDOW_MODEL, Window};
-use crate::runtime::run::{Halt, Lineage};
+use crate::runtime::run::{SliceExit, SubagentPath};
 
-/// A call that a thread wants to make.
-pub(super) struct Request {
+/// A call that a conversation wants to make.
+pub(super) struct CallRequest {
     pub model: String,
     pub window: Window,
-    pub card: Option<Card>,
+    pub card: Option<PriceCard>,
     pub prompt_tokens: u64,
     pub output_ceiling: u64,
     pub tools: Vec<Tool>,
-    pub lineage: Lineage,
+    pub subagents: SubagentPath,
 }
 
 pub(super) struct Admission {
-    pub quote: Quote,
+    pub quote: PriceQuote,
     /// The control routes have taken away every means of pricing this model.
     pub is_unpriced: bool,
     pub max_output_tokens: u64,
@@ -35,16 +35,16 @@ pub(super) struct Admission {
     pub clock_offset_ms: i64,
 }
 
-impl Request {
+impl CallRequest {
     /// A fault of the model's fails a task, but is only a tool's error to a task that delegated.
     pub fn fail(
         &self,
-        desk: &mut Desk,
+        change: &mut AgentChange,
         task: &mut Task,
         error: Box<TaskError>,
-    ) -> Result<Box<TaskError>, Halt> {
-        if self.lineage.is_root() {
-            Err(self.lineage.end(desk, task, Ending::Failed(error)))
+    ) -> Result<Box<TaskError>, SliceExit> {
+        if self.subagents.is_empty() {
+            Err(self.subagents.end(change, task, TaskEnding::Failed(error)))
         } else {
             Ok(error)
         }
@@ -53,35 +53,39 @@ impl Request {
 
 /// The inner error is a sub-agent's failure.
 pub(super) fn admit(
-    desk: &mut Desk,
+    change: &mut AgentChange,
     task: &mut Task,
-    request: &Request,
-) -> Result<Result<Admission, Box<TaskError>>, Halt> {
-    let limits = desk.agent.config.limits;
+    request: &CallRequest,
+) -> Result<Result<Admission, Box<TaskError>>, SliceExit> {
+    let limits = change.agent.config.limits;
     let wall_left_ms = limits.task_wall_ms
-        - task.progress.wall_start.map_or(0, |start| desk.now.ms_since(start).max(0));
-    let stop = if desk.is_cancelling(task) {
-        Some(Ending::Cancelled)
+        - task.progress.wall_start.map_or(0, |start| change.now.ms_since(start).max(0));
+    let stop = if change.is_cancelling(task) {
+        Some(TaskEnding::Cancelled)
     } else if wall_left_ms <= 0 {
-        Some(Ending::Failed(TaskError::limit_reached("taskWallMs", limits.task_wall_ms)))
+        Some(TaskEnding::Failed(TaskError::limit_reached("taskWallMs", limits.task_wall_ms)))
     } else if task.progress.turns >= limits.max_turns_per_task {
-        Some(Ending::Failed(TaskError::limit_reached("maxTurnsPerTask", limits.max_turns_per_task)))
+        Some(TaskEnding::Failed(TaskError::limit_reached(
+            "maxTurnsPerTask",
+            limits.max_turns_per_task,
+        )))
     } else {
         None
     };
     if let Some(ending) = stop {
-        return Err(request.lineage.end(desk, task, ending));
+        return Err(request.subagents.end(change, task, ending));
     }
-    if let Some(error) = why_unservable(desk, request) {
-        return request.fail(desk, task, error).map(Err);
+    if let Some(error) = why_unservable(change, request) {
+        return request.fail(change, task, error).map(Err);
     }
 
-    let is_unpriced = desk.agent.conditions.unpriced_models.contains(&request.model);
+    let is_unpriced = change.agent.conditions.unpriced_models.contains(&request.model);
     let card = request.card.filter(|_| !is_unpriced).map(|card| card.rates);
-    let quote = Quote::new(desk.agent.state.observed_rates.get(&request.model).copied(), card);
-    let gate = Gate::new(&desk.agent, task, desk.now, desk.defects);
+    let quote =
+        PriceQuote::new(change.agent.state.observed_rates.get(&request.model).copied(), card);
+    let gate = BudgetGate::new(&change.agent, task, change.now, change.defects);
     let allowance = gate.size(quote, request.prompt_tokens, request.output_ceiling);
-    let budget = &desk.agent.config.budget;
+    let budget = &change.agent.config.budget;
     let report = json!({
         "spentMicroUsd": gate.spent,
         "capMicroUsd": budget.cap_micro_usd,
@@ -92,15 +96,15 @@ pub(super) fn admit(
         "reserveSource": quote.source,
         "reserveClampedByCard": quote.clamped_by_card,
     });
-    desk.emit(task, Kind::Budget, report);
-    gate.admit(allowance).map_err(|ending| request.lineage.end(desk, task, ending))?;
+    change.emit(task, EventKind::Budget, report);
+    gate.admit(allowance).map_err(|ending| request.subagents.end(change, task, ending))?;
 
-    desk.agent.state.braked = false;
+    change.agent.state.braked = false;
     task.progress.turns += 1;
     task.progress.call_in_flight = true;
-    let turn = json!({"turn": task.progress.turns, "model": request.model, "window": request.window, "depth": request.lineage.0.len()});
-    desk.emit(task, Kind::TurnStarted, turn);
-    desk.emit(task, Kind::ToolsOffered, json!({"tools": request.tools}));
+    let turn = json!({"turn": task.progress.turns, "model": request.model, "window": request.window, "depth": request.subagents.0.len()});
+    change.emit(task, EventKind::TurnStarted, turn);
+    change.emit(task, EventKind::ToolsOffered, json!({"tools": request.tools}));
     Ok(Ok(Admission {
         quote,
         is_unpriced,
@@ -111,12 +115,15 @@ pub(super) fn admit(
         } else {
             ("turnWallMs", limits.turn_wall_ms)
         },
-        clock_offset_ms: desk.agent.conditions.clock_offset_ms,
+        clock_offset_ms: change.agent.conditions.clock_offset_ms,
     }))
 }
 
-fn why_unservable(desk: &Desk, Request { model, window, .. }: &Request) -> Option<Box<TaskError>> {
-    if !window.is_served_on(model) && !desk.defects.has(Defect::WindowGateBypassed) {
+fn why_unservable(
+    change: &AgentChange,
+    CallRequest { model, window, .. }: &CallRequest,
+) -> Option<Box<TaskError>> {
+    if !window.is_served_on(model) && !change.defects.has(Defect::WindowGateBypassed) {
         let message =
             format!("The window {window} is served on {WINDOW_MODEL} alone, not on {model}");
         return Some(TaskError::new(
@@ -125,6 +132,6 @@ fn why_unservable(desk: &Desk, Request { model, window, .. }: &Request) -> Optio
             json!({"window": window, "model": model}),
         ));
     }
-    let is_switched_off = desk.agent.conditions.unservable_models.contains(model);
+    let is_switched_off = change.agent.conditions.unservable_models.contains(model);
     is_switched_off.then(|| model_error(format!("No provider serves {model}"), false))
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::domain::money::MicroUsd;
-use crate::domain::price::{Card, Cost, Usage};
+use crate::domain::price::{Cost, PriceCard, Usage};
 use crate::domain::window::Window;
 use crate::model::usd::Usd;
 
@@ -11,7 +11,7 @@ use crate::model::usd::Usd;
 const USUAL_OUTPUT_WEIGHT: u64 = 5;
 
 #[derive(Deserialize)]
-pub(super) struct Bill {
+pub(super) struct ReportedUsage {
     /// Cached ones included.
     prompt_tokens: Option<u32>,
     completion_tokens: Option<u32>,
@@ -35,7 +35,7 @@ struct CostDetails {
     upstream_inference_completions_cost: Option<Usd>,
 }
 
-impl Bill {
+impl ReportedUsage {
     /// No prompt is empty, so zeros are a placeholder.
     pub fn is_filled_in(&self) -> bool {
         self.prompt_tokens > Some(0) && self.completion_tokens.is_some()
@@ -55,7 +55,7 @@ impl Bill {
     }
 
     /// The total is the vendor's. Its split into input and output only shapes the next call's reserve.
-    pub fn cost(&self, card: Option<Card>) -> Option<Cost> {
+    pub fn cost(&self, card: Option<PriceCard>) -> Option<Cost> {
         let details = self.cost_details.unwrap_or_default();
         let upstream = match self.is_byok {
             Some(true) => details.upstream_inference_cost?,

@@ -6,32 +6,32 @@ use super::Transaction;
 use super::chunks::compress;
 use super::columns::{json, row};
 use super::sql::sql;
+use crate::domain::change::{Charge, NewRow};
 use crate::domain::deliverable::Manifest;
-use crate::domain::desk::{Charge, Record};
-use crate::domain::meter::{Component, Tally};
+use crate::domain::meter::{Component, SpendTally};
 use crate::domain::notification::Notification;
 use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
 
 /// What must follow the commit.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Recorded {
+pub struct Inserted {
     pub drew_on_balance: bool,
     pub filled_outbox: bool,
 }
 
 impl Transaction {
-    pub async fn insert_records(&mut self, records: Vec<Record>) -> Result<Recorded> {
-        let (mut messages, mut charges, mut deliverables, mut parcels) =
+    pub async fn insert_new_rows(&mut self, new_rows: Vec<NewRow>) -> Result<Inserted> {
+        let (mut messages, mut charges, mut deliverables, mut notifications) =
             (vec![], vec![], vec![], vec![]);
         let (mut hook_events, mut draws) = (vec![], vec![]);
-        for record in records {
+        for record in new_rows {
             match record {
-                Record::Message { task_id, position, message } => {
+                NewRow::Message { task_id, position, message } => {
                     messages.push(row![task_id, position, compress(json(&message).as_bytes())]);
                 }
-                Record::Charge(Charge { agent_id, user_id, task_id, at, component, tally }) => {
-                    let Tally { micro_usd, calls, unpriced_calls } = tally;
+                NewRow::Charge(Charge { agent_id, user_id, task_id, at, component, tally }) => {
+                    let SpendTally { micro_usd, calls, unpriced_calls } = tally;
                     charges.push(row![
                         agent_id,
                         task_id,
@@ -49,7 +49,7 @@ impl Transaction {
                         ));
                     }
                 }
-                Record::Deliverable(deliverable) => {
+                NewRow::Deliverable(deliverable) => {
                     let Manifest { id, agent_id, agent_task_id, created_at, .. } =
                         deliverable.manifest;
                     let (manifest, content) =
@@ -63,9 +63,9 @@ impl Transaction {
                         content
                     ]);
                 }
-                Record::HookEvent { hook_id, at } => hook_events.push(row![hook_id, at]),
-                Record::Notification(Notification { company_id, user_id, topic, body }) => {
-                    parcels.push(row![
+                NewRow::HookEvent { hook_id, at } => hook_events.push(row![hook_id, at]),
+                NewRow::Notification(Notification { company_id, user_id, topic, body }) => {
+                    notifications.push(row![
                         Uuid::now_v7(),
                         company_id,
                         user_id,
@@ -96,7 +96,7 @@ impl Transaction {
              WHERE s.owner_id IN (v.column2, v.column3) AND (s.topics & v.column4) <> 0",
             Timestamp::now(),
         );
-        let filled_outbox = self.execute_all(to_subscribers.for_rows(parcels)).await? > 0;
-        Ok(Recorded { drew_on_balance, filled_outbox })
+        let filled_outbox = self.execute_all(to_subscribers.for_rows(notifications)).await? > 0;
+        Ok(Inserted { drew_on_balance, filled_outbox })
     }
 }

@@ -14,7 +14,7 @@ use crate::domain::notification::Subscription;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret;
 use crate::domain::time::Timestamp;
-use crate::store::Parcel;
+use crate::store::OutboxEntry;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than a delivery can take.
@@ -22,13 +22,13 @@ const CLAIM_MS: i64 = 30_000;
 const RETRY_DELAYS_MS: [i64; 3] = [250, 500, 1000];
 const MOST_IN_FLIGHT: usize = 256;
 
-pub struct Courier {
+pub struct NotificationSender {
     /// Made on first use, since that reads the system's certificates.
     client: OnceLock<reqwest::Result<Client>>,
     allows_private: bool,
 }
 
-impl Courier {
+impl NotificationSender {
     pub fn new(allows_private: bool) -> Self {
         Self { client: OnceLock::new(), allows_private }
     }
@@ -80,7 +80,7 @@ impl Runtime {
         loop {
             let due = self.start_due_deliveries(&mut in_flight).await;
             tokio::select! {
-                () = self.rest(due, &self.writer.outbox_filled), if in_flight.len() < MOST_IN_FLIGHT => {}
+                () = self.sleep_until_due(due, &self.writer.outbox_filled), if in_flight.len() < MOST_IN_FLIGHT => {}
                 Some(_) = in_flight.join_next() => while in_flight.try_join_next().is_some() {},
             }
         }
@@ -91,25 +91,27 @@ impl Runtime {
         in_flight: &mut JoinSet<Result<()>>,
     ) -> Result<Option<Timestamp>> {
         let until = Timestamp::now().plus_ms(CLAIM_MS);
-        for parcel in self.store.claim_due_parcels(until, MOST_IN_FLIGHT - in_flight.len()).await? {
-            in_flight.spawn(self.clone().deliver(parcel));
+        for entry in
+            self.store.claim_due_outbox_entries(until, MOST_IN_FLIGHT - in_flight.len()).await?
+        {
+            in_flight.spawn(self.clone().deliver(entry));
         }
-        self.store.next_parcel_due().await
+        self.store.next_outbox_entry_due().await
     }
 
-    async fn deliver(self: Arc<Self>, mut parcel: Parcel) -> Result<()> {
+    async fn deliver(self: Arc<Self>, mut entry: OutboxEntry) -> Result<()> {
         let mut retry_at = None;
-        if let Some(subscription) = self.store.addressee(&parcel).await?
+        if let Some(subscription) = self.store.subscription_of(&entry).await?
             && !self
-                .courier
-                .send(&subscription, &parcel.topic, std::mem::take(&mut parcel.body))
+                .notifier
+                .send(&subscription, &entry.topic, std::mem::take(&mut entry.body))
                 .await
         {
             retry_at = RETRY_DELAYS_MS
-                .get(parcel.attempts as usize - 1)
+                .get(entry.attempts as usize - 1)
                 .map(|&delay| Timestamp::now().plus_ms(delay));
-            tracing::warn!(subscription = %subscription.id, attempt = parcel.attempts, "a notification was not accepted");
+            tracing::warn!(subscription = %subscription.id, attempt = entry.attempts, "a notification was not accepted");
         }
-        self.store.settle_parcel(&parcel, retry_at).await
+        self.store.finish_attempt(&entry, retry_at).await
     }
 }

@@ -1,4 +1,4 @@
-//! The one unit of writing. Enqueue, cancel, reply, metering and streamed text all take this form.
+//! What the writer is asked to do. Enqueue, cancel, reply, metering and streamed text all take this form.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -6,36 +6,36 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
-use crate::domain::desk::Desk;
-use crate::domain::event::Drafts;
+use crate::domain::change::AgentChange;
+use crate::domain::event::EventDrafts;
 use crate::domain::refusal::Result;
 use crate::domain::secret::Digest;
 use crate::domain::task::Task;
 use crate::store::Claim;
 
-pub(super) struct Unit {
+pub(super) struct WriteRequest {
     pub author: Author,
-    pub work: Work,
+    pub kind: WriteKind,
 }
 
-pub(super) enum Work {
+pub(super) enum WriteKind {
     /// Nobody waits for these. If they are lost, so is the lease.
-    Events(Drafts),
+    Events(EventDrafts),
     Change {
-        subject: Subject,
+        lookup: TaskLookup,
         apply: Apply,
         committed: oneshot::Sender<Result<()>>,
     },
 }
 
-pub(super) type Apply = Box<dyn FnOnce(&mut Desk, Option<&mut Task>) -> Result<()> + Send>;
+pub(super) type Apply = Box<dyn FnOnce(&mut AgentChange, Option<&mut Task>) -> Result<()> + Send>;
 
-/// The task that a change needs on its desk.
+/// The task that a change needs.
 #[derive(Clone, Copy)]
-pub(super) enum Subject {
+pub(super) enum TaskLookup {
     None,
-    Task(Uuid),
-    TaskWithKey(Digest),
+    ById(Uuid),
+    ByKey(Digest),
 }
 
 /// Who is writing to an agent: a request, which names it, or the wake that holds its lease.

@@ -1,7 +1,7 @@
-//! The desk on which one change to one agent is worked out.
+//! One change to one agent, while it is being worked out.
 //!
-//! A change is a plain function of the desk. It edits copies and lists what else must be written,
-//! so a change that is refused leaves nothing behind, and one that succeeds is committed whole.
+//! A plain function fills it in. It edits copies and lists what else must be written, so a change that is
+//! refused leaves nothing behind, and one that succeeds is committed whole.
 
 use std::sync::Arc;
 
@@ -12,28 +12,28 @@ use uuid::Uuid;
 use super::agent::Agent;
 use super::defect::Defects;
 use super::deliverable::{Deliverable, MAX_PER_TASK, Manifest};
-use super::event::{Drafts, Kind};
-use super::meter::{Component, Tally};
+use super::event::{EventDrafts, EventKind};
+use super::meter::{Component, SpendTally};
 use super::notification::{self, Notification, Topic};
 use super::refusal::{Refusal, Result};
-use super::task::{Order, Task};
+use super::task::{Task, TaskInput};
 use super::time::Timestamp;
 use super::transcript::Message;
 
-pub struct Desk {
+pub struct AgentChange {
     pub agent: Agent,
     /// The child project's time.
     pub now: Timestamp,
     pub defects: Defects,
     /// The agent's next wake must be worked out again, though its state is unchanged.
     pub must_rearm: bool,
-    pub new_tasks: Vec<(Task, Arc<Order>)>,
-    pub events: Vec<Drafts>,
-    pub records: Vec<Record>,
+    pub new_tasks: Vec<(Task, Arc<TaskInput>)>,
+    pub events: Vec<EventDrafts>,
+    pub new_rows: Vec<NewRow>,
 }
 
 /// A row that a change adds.
-pub enum Record {
+pub enum NewRow {
     Message { task_id: Uuid, position: i64, message: Arc<Message> },
     Charge(Charge),
     Deliverable(Box<Deliverable>),
@@ -47,10 +47,10 @@ pub struct Charge {
     pub task_id: Uuid,
     pub at: Timestamp,
     pub component: Component,
-    pub tally: Tally,
+    pub tally: SpendTally,
 }
 
-impl Desk {
+impl AgentChange {
     pub fn new(agent: Agent, defects: Defects) -> Self {
         let now = agent.conditions.now();
         Self {
@@ -60,26 +60,26 @@ impl Desk {
             must_rearm: false,
             new_tasks: Vec::new(),
             events: Vec::new(),
-            records: Vec::new(),
+            new_rows: Vec::new(),
         }
     }
 
-    pub fn emit(&mut self, task: &Task, kind: Kind, data: impl Serialize) {
+    pub fn emit(&mut self, task: &Task, kind: EventKind, data: impl Serialize) {
         let drafts = match self.events.last_mut() {
             Some(drafts) if drafts.task_id == task.id => drafts,
-            _ => self.events.push_mut(Drafts::new(task.id, self.now)),
+            _ => self.events.push_mut(EventDrafts::new(task.id, self.now)),
         };
         drafts.push(kind, &data);
     }
 
-    pub fn transcribe(&mut self, task: &mut Task, message: Arc<Message>) {
+    pub fn add_to_transcript(&mut self, task: &mut Task, message: Arc<Message>) {
         let position = task.progress.transcript_len;
         task.progress.transcript_len += 1;
-        self.records.push(Record::Message { task_id: task.id, position, message });
+        self.new_rows.push(NewRow::Message { task_id: task.id, position, message });
     }
 
     /// The one place where money is recorded, so that the task, the meter and the ledger cannot disagree.
-    pub fn charge(&mut self, task: &mut Task, component: Component, tally: Tally) {
+    pub fn charge(&mut self, task: &mut Task, component: Component, tally: SpendTally) {
         let agent = &mut self.agent;
         if component == Component::Inference {
             task.progress.spent += tally.micro_usd;
@@ -88,7 +88,7 @@ impl Desk {
             agent.state.sandbox.charge(tally, self.now);
         }
         let (agent_id, user_id, task_id, at) = (agent.id, agent.user_id, task.id, self.now);
-        self.records.push(Record::Charge(Charge {
+        self.new_rows.push(NewRow::Charge(Charge {
             agent_id,
             user_id,
             task_id,
@@ -106,7 +106,7 @@ impl Desk {
         task.progress.deliverables += 1;
         deliverable.manifest.created_at = self.now;
         let manifest = deliverable.manifest.clone();
-        self.records.push(Record::Deliverable(Box::new(deliverable)));
+        self.new_rows.push(NewRow::Deliverable(Box::new(deliverable)));
         Ok(manifest)
     }
 
@@ -118,6 +118,6 @@ impl Desk {
         data["status"] = json!(task.status);
         data["spent_micro_usd"] = json!(task.progress.spent);
         let body = notification::body(topic.as_str(), data);
-        self.records.push(Record::Notification(Notification { company_id, user_id, topic, body }));
+        self.new_rows.push(NewRow::Notification(Notification { company_id, user_id, topic, body }));
     }
 }

@@ -9,20 +9,20 @@ use crate::domain::refusal::Result;
 
 const MOST_ENTRIES: usize = 50_000;
 
-pub(super) struct Memo<K, V> {
+pub(super) struct LookupCache<K, V> {
     is_enabled: bool,
-    state: RwLock<State<K, V>>,
+    state: RwLock<Entries<K, V>>,
 }
 
-struct State<K, V> {
+struct Entries<K, V> {
     entries: HashMap<K, V>,
     /// Tells a load that was overtaken by a write not to keep what it read.
     generation: u64,
 }
 
-impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+impl<K: Eq + Hash, V: Clone> LookupCache<K, V> {
     pub fn new(is_enabled: bool) -> Self {
-        Self { is_enabled, state: RwLock::new(State { entries: HashMap::new(), generation: 0 }) }
+        Self { is_enabled, state: RwLock::new(Entries { entries: HashMap::new(), generation: 0 }) }
     }
 
     pub async fn get<Load>(&self, key: K, load: impl FnOnce() -> Load) -> Result<Option<V>>

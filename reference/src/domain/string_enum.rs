@@ -1,7 +1,7 @@
-//! Closed sets of words.
+//! Enums that are written as strings.
 
 /// Declares an enum whose members are spelled in `snake_case` in JSON, in schemas, in SQL and in messages.
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$meta:meta])* pub enum $name:ident { $($members:tt)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -19,4 +19,4 @@ macro_rules! words {
     };
 }
 
-pub(super) use words;
+pub(super) use string_enum;
