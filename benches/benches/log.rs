@@ -6,8 +6,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use agents_reference::internals::{
-    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Timestamp,
-    Writer,
+    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Writer, now,
 };
 use agents_reference::{Database, Defects};
 use anyhow::{Context, Result};
@@ -36,7 +35,8 @@ impl Bench {
         let data = tempfile::tempdir()?;
         let store = Arc::new(Store::open(&Database::Sqlite(data.path().join("agents.db"))).await?);
         let logs = Arc::new(Logs::new(store.clone(), 320 << 20));
-        let (writer, commits) = Writer::open(logs.clone(), Defects::default()).await?;
+        let (writer, commits) =
+            Writer::open(store.clone(), logs.clone(), Defects::default()).await?;
         tokio::spawn(commits);
 
         let user = store
@@ -47,7 +47,8 @@ impl Bench {
         let config = json!({"name": "a", "model": "a/b", "budget": {"cap_micro_usd": 1, "max_task_micro_usd": 1, "period": "total"}});
         let mut leases = Vec::new();
         for _ in 0..LOGS {
-            let agent = Agent::new(&user, serde_json::from_value(config.clone())?);
+            let config = serde_json::from_value(config.clone())?;
+            let agent = Agent::new(Uuid::now_v7(), &user, config, now());
             store.create_agent(&agent, LOGS).await?;
             leases.push(Lease::new(Claim { agent_id: agent.id, fence: agent.fence }));
         }
@@ -64,7 +65,7 @@ impl Bench {
     /// Returns when the events are durable. One in a hundred is a `usage`.
     async fn append(&self, leases: &[Lease], events: usize) -> Result<()> {
         for lease in leases {
-            let mut drafts = EventDrafts::new(Uuid::max(), Timestamp::now());
+            let mut drafts = EventDrafts::new(Uuid::max(), now());
             let texts = &self.texts[rand::random_range(..self.texts.len() - events)..][..events];
             for (text, number) in texts.iter().zip(1..) {
                 drafts.push(

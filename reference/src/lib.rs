@@ -11,11 +11,13 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Each module uses only those below it: `api`, `runtime`, `log`, the ports (`model`, `sink`, `sandbox`),
-//! `store`, `domain`.
+//! Each module uses only those below it: `api`, `runtime`, `commit`, `log`, the ports (`model`, `sink`,
+//! `sandbox`), `store`, `clock`, `domain`.
 
 mod api;
 pub mod cli;
+mod clock;
+mod commit;
 mod domain;
 mod embedded;
 mod log;
@@ -36,9 +38,10 @@ pub use self::store::Database;
 /// For this workspace's benchmarks. No release keeps these as they are.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::clock::now;
+    pub use crate::commit::{Lease, Writer};
     pub use crate::domain::agent::Agent;
     pub use crate::domain::event::{EventDrafts, EventKind};
-    pub use crate::domain::time::Timestamp;
-    pub use crate::log::{EventFilter, FollowUntil, Lease, Logs, Writer};
+    pub use crate::log::{EventFilter, FollowUntil, Logs};
     pub use crate::store::{Claim, Store};
 }

@@ -14,11 +14,12 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
 use crate::api::{self, App, CallRateLimiter};
+use crate::commit::Writer;
 use crate::domain::MB;
 use crate::domain::conditions::CallRate;
 use crate::domain::defect::Defects;
 use crate::domain::secret::KEY_PREFIX;
-use crate::log::{Logs, Writer};
+use crate::log::Logs;
 use crate::model::{self, ModelEndpoint};
 use crate::runtime::{NotificationSender, Runtime};
 use crate::sandbox;
@@ -135,7 +136,7 @@ impl Server {
             _ = store.expire_leases().await;
         }
         let logs = Arc::new(Logs::new(store.clone(), settings.log_cache_mb.saturating_mul(MB)));
-        let (writer, commits) = Writer::open(logs.clone(), settings.defects).await?;
+        let (writer, commits) = Writer::open(store.clone(), logs.clone(), settings.defects).await?;
         let local_signer = Arc::new(LocalSigner {
             public_url: public_url.clone(),
             secret: store.url_secret().await?,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
+use crate::clock;
 use crate::domain::conditions::CallRate;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::time::Timestamp;
@@ -22,7 +23,7 @@ impl CallRateLimiter {
     /// Counts a call by a company or a child project.
     pub(super) fn admit(&self, caller_id: Uuid, rate: Option<CallRate>) -> Result<()> {
         let Some(rate) = rate else { return Ok(()) };
-        let now = Timestamp::now();
+        let now = clock::now();
         let fresh = || RateWindow { rate, closes_at: now.plus_ms(rate.per_ms), calls: 0 };
         let mut windows = self.0.lock();
         let window = windows.entry(caller_id).or_insert_with(fresh);

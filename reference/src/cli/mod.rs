@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, value_parser};
 use tracing::Level;
@@ -54,7 +54,7 @@ struct Serve {
     sandbox: Option<PathBuf>,
 
     /// A set of defects to exhibit
-    #[arg(long, value_enum, default_value_t, help_heading = "Defects")]
+    #[arg(long, value_parser = profile_parser(), default_value_t, help_heading = "Defects")]
     profile: Profile,
 
     /// One more defect to exhibit; may be repeated
@@ -92,6 +92,13 @@ struct Serve {
 
     #[command(flatten)]
     model: ModelOptions,
+}
+
+fn profile_parser() -> impl TypedValueParser<Value = Profile> {
+    let staging = "The 16 defects that the vendor reports of its staging deployment";
+    let profiles = [("spec", "No defects"), ("staging", staging)];
+    PossibleValuesParser::new(profiles.map(|(name, help)| PossibleValue::new(name).help(help)))
+        .try_map(|name| name.parse::<Profile>())
 }
 
 fn defect_parser() -> impl TypedValueParser<Value = Defect> {

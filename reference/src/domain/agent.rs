@@ -13,6 +13,7 @@ use super::money::Rates;
 use super::schedule::{ScheduleEntry, ScheduleState};
 use super::secret::hex_digest;
 use super::string_enum::string_enum;
+use super::task::BlockedReason;
 use super::tenant::User;
 use super::time::Timestamp;
 
@@ -21,10 +22,6 @@ pub static HARNESS_SHA256: LazyLock<String> = LazyLock::new(|| hex_digest(BUILD)
 
 string_enum! {
     pub enum AgentStatus { Idle, Running, Blocked, Braked, Stopped }
-}
-
-string_enum! {
-    pub enum BlockedReason { NeedsInput, Budget }
 }
 
 #[derive(Clone, Debug)]
@@ -75,15 +72,14 @@ impl AgentState {
 }
 
 impl Agent {
-    pub fn new(user: &User, config: AgentConfig) -> Self {
-        let created_at = user.conditions.now();
+    pub fn new(id: Uuid, user: &User, config: AgentConfig, created_at: Timestamp) -> Self {
         let arm = |entry: &ScheduleEntry| ScheduleState {
             next_fire: entry.next_fire(created_at),
             queued_task: None,
         };
         let armed = config.schedule_entries().iter().map(arm).collect();
         Self {
-            id: Uuid::now_v7(),
+            id,
             company_id: user.company_id,
             user_id: user.id,
             created_at,
@@ -160,8 +156,8 @@ impl Agent {
     }
 
     /// When a node should next claim it, in real time.
-    pub fn due_at(&self) -> Option<Timestamp> {
-        let wake = || self.next_wake_at(self.conditions.now());
+    pub fn due_at(&self, real_now: Timestamp) -> Option<Timestamp> {
+        let wake = || self.next_wake_at(real_now.plus_ms(self.conditions.clock_offset_ms));
         self.leased_until.or_else(|| Some(wake()?.plus_ms(-self.conditions.clock_offset_ms)))
     }
 }

@@ -1,9 +1,9 @@
 //! The board: every way in which a task changes status.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::json;
-use uuid::Uuid;
+use serde_json::{Value, json};
 
 use super::change::AgentChange;
 use super::defect::Defect;
@@ -12,25 +12,27 @@ use super::money::MicroUsd;
 use super::notification::Topic;
 use super::refusal::{Code, Refusal, Result};
 use super::secret::digest;
-use super::task::{Priority, Source, Task, TaskEnding, TaskInput, TaskProgress, TaskStatus};
+use super::task::{Mode, Priority, Source, Task, TaskEnding, TaskInput, TaskProgress, TaskStatus};
+use super::time::Timestamp;
 use super::transcript::Message;
 use super::window::Window;
 
 /// A task as a request, a hook or a schedule asks for it.
+#[derive(Default)]
 pub struct NewTask {
     pub source: Source,
     pub priority: Priority,
-    /// Replaces `input.window`. Without one the task inherits the agent's.
+    pub text: String,
+    pub payload: Value,
+    pub mode: Mode,
+    /// Without one the task inherits the agent's.
     pub window: Option<Window>,
-    pub input: TaskInput,
+    pub metadata: BTreeMap<String, String>,
+    pub not_before: Option<Timestamp>,
+    pub idempotency_key: Option<String>,
     /// A digest of the request, if it has an idempotency key.
     pub fingerprint: Option<String>,
-}
-
-impl NewTask {
-    pub fn new(source: Source, input: TaskInput) -> Self {
-        Self { source, priority: Priority::Normal, window: None, input, fingerprint: None }
-    }
+    pub missed_fires: usize,
 }
 
 impl AgentChange {
@@ -70,53 +72,71 @@ impl AgentChange {
                 continue;
             };
             let missed_fires = entry.fires_between(due, self.now);
-            let input = TaskInput {
+            let new_task = NewTask {
+                source: Source::Schedule,
                 text: entry.task_text(missed_fires),
+                window: entry.window,
                 missed_fires,
-                ..TaskInput::default()
+                ..NewTask::default()
             };
-            let mut window = entry.window.unwrap_or(config.completion_window);
-            if self.defects.has(Defect::ScheduleWindowDropped) {
-                window = Window::Asap;
-            }
-            let task = self.queue(NewTask::new(Source::Schedule, input), window).0;
+            let task = self.enqueue(new_task).0;
             let armed = &mut self.agent.state.armed[place];
             armed.next_fire = entry.next_fire(self.now);
             armed.queued_task = Some(task.id);
         }
     }
 
-    fn enqueue(&mut self, new_task: NewTask) -> (Task, Arc<TaskInput>) {
-        let agents = self.agent.config.completion_window;
-        let window = match new_task.window {
-            Some(Window::Standard) if self.defects.has(Defect::StandardWindowReplaced) => agents,
-            Some(Window::Standard) if self.defects.has(Defect::StandardWindowNarrowed) => {
-                Window::Asap
-            }
-            None if self.defects.has(Defect::WindowNotInherited) => Window::Asap,
-            own => own.unwrap_or(agents),
-        };
-        self.queue(new_task, window)
-    }
-
-    fn queue(&mut self, new_task: NewTask, window: Window) -> (Task, Arc<TaskInput>) {
+    fn enqueue(&mut self, new: NewTask) -> (Task, Arc<TaskInput>) {
+        let window = self.window_of(&new);
+        let NewTask {
+            text,
+            payload,
+            mode,
+            metadata,
+            not_before,
+            idempotency_key,
+            missed_fires,
+            ..
+        } = new;
         let task = Task {
-            id: Uuid::now_v7(),
+            id: (self.new_task_id)(),
             agent_id: self.agent.id,
             status: TaskStatus::Queued,
             source: if self.defects.has(Defect::SourceAlwaysApi) {
                 Source::Api
             } else {
-                new_task.source
+                new.source
             },
-            priority: new_task.priority,
+            priority: new.priority,
             created_at: self.now,
-            ready_at: new_task.input.not_before.map_or(self.now, |earliest| earliest.max(self.now)),
-            key_digest: new_task.input.idempotency_key.as_ref().map(digest),
-            progress: TaskProgress { fingerprint: new_task.fingerprint, ..TaskProgress::default() },
+            ready_at: not_before.map_or(self.now, |earliest| earliest.max(self.now)),
+            key_digest: idempotency_key.as_ref().map(digest),
+            progress: TaskProgress { fingerprint: new.fingerprint, ..TaskProgress::default() },
+        };
+        let input = TaskInput {
+            text,
+            payload,
+            mode,
+            window,
+            metadata,
+            not_before,
+            idempotency_key,
+            missed_fires,
         };
         self.agent.state.note_due(task.ready_at);
-        self.new_tasks.push_mut((task, Arc::new(TaskInput { window, ..new_task.input }))).clone()
+        self.new_tasks.push_mut((task, Arc::new(input))).clone()
+    }
+
+    fn window_of(&self, new: &NewTask) -> Window {
+        let (inherited, has) = (self.agent.config.completion_window, |it| self.defects.has(it));
+        match (new.source, new.window) {
+            (Source::Schedule, _) if has(Defect::ScheduleWindowDropped) => Window::Asap,
+            (Source::Schedule, own) => own.unwrap_or(inherited),
+            (_, Some(Window::Standard)) if has(Defect::StandardWindowReplaced) => inherited,
+            (_, Some(Window::Standard)) if has(Defect::StandardWindowNarrowed) => Window::Asap,
+            (_, None) if has(Defect::WindowNotInherited) => Window::Asap,
+            (_, own) => own.unwrap_or(inherited),
+        }
     }
 
     pub fn start(&mut self, task: &mut Task) {
@@ -165,7 +185,7 @@ impl AgentChange {
         task.progress.ended_at = Some(self.now);
         match ending {
             TaskEnding::Done { answer } => {
-                self.notify(task, Topic::JobComplete, json!({"answer": answer}))
+                self.notify(task, Topic::JobComplete, Value::from_iter([("answer", answer)]))
             }
             TaskEnding::Braked(error) => {
                 self.agent.state.braked = true;

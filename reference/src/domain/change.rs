@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::agent::Agent;
@@ -14,7 +14,7 @@ use super::defect::Defects;
 use super::deliverable::{Deliverable, MAX_PER_TASK, Manifest};
 use super::event::{EventDrafts, EventKind};
 use super::meter::{Component, SpendTally};
-use super::notification::{self, Notification, Topic};
+use super::notification::{Notification, Topic};
 use super::refusal::{Refusal, Result};
 use super::task::{Task, TaskInput};
 use super::time::Timestamp;
@@ -25,6 +25,8 @@ pub struct AgentChange {
     /// The child project's time.
     pub now: Timestamp,
     pub defects: Defects,
+    /// Ids rise with time, so they come from outside, as the time does.
+    pub(super) new_task_id: fn() -> Uuid,
     /// The agent's next wake must be worked out again, though its state is unchanged.
     pub must_rearm: bool,
     pub new_tasks: Vec<(Task, Arc<TaskInput>)>,
@@ -51,12 +53,17 @@ pub struct Charge {
 }
 
 impl AgentChange {
-    pub fn new(agent: Agent, defects: Defects) -> Self {
-        let now = agent.conditions.now();
+    pub fn new(
+        agent: Agent,
+        defects: Defects,
+        real_now: Timestamp,
+        new_task_id: fn() -> Uuid,
+    ) -> Self {
         Self {
+            now: real_now.plus_ms(agent.conditions.clock_offset_ms),
             agent,
-            now,
             defects,
+            new_task_id,
             must_rearm: false,
             new_tasks: Vec::new(),
             events: Vec::new(),
@@ -88,14 +95,8 @@ impl AgentChange {
             agent.state.sandbox.charge(tally, self.now);
         }
         let (agent_id, user_id, task_id, at) = (agent.id, agent.user_id, task.id, self.now);
-        self.new_rows.push(NewRow::Charge(Charge {
-            agent_id,
-            user_id,
-            task_id,
-            at,
-            component,
-            tally,
-        }));
+        let charge = Charge { agent_id, user_id, task_id, at, component, tally };
+        self.new_rows.push(NewRow::Charge(charge));
     }
 
     pub fn deliver(&mut self, task: &mut Task, mut deliverable: Deliverable) -> Result<Manifest> {
@@ -110,14 +111,11 @@ impl AgentChange {
         Ok(manifest)
     }
 
-    pub fn notify(&mut self, task: &Task, topic: Topic, mut data: Value) {
-        let Agent { id, company_id, user_id, .. } = self.agent;
-        data["tenant_user_id"] = json!(user_id);
-        data["agent_id"] = json!(id);
-        data["task_id"] = json!(task.id);
-        data["status"] = json!(task.status);
-        data["spent_micro_usd"] = json!(task.progress.spent);
-        let body = notification::body(topic.as_str(), data);
-        self.new_rows.push(NewRow::Notification(Notification { company_id, user_id, topic, body }));
+    pub(super) fn notify(&mut self, task: &Task, topic: Topic, details: Value) {
+        let Agent { id: agent_id, company_id, user_id, .. } = self.agent;
+        let (task_id, status, spent) = (task.id, task.status, task.progress.spent);
+        let notification =
+            Notification { topic, company_id, user_id, agent_id, task_id, status, spent, details };
+        self.new_rows.push(NewRow::Notification(notification));
     }
 }

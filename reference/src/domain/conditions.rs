@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::money::MicroUsd;
 use super::refusal::{Refusal, Result};
 use super::string_enum::string_enum;
-use super::time::Timestamp;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -54,11 +53,6 @@ impl Default for Conditions {
 }
 
 impl Conditions {
-    /// The child project's time.
-    pub fn now(&self) -> Timestamp {
-        Timestamp::now().plus_ms(self.clock_offset_ms)
-    }
-
     pub fn require_runtime(&self) -> Result<()> {
         match self.runtime {
             RuntimeState::Reachable => Ok(()),

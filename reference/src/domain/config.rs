@@ -11,7 +11,7 @@ use super::limits::Limits;
 use super::refusal::{Code, Refusal, Result};
 use super::schedule::{Schedule, ScheduleEntry};
 use super::time::Timestamp;
-use super::tools::ToolToggles;
+use super::toggles::ToolToggles;
 use super::window::Window;
 
 const ALIASES: [&str; 5] = ["auto", "best", "latest", "default", "preview"];

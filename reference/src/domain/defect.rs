@@ -1,11 +1,9 @@
 //! The documented defects. Each is a guard of a few lines at the point where the real fault was:
 //! search for a variant's name to find it.
 
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Defect {
     // Reported of the vendor's staging deployment.
@@ -54,13 +52,12 @@ impl Defect {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Profile {
-    /// No defects
     #[default]
     Spec,
-    /// The 16 defects that the vendor reports of its staging deployment
+    /// The defects that the vendor reports of its staging deployment.
     Staging,
 }
 

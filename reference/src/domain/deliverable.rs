@@ -45,7 +45,6 @@ pub struct Deliverable {
 
 impl Deliverable {
     pub fn new(mut manifest: Manifest, artifact: Option<&[u8]>) -> Self {
-        manifest.id = Uuid::now_v7();
         manifest.bytes = artifact.map_or(0, <[u8]>::len);
         manifest.sha256 = artifact.map(hex_digest);
         let small = artifact.filter(|artifact| artifact.len() <= MAX_INLINE_BYTES);

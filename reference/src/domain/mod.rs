@@ -22,6 +22,7 @@ mod string_enum;
 pub mod task;
 pub mod tenant;
 pub mod time;
+pub mod toggles;
 pub mod tools;
 pub mod transcript;
 pub mod window;

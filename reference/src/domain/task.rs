@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::KB;
-use super::agent::BlockedReason;
 use super::money::MicroUsd;
 use super::secret::Digest;
 use super::string_enum::string_enum;
@@ -22,7 +21,12 @@ string_enum! {
 }
 
 string_enum! {
-    pub enum Source { Api, Schedule, Webhook, Agent, #[serde(rename = "self")] #[strum(serialize = "self")] Own }
+    pub enum BlockedReason { NeedsInput, Budget }
+}
+
+string_enum! {
+    #[derive(Default)]
+    pub enum Source { #[default] Api, Schedule, Webhook, Agent, #[serde(rename = "self")] #[strum(serialize = "self")] Own }
 }
 
 string_enum! {
@@ -42,7 +46,7 @@ impl TaskStatus {
 }
 
 /// The part of a task that never changes. It can be large, so the writer never loads it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TaskInput {
     pub text: String,
     pub payload: Value,

@@ -16,11 +16,6 @@ const LATEST_MS: i64 = 253_402_300_799_999;
 pub struct Timestamp(i64);
 
 impl Timestamp {
-    /// Real time. A child project's time is [`Conditions::now`](super::conditions::Conditions::now).
-    pub fn now() -> Self {
-        Self::from(Utc::now())
-    }
-
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(EARLIEST_MS, LATEST_MS))
     }

@@ -1,7 +1,5 @@
-//! Tool toggles: what an agent asks for, what the deployment and the kit allow, and what the model is offered.
+//! Tools: what the deployment and the kit allow, and what the model is offered.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::config::AgentConfig;
@@ -9,27 +7,8 @@ use super::defect::{Defect, Defects};
 use super::string_enum::string_enum;
 use super::task::Mode;
 use super::tenant::User;
+use super::toggles::{Toggle, ToolToggles};
 use super::window::Strategy;
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ToolToggles {
-    pub web_search: bool,
-    pub browser: bool,
-    pub sandbox: SandboxMode,
-    pub storage: bool,
-    pub delegation: bool,
-    pub connections: bool,
-}
-
-string_enum! {
-    #[derive(Default)]
-    pub enum SandboxMode { #[default] None, Auto }
-}
-
-string_enum! {
-    pub enum Toggle { WebSearch, Browser, Sandbox, Storage, Delegation, Connections }
-}
 
 string_enum! {
     pub enum Unavailable { NoSubstrate, NotConfigured }
@@ -39,19 +18,6 @@ string_enum! {
     pub enum Tool {
         MessageUser, Deliver, Delegate, Bash, Read, Edit, WebSearch, WebRead, Browser,
         ConnectionSearch, ConnectionCall,
-    }
-}
-
-impl ToolToggles {
-    pub fn is_requested(&self, toggle: Toggle) -> bool {
-        match toggle {
-            Toggle::WebSearch => self.web_search,
-            Toggle::Browser => self.browser,
-            Toggle::Sandbox => self.sandbox == SandboxMode::Auto,
-            Toggle::Storage => self.storage,
-            Toggle::Delegation => self.delegation,
-            Toggle::Connections => self.connections,
-        }
     }
 }
 

@@ -5,105 +5,51 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::chunk::{Chunk, ENVELOPE_BYTES, OpenChunk};
-use super::journal::{self, Journal};
-use super::{Logs, floor};
+use super::Logs;
+use super::chunk::OpenChunk;
+use super::journal::Journal;
+use super::retention::store_and_trim;
 use crate::domain::event::EventDrafts;
 use crate::domain::refusal::Result;
 use crate::store::Transaction;
 
-/// Chunks below a log's floor are deleted once in this many events. Readers never see them meanwhile.
-const TRIM_INTERVAL: u64 = 2048;
-
-pub(super) type Events = HashMap<Uuid, Vec<EventDrafts>>;
-
-pub(super) enum Appender {
-    /// This process owns the database, so it can hold each log's newest events in a journal and in memory.
-    Journaled(Journal),
-    /// Other nodes read the database, so each commit makes a chunk for each log.
-    Direct,
-}
-
-/// Written, and not yet committed.
-pub(super) enum Appended {
-    Journaled(journal::Entry),
-    Direct(Vec<(Uuid, Arc<Chunk>)>),
+pub struct Appender {
+    logs: Arc<Logs>,
+    /// None where other nodes read the database, so that each commit must make a chunk for each log.
+    journal: Option<Journal>,
 }
 
 impl Appender {
-    pub async fn open(logs: &Logs) -> Result<Self> {
-        Ok(if logs.store.is_shared() {
-            Self::Direct
-        } else {
-            Self::Journaled(Journal::recover(logs).await?)
-        })
+    pub async fn open(logs: Arc<Logs>) -> Result<Self> {
+        let journal =
+            if logs.store.is_shared() { None } else { Some(Journal::recover(&logs).await?) };
+        Ok(Self { logs, journal })
     }
 
-    pub async fn write(
-        &self,
-        logs: &Logs,
-        transaction: &mut Transaction,
-        events: Events,
+    /// Adds the events to the transaction, closes the logs of `deleted` agents, and commits.
+    pub async fn commit(
+        &mut self,
+        mut transaction: Transaction,
+        events: HashMap<Uuid, Vec<EventDrafts>>,
         deleted: &[Uuid],
-    ) -> Result<Appended> {
-        if let Self::Journaled(journal) = self {
-            return journal
-                .write(logs, transaction, events, deleted)
-                .await
-                .map(Appended::Journaled);
+    ) -> Result<()> {
+        if let Some(journal) = &mut self.journal {
+            return journal.commit(&self.logs, transaction, events, deleted).await;
         }
         // Numbers come from the log's own head, read under its lock. A sequence would commit them out
         // of order, and a reader that followed it would lose events.
         let mut agent_ids: Vec<_> = events.keys().copied().collect();
         let mut chunks = Vec::new();
         for (agent_id, head) in transaction.log_heads(&agent_ids).await? {
-            let chunk = render(OpenChunk::new(head + 1), &events[&agent_id]);
-            chunks.push((agent_id, Arc::new(chunk.seal())));
+            chunks.push((agent_id, OpenChunk::new(head + 1).with(&events[&agent_id]).seal()));
         }
-        store_chunks(transaction, chunks.iter().map(|(id, chunk)| (*id, &**chunk)).collect())
-            .await?;
+        store_and_trim(&mut transaction, &chunks).await?;
         agent_ids.extend(deleted);
         transaction.announce_appends(&agent_ids).await?;
-        Ok(Appended::Direct(chunks))
+        transaction.commit().await?;
+
+        // Followers here learn of these as those on other nodes do, from the relay.
+        chunks.into_iter().for_each(|(agent_id, chunk)| self.logs.cache(agent_id, Arc::new(chunk)));
+        Ok(())
     }
-
-    pub fn publish(&mut self, logs: &Logs, appended: Appended) {
-        match (self, appended) {
-            (Self::Journaled(journal), Appended::Journaled(entry)) => journal.publish(logs, entry),
-            // Followers here learn of these as those on other nodes do, from the relay.
-            (_, Appended::Direct(chunks)) => {
-                chunks.into_iter().for_each(|(id, chunk)| logs.cache(id, chunk))
-            }
-            (Self::Direct, Appended::Journaled(_)) => {
-                unreachable!("an appender publishes what it wrote")
-            }
-        }
-    }
-}
-
-pub(super) fn rendered_size(drafts: &[EventDrafts]) -> usize {
-    drafts.iter().map(|drafts| drafts.text_len() + drafts.len() * ENVELOPE_BYTES).sum()
-}
-
-pub(super) fn render(mut chunk: OpenChunk, drafts: &[EventDrafts]) -> OpenChunk {
-    chunk.reserve(rendered_size(drafts));
-    drafts.iter().for_each(|drafts| chunk.append(drafts));
-    chunk
-}
-
-pub(super) async fn store_chunks(
-    transaction: &mut Transaction,
-    chunks: Vec<(Uuid, &Chunk)>,
-) -> Result<()> {
-    for &(agent_id, chunk) in &chunks {
-        let is_time_to_trim =
-            (chunk.first_seq() - 1) / TRIM_INTERVAL != chunk.last_seq() / TRIM_INTERVAL;
-        let floor = floor(chunk.last_seq());
-        if is_time_to_trim && floor > 1 {
-            transaction.delete_chunks_below(agent_id, floor).await?;
-        }
-    }
-    let rows: Vec<_> =
-        chunks.iter().map(|&(agent_id, chunk)| (agent_id, chunk.summary(), chunk.text())).collect();
-    transaction.insert_chunks(&rows).await
 }

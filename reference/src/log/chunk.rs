@@ -9,14 +9,21 @@ use bytes::Bytes;
 use uuid::Uuid;
 use uuid::fmt::Hyphenated;
 
+use crate::domain::KB;
 use crate::domain::event::{EventDrafts, EventKind};
 use crate::domain::refusal::{Refusal, Result};
 use crate::store::ChunkSummary;
 
+/// The size at which a tail is sealed into a chunk.
+pub const CHUNK_BYTES: usize = 48 * KB;
 pub const TERMINATOR: &[u8] = b",\n";
 /// What a line adds to its event's kind and `data`, with a `seq` of nine digits. Room that is reserved and
 /// not used stays with the chunk, uncounted by the cache, so this is close.
-pub const ENVELOPE_BYTES: usize = 118;
+const ENVELOPE_BYTES: usize = 118;
+
+pub fn rendered_size(drafts: &[EventDrafts]) -> usize {
+    drafts.iter().map(|drafts| drafts.text_len() + drafts.len() * ENVELOPE_BYTES).sum()
+}
 
 #[derive(Clone, Debug)]
 pub struct Chunk<Text = Bytes> {
@@ -166,12 +173,14 @@ impl OpenChunk {
         Self { first_seq, text: Vec::new(), ends: Vec::new(), runs: Vec::new() }
     }
 
-    pub fn reserve(&mut self, bytes: usize) {
-        self.text.reserve_exact(bytes);
+    /// Numbers and renders events, after its own.
+    pub fn with(mut self, drafts: &[EventDrafts]) -> Self {
+        self.text.reserve_exact(rendered_size(drafts));
+        drafts.iter().for_each(|drafts| self.append(drafts));
+        self
     }
 
-    /// Numbers and renders events.
-    pub fn append(&mut self, drafts: &EventDrafts) {
+    fn append(&mut self, drafts: &EventDrafts) {
         let mut task_id = [0; Hyphenated::LENGTH];
         let task_id = drafts.task_id.hyphenated().encode_lower(&mut task_id);
         let middle =
@@ -205,12 +214,8 @@ impl OpenChunk {
     }
 
     pub fn seal(self) -> Chunk {
-        Chunk {
-            first_seq: self.first_seq,
-            text: self.text.into(),
-            ends: self.ends,
-            runs: self.runs,
-        }
+        let Self { first_seq, text, ends, runs } = self;
+        Chunk { first_seq, text: text.into(), ends, runs }
     }
 
     /// Notes the kind and task of the events added since the last call.

@@ -10,7 +10,8 @@ use futures_util::Stream;
 use tokio::time::{Instant, interval_at};
 use uuid::Uuid;
 
-use super::{EventFilter, Logs, SelectedEvents};
+use super::read::SelectedEvents;
+use super::{EventFilter, Logs};
 use crate::domain::event::EventKind;
 use crate::domain::refusal::Result;
 

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::chunk::OpenChunk;
-use super::floor;
+use super::retention::floor;
 use crate::store::ChunkSummary;
 
 pub struct Log {

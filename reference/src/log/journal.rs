@@ -9,14 +9,14 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::Logs;
-use super::append::{Events, render, rendered_size, store_chunks};
-use super::chunk::{Chunk, OpenChunk};
+use super::chunk::{CHUNK_BYTES, Chunk, OpenChunk, rendered_size};
 use super::index::Log;
+use super::retention::store_and_trim;
+use crate::domain::MB;
+use crate::domain::event::EventDrafts;
 use crate::domain::refusal::{Refusal, Result};
-use crate::domain::{KB, MB};
 use crate::store::Transaction;
 
-pub const CHUNK_BYTES: usize = 48 * KB;
 /// A tail that began this far back in the journal becomes a chunk however small it is. That bounds the
 /// journal, the time that recovery takes, and the memory of all the tails together.
 const JOURNAL_BYTES: u64 = 24 * MB as u64;
@@ -29,16 +29,6 @@ pub(super) struct Journal {
     position: u64,
     /// The logs with a tail, and the row in which each tail begins.
     tails: HashMap<Uuid, (Arc<Log>, u64)>,
-}
-
-/// What one commit does to the logs.
-#[derive(Default)]
-pub(super) struct Entry {
-    extended: Vec<(Arc<Log>, OpenChunk)>,
-    sealed: Vec<(Arc<Log>, Chunk)>,
-    deleted: Vec<Uuid>,
-    bytes: u64,
-    cut: Option<u64>,
 }
 
 impl Journal {
@@ -62,14 +52,13 @@ impl Journal {
         Ok(journal)
     }
 
-    pub async fn write(
-        &self,
+    pub async fn commit(
+        &mut self,
         logs: &Logs,
-        transaction: &mut Transaction,
-        mut events: Events,
+        mut transaction: Transaction,
+        mut events: HashMap<Uuid, Vec<EventDrafts>>,
         deleted: &[Uuid],
-    ) -> Result<Entry> {
-        let mut entry = Entry { deleted: deleted.to_vec(), ..Entry::default() };
+    ) -> Result<()> {
         let cut = self.cut();
         if let Some(cut) = cut {
             let old =
@@ -77,7 +66,8 @@ impl Journal {
             old.for_each(|(&agent_id, _)| _ = events.entry(agent_id).or_default());
         }
 
-        let mut row = Vec::new();
+        let (mut row, mut extended) = (Vec::new(), Vec::new());
+        let (mut sealed_logs, mut sealed) = (Vec::new(), Vec::new());
         for (agent_id, drafts) in events {
             let (log, is_old) = match self.tails.get(&agent_id) {
                 Some((log, start)) => (log.clone(), cut.is_some_and(|cut| *start < cut)),
@@ -86,47 +76,44 @@ impl Journal {
             let Some((start, is_full)) = continuation(&log, rendered_size(&drafts), is_old) else {
                 continue;
             };
-            let chunk = render(start, &drafts);
+            let chunk = start.with(&drafts);
             if is_full {
-                entry.sealed.push((log, chunk.seal()));
+                sealed_logs.push(log);
+                sealed.push((agent_id, chunk.seal()));
             } else {
                 encode(&mut row, agent_id, chunk.text());
-                entry.extended.push((log, chunk));
+                extended.push((log, chunk));
             }
         }
 
-        store_chunks(
-            transaction,
-            entry.sealed.iter().map(|(log, chunk)| (log.agent_id, chunk)).collect(),
-        )
-        .await?;
+        store_and_trim(&mut transaction, &sealed).await?;
         if let Some(cut) = cut {
             transaction.delete_journal_below(cut).await?;
         }
         if !row.is_empty() {
             transaction.append_to_journal(self.position, &row).await?;
         }
-        Ok(Entry { bytes: row.len() as u64, cut, ..entry })
-    }
+        transaction.commit().await?;
 
-    pub fn publish(&mut self, logs: &Logs, entry: Entry) {
-        for (log, events) in entry.extended {
+        // Memory changes only now, so a commit that fails leaves it as it was.
+        for (log, events) in extended {
             log.add_to_tail(&events);
             self.tails.entry(log.agent_id).or_insert((log, self.position));
         }
-        for (log, chunk) in entry.sealed {
+        for (log, (agent_id, chunk)) in sealed_logs.iter().zip(sealed) {
             let summary = chunk.summary();
-            logs.cache(log.agent_id, Arc::new(chunk));
-            logs.evict(&log, log.add_chunks(&[summary]));
-            self.tails.remove(&log.agent_id);
-        }
-        for agent_id in entry.deleted {
+            logs.cache(agent_id, Arc::new(chunk));
+            logs.evict(log, log.add_chunks(&[summary]));
             self.tails.remove(&agent_id);
-            let log = logs.open.read().get(&agent_id).cloned();
+        }
+        for agent_id in deleted {
+            self.tails.remove(agent_id);
+            let log = logs.open.read().get(agent_id).cloned();
             log.inspect(|log| logs.evict(log, log.close()));
         }
-        self.position += entry.bytes;
-        self.start = entry.cut.unwrap_or(self.start);
+        self.position += row.len() as u64;
+        self.start = cut.unwrap_or(self.start);
+        Ok(())
     }
 
     /// The position below which this commit should delete the journal, if it is time to.

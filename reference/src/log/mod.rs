@@ -1,18 +1,16 @@
-//! The event log, and the single writer through which every change to an agent is committed.
+//! The event log.
 //!
 //! An event is rendered once, when the writer numbers it. From then on it is bytes: stored in chunks,
 //! cached after the commit, and handed to readers as slices.
 
 mod append;
-mod batch;
 mod chunk;
 mod follow;
 mod index;
 mod journal;
 mod read;
 mod relay;
-mod request;
-mod writer;
+mod retention;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,23 +20,14 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use uuid::Uuid;
 
-use self::chunk::Chunk;
-pub use self::chunk::EventFilter;
+use self::chunk::{CHUNK_BYTES, Chunk};
+pub use self::chunk::{EventFilter, rendered_size};
 pub use self::follow::FollowUntil;
 use self::index::Log;
-pub use self::read::SelectedEvents;
-pub use self::request::Lease;
-pub use self::writer::Writer;
+
+pub use self::append::Appender;
 use crate::domain::refusal::Result;
 use crate::store::Store;
-
-/// How many of its newest events a log keeps.
-pub const RETAINED_EVENTS: u64 = 20_000;
-
-/// The oldest `seq` that a log with this head still shows.
-fn floor(head: u64) -> u64 {
-    head.saturating_sub(RETAINED_EVENTS) + 1
-}
 
 /// Every agent's log.
 pub struct Logs {
@@ -59,8 +48,7 @@ impl Weighter<(Uuid, u64), Arc<Chunk>> for ChunkSize {
 
 impl Logs {
     pub fn new(store: Arc<Store>, cache_bytes: usize) -> Self {
-        let chunks =
-            Cache::with_weighter(cache_bytes / journal::CHUNK_BYTES, cache_bytes as u64, ChunkSize);
+        let chunks = Cache::with_weighter(cache_bytes / CHUNK_BYTES, cache_bytes as u64, ChunkSize);
         Self { store, open: RwLock::default(), chunks }
     }
 
@@ -68,11 +56,8 @@ impl Logs {
     async fn open(&self, agent_id: Uuid) -> Result<Arc<Log>> {
         let known = self.open.read().get(&agent_id).cloned();
         let log = known.unwrap_or_else(|| {
-            self.open
-                .write()
-                .entry(agent_id)
-                .or_insert_with(|| Arc::new(Log::new(agent_id)))
-                .clone()
+            let new = || Arc::new(Log::new(agent_id));
+            self.open.write().entry(agent_id).or_insert_with(new).clone()
         });
         if !log.touch() || self.store.is_shared() {
             Box::pin(self.refresh(&log)).await?;

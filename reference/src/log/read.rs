@@ -6,14 +6,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use uuid::Uuid;
 
+use super::Logs;
 use super::chunk::{Chunk, EventFilter, OpenChunk, TERMINATOR};
 use super::index::Log;
-use super::{Logs, floor};
+use super::retention::floor;
 use crate::domain::event::EventKind;
 use crate::domain::refusal::{Refusal, Result};
 
 /// How many chunks are fetched at once on a cache miss.
-const CHUNKS_PER_STEP: usize = 64;
+const CHUNKS_PER_READ: usize = 64;
 /// Below this, copying a slice costs less than handing it to the socket separately.
 const SMALLEST_SHARED_SLICE: usize = 2048;
 
@@ -68,18 +69,18 @@ impl Logs {
     ) -> Result<SelectedEvents> {
         let mut selection = SelectedEvents::new(after, log.head());
         while selection.count < limit && !selection.is_at_head {
-            let step = plan(log, selection.position, filter, limit - selection.count)?;
-            let chunks = match &step {
-                Some(step) => self.load(log, &step.last_seqs).await?,
+            let planned = plan(log, selection.position, filter, limit - selection.count)?;
+            let chunks = match &planned {
+                Some(planned) => self.load(log, &planned.last_seqs).await?,
                 None => None,
             };
-            let (Some(step), Some(chunks)) = (step, chunks) else {
+            let (Some(planned), Some(chunks)) = (planned, chunks) else {
                 // The floor has passed this reader, who must be told so rather than skipped ahead.
                 selection = SelectedEvents::new(after, log.head());
                 continue;
             };
-            let reaches_head = step.tail.is_some();
-            for chunk in chunks.into_iter().chain(step.tail.map(Arc::new)) {
+            let reaches_head = planned.tail.is_some();
+            for chunk in chunks.into_iter().chain(planned.tail.map(Arc::new)) {
                 selection.take(chunk, filter, limit);
             }
             selection.is_at_head = reaches_head && selection.count < limit;
@@ -135,7 +136,7 @@ fn plan(log: &Log, position: u64, filter: EventFilter, wanted: usize) -> Result<
         last_seqs.push(chunk.last_seq);
         let unread = chunk.last_seq - position.max(chunk.first_seq - 1);
         assured += if filter.passes_all() { unread as usize } else { 1 };
-        if assured >= wanted || last_seqs.len() == CHUNKS_PER_STEP {
+        if assured >= wanted || last_seqs.len() == CHUNKS_PER_READ {
             return Ok(Some(ReadPlan { last_seqs, tail: None }));
         }
     }
@@ -220,11 +221,8 @@ impl SelectedEvents {
             let chunk = &self.chunks[range.chunk];
             range.events.clone().map(move |index| {
                 let line = &chunk.text()[chunk.span(index..index + 1)];
-                (
-                    chunk.first_seq() + index as u64,
-                    range.kind,
-                    &line[..line.len() - TERMINATOR.len()],
-                )
+                let json = &line[..line.len() - TERMINATOR.len()];
+                (chunk.first_seq() + index as u64, range.kind, json)
             })
         })
     }

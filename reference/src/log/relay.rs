@@ -39,16 +39,8 @@ impl Logs {
         let Some(mut listener) = self.store.listen_for_appends().await? else { return Ok(()) };
         loop {
             let agent_ids: HashSet<Uuid> = listener.next().await?.into_iter().collect();
-            let logs = {
-                let open = self.open.read();
-                agent_ids
-                    .iter()
-                    .filter_map(|id| open.get(id))
-                    .filter(|log| log.is_followed())
-                    .cloned()
-                    .collect()
-            };
-            self.refresh_all(logs).await;
+            let followed = |id| self.open.read().get(id).filter(|log| log.is_followed()).cloned();
+            self.refresh_all(agent_ids.iter().filter_map(followed).collect()).await;
         }
     }
 

@@ -8,9 +8,10 @@ use tracing::Instrument;
 use uuid::Uuid;
 
 use super::Runtime;
+use crate::clock;
+use crate::commit::Lease;
 use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
-use crate::log::Lease;
 
 const MOST_WAKES: usize = 4096;
 /// Small enough that several nodes share a backlog.
@@ -28,7 +29,7 @@ impl Runtime {
         let mut wakes = Wakes::default();
         while !self.stopping.is_cancelled() {
             let due = self.start_due_wakes(&mut wakes).await;
-            let sleep = self.sleep_until_due(due, &self.writer.wake_armed);
+            let sleep = self.sleep_until_due(due, &self.writer.signals.wake_armed);
             tokio::pin!(sleep);
             loop {
                 tokio::select! {
@@ -48,7 +49,7 @@ impl Runtime {
     /// Returns when the next agent is due.
     async fn start_due_wakes(self: &Arc<Self>, wakes: &mut Wakes) -> Result<Option<Timestamp>> {
         let room = CLAIMS_AT_ONCE.min(MOST_WAKES - wakes.running.len());
-        let until = Timestamp::now().plus_ms(self.lease_ms);
+        let until = clock::now().plus_ms(self.lease_ms);
         for claim in self.store.claim_due_agents(until, room).await? {
             let lease = Lease::new(claim);
             if let Some(lapsed) = wakes.leases.insert(claim.agent_id, lease.clone()) {

@@ -16,12 +16,13 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use self::notification_sender::NotificationSender;
+use crate::clock;
+use crate::commit::Writer;
 use crate::domain::defect::Defects;
 use crate::domain::refusal::Result;
 use crate::domain::tenant::User;
 use crate::domain::time::Timestamp;
 use crate::domain::tools::ToolGrants;
-use crate::log::Writer;
 use crate::model::Model;
 use crate::sandbox::Sandbox;
 use crate::sink::Sink;
@@ -59,7 +60,7 @@ impl Runtime {
         let longest = if self.store.is_shared() { POLL_INTERVAL } else { LONGEST_SLEEP };
         match due {
             Ok(due) => {
-                let time = due.map_or(longest, |due| Timestamp::now().until(due).min(longest));
+                let time = due.map_or(longest, |due| clock::now().until(due).min(longest));
                 _ = tokio::time::timeout(time, due_sooner.notified()).await;
             }
             Err(_) => tokio::time::sleep(POLL_INTERVAL).await,

@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use super::{Runtime, address};
+use crate::clock;
 use crate::domain::notification::Subscription;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret;
@@ -80,7 +81,7 @@ impl Runtime {
         loop {
             let due = self.start_due_deliveries(&mut in_flight).await;
             tokio::select! {
-                () = self.sleep_until_due(due, &self.writer.outbox_filled), if in_flight.len() < MOST_IN_FLIGHT => {}
+                () = self.sleep_until_due(due, &self.writer.signals.outbox_filled), if in_flight.len() < MOST_IN_FLIGHT => {}
                 Some(_) = in_flight.join_next() => while in_flight.try_join_next().is_some() {},
             }
         }
@@ -90,7 +91,7 @@ impl Runtime {
         self: &Arc<Self>,
         in_flight: &mut JoinSet<Result<()>>,
     ) -> Result<Option<Timestamp>> {
-        let until = Timestamp::now().plus_ms(CLAIM_MS);
+        let until = clock::now().plus_ms(CLAIM_MS);
         for entry in
             self.store.claim_due_outbox_entries(until, MOST_IN_FLIGHT - in_flight.len()).await?
         {
@@ -109,7 +110,7 @@ impl Runtime {
         {
             retry_at = RETRY_DELAYS_MS
                 .get(entry.attempts as usize - 1)
-                .map(|&delay| Timestamp::now().plus_ms(delay));
+                .map(|&delay| clock::now().plus_ms(delay));
             tracing::warn!(subscription = %subscription.id, attempt = entry.attempts, "a notification was not accepted");
         }
         self.store.finish_attempt(&entry, retry_at).await

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::Runtime;
 use super::turn::TurnOutcome;
+use crate::commit::Lease;
 use crate::domain::agent::{Agent, BUILD, HARNESS_SHA256};
 use crate::domain::change::AgentChange;
 use crate::domain::config::AgentConfig;
@@ -19,7 +20,6 @@ use crate::domain::secret::hex_digest;
 use crate::domain::task::{Task, TaskEnding, TaskError, TaskInput, TaskStatus};
 use crate::domain::tools::{Tool, ToolGrants};
 use crate::domain::window::Strategy;
-use crate::log::Lease;
 use crate::model::Prompt;
 
 /// What stays the same through one slice.

@@ -6,11 +6,12 @@ use uuid::Uuid;
 
 use super::Runtime;
 use super::run::SliceContext;
+use crate::clock;
+use crate::commit::Lease;
 use crate::domain::agent::Agent;
 use crate::domain::change::AgentChange;
 use crate::domain::refusal::Result;
-use crate::domain::time::{Timestamp, duration_ms};
-use crate::log::Lease;
+use crate::domain::time::duration_ms;
 
 impl Runtime {
     pub(super) async fn wake(&self, lease: &Lease) -> Result<()> {
@@ -42,7 +43,7 @@ impl Runtime {
             return Ok(agent.state.running_task);
         }
         let heads = self.store.queue_heads(agent.id).await?;
-        let now = agent.conditions.now();
+        let now = clock::project_now(&agent.conditions);
         Ok(heads.into_iter().find(|&(_, ready_at)| ready_at <= now).map(|(task_id, _)| task_id))
     }
 
@@ -51,7 +52,7 @@ impl Runtime {
         loop {
             tokio::time::sleep(duration_ms(lease_ms / 3)).await;
             let renew = move |change: &mut AgentChange| {
-                change.agent.leased_until = Some(Timestamp::now().plus_ms(lease_ms));
+                change.agent.leased_until = Some(clock::now().plus_ms(lease_ms));
                 Ok(())
             };
             self.writer.change(lease, renew).await?;

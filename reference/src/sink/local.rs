@@ -10,6 +10,7 @@ use object_store::path::Path;
 use reqwest::Method;
 
 use super::{Sink, UrlSigner};
+use crate::clock;
 use crate::domain::refusal::Result;
 use crate::domain::secret;
 use crate::domain::time::Timestamp;
@@ -38,14 +39,14 @@ impl LocalSigner {
         let Some((grant, signature)) = token.rsplit_once('.') else { return false };
         let expiry = grant.split('.').next().and_then(Timestamp::parse);
         secret::verify(&self.secret, &[signed_text(method, key, grant).as_bytes()], signature)
-            && expiry.is_some_and(|expiry| Timestamp::now() < expiry)
+            && expiry.is_some_and(|expiry| clock::now() < expiry)
     }
 }
 
 #[async_trait]
 impl UrlSigner for LocalSigner {
     async fn url(&self, method: Method, key: &Path, lifetime: Duration) -> Result<String> {
-        let expiry = Timestamp::now().plus_ms(lifetime.as_millis() as i64);
+        let expiry = clock::now().plus_ms(lifetime.as_millis() as i64);
         let grant = format!("{}.{:x}", expiry.millis(), rand::random::<u64>());
         let signature =
             secret::sign(&self.secret, &[signed_text(&method, key.as_ref(), &grant).as_bytes()]);

@@ -7,8 +7,10 @@ use uuid::Uuid;
 
 use super::columns::{Row, json, row};
 use super::sql::{Statement, sql};
+use super::unindexed::from_indexed_tasks;
 use super::users::read_conditions;
 use super::{Cursor, Listing, Paging, Store, Transaction};
+use crate::clock;
 use crate::domain::agent::{Agent, AgentStatus};
 use crate::domain::refusal::{Code, Refusal, Result};
 
@@ -67,7 +69,7 @@ impl Store {
             agent.company_id,
             agent.user_id,
             agent.created_at,
-            agent.due_at(),
+            agent.due_at(clock::now()),
             agent.status().as_str(),
             agent.state.paused,
             json(&agent.state),
@@ -83,11 +85,6 @@ impl Store {
         self.owners
             .get(agent_id, || self.readers.first(sql!(select, agent_id), |row| row.get()))
             .await
-    }
-
-    /// Call after a commit that deleted an agent.
-    pub fn forget_owners(&self) {
-        self.owners.forget();
     }
 
     pub async fn agent(&self, id: Uuid) -> Result<Agent> {
@@ -128,43 +125,34 @@ impl Transaction {
     /// Locks in the order of `ids`, which must be sorted, so that two nodes cannot deadlock.
     pub async fn lock_agents(&mut self, ids: &[Uuid]) -> Result<Vec<Agent>> {
         let select = sql!(SELECT).then(sql!("WHERE t.id IN (…) {ORDER BY t.id FOR UPDATE OF t}"));
-        self.all_of(select.for_rows(ids.iter().map(|&id| row![id])), read).await
+        self.all_of(select.for_ids(ids), read).await
     }
 
     /// Each agent comes with whether its configuration has changed.
-    pub async fn update_agents(&mut self, agents: &[(&Agent, bool)]) -> Result<()> {
+    pub(super) async fn update_agents(&mut self, agents: &[(&Agent, bool)]) -> Result<()> {
         let update = sql!(
             "UPDATE agents SET leased_until = v.column2, due_at = v.column3, status = v.column4,
                     paused = v.column5, state = v.column6, config = COALESCE(v.column7, config)
              FROM (VALUES …) AS v WHERE agents.id = v.column1"
         );
         let rows = agents.iter().map(|&(agent, is_reconfigured)| {
-            let (status, state) = (agent.status().as_str(), &agent.state);
+            let Agent { id, leased_until, ref state, .. } = *agent;
+            let (due_at, status) = (agent.due_at(clock::now()), agent.status().as_str());
             let config = is_reconfigured.then(|| json(&agent.config));
-            row![
-                agent.id,
-                agent.leased_until,
-                agent.due_at(),
-                status,
-                state.paused,
-                json(state),
-                config
-            ]
+            row![id, leased_until, due_at, status, state.paused, json(state), config]
         });
         self.execute_all(update.for_rows(rows)).await.map(drop)
     }
 
     /// Removes all of a deleted agent but its tasks and spend records, and cancels its waiting work. A long
     /// queue would hold up the writer, so the agent goes on waking until these calls have emptied it.
-    pub async fn purge_agent(&mut self, id: Uuid) -> Result<()> {
+    pub(super) async fn purge_agent(&mut self, id: Uuid) -> Result<()> {
         let removals = ["DELETE FROM chunks", "DELETE FROM deliverables", "DELETE FROM hooks"];
         let mut statements: Vec<_> =
             removals.map(|delete| sql!(delete).then(sql!("WHERE agent_id = ?", id))).into();
-        for which in
-            ["status = 'waiting')", "status = 'queued' ORDER BY priority, ready_at, id LIMIT 500)"]
-        {
-            let tasks = sql!("(SELECT id FROM tasks WHERE agent_id = ? AND is_filed = 1 AND", id)
-                .then(sql!(which));
+        let first_queued = "AND status = 'queued' ORDER BY priority, ready_at, id LIMIT 500)";
+        for which in ["AND status = 'waiting')", first_queued] {
+            let tasks = sql!("(SELECT id").then(from_indexed_tasks(id)).then(sql!(which));
             statements.push(sql!("DELETE FROM transcripts WHERE task_id IN").then(tasks.clone()));
             statements.push(sql!("UPDATE tasks SET status = 'cancelled' WHERE id IN").then(tasks));
         }

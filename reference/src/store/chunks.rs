@@ -3,7 +3,7 @@
 use sqlx::postgres::PgListener;
 use uuid::Uuid;
 
-use super::columns::{Row, corrupt, row};
+use super::columns::{Row, compress, decompress, row};
 use super::sql::{Pool, Statement, sql};
 use super::{Store, Transaction};
 use crate::domain::refusal::Result;
@@ -17,15 +17,6 @@ pub struct ChunkSummary {
     pub last_seq: u64,
     pub kinds: u64,
     pub tasks: u64,
-}
-
-/// An LZ4 block, behind its plain length as four little-endian bytes.
-pub(super) fn compress(plain: &[u8]) -> Vec<u8> {
-    lz4_flex::block::compress_prepend_size(plain)
-}
-
-pub(super) fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
-    Ok(lz4_flex::block::decompress_size_prepended(stored).map_err(corrupt)?)
 }
 
 impl Store {
@@ -96,31 +87,20 @@ impl Transaction {
             "INSERT INTO chunks (agent_id, first_seq, last_seq, kinds, tasks, events) VALUES …"
         );
         let rows = chunks.iter().map(|&(agent_id, summary, text)| {
-            row![
-                agent_id,
-                summary.first_seq,
-                summary.last_seq,
-                summary.kinds,
-                summary.tasks,
-                compress(text)
-            ]
+            let ChunkSummary { first_seq, last_seq, kinds, tasks } = summary;
+            row![agent_id, first_seq, last_seq, kinds, tasks, compress(text)]
         });
         self.execute_all(insert.for_rows(rows)).await.map(drop)
     }
 
     pub async fn delete_chunks_below(&mut self, agent_id: Uuid, seq: u64) -> Result<()> {
-        self.execute(sql!("DELETE FROM chunks WHERE agent_id = ? AND last_seq < ?", agent_id, seq))
-            .await
-            .map(drop)
+        let delete = sql!("DELETE FROM chunks WHERE agent_id = ? AND last_seq < ?", agent_id, seq);
+        self.execute(delete).await.map(drop)
     }
 
     pub async fn append_to_journal(&mut self, position: u64, entries: &[u8]) -> Result<()> {
-        let insert = sql!(
-            "INSERT INTO journal (position, entries) VALUES (?, ?)",
-            position,
-            compress(entries)
-        );
-        self.execute(insert).await.map(drop)
+        let insert = "INSERT INTO journal (position, entries) VALUES (?, ?)";
+        self.execute(sql!(insert, position, compress(entries))).await.map(drop)
     }
 
     pub async fn delete_journal_below(&mut self, position: u64) -> Result<()> {
@@ -130,7 +110,7 @@ impl Transaction {
     /// PostgreSQL alone. The notices go out with the commit.
     pub async fn announce_appends(&mut self, agent_ids: &[Uuid]) -> Result<()> {
         let notify = sql!("SELECT pg_notify(?, id::text) FROM unnest(ARRAY[…]) AS id", CHANNEL);
-        self.execute_all(notify.for_rows(agent_ids.iter().map(|&id| row![id]))).await.map(drop)
+        self.execute_all(notify.for_ids(agent_ids)).await.map(drop)
     }
 }
 
@@ -139,7 +119,7 @@ fn select_heads(agent_ids: &[Uuid]) -> Vec<Statement> {
         "SELECT a.id, COALESCE((SELECT MAX(last_seq) FROM chunks WHERE agent_id = a.id), 0)
          FROM agents a WHERE a.status <> 'stopped' AND a.id IN (…)"
     );
-    select.for_rows(agent_ids.iter().map(|&id| row![id]))
+    select.for_ids(agent_ids)
 }
 
 fn read_head(row: &mut Row) -> Result<(Uuid, u64)> {

@@ -50,7 +50,7 @@ params! {
     Uuid => Id(Uuid::from);
 }
 
-/// An array of parameters, for [`Statement::for_rows`](super::sql::Statement::for_rows).
+/// An array of parameters, for `Statement::for_rows`.
 macro_rules! row {
     ($($param:expr),* $(,)?) => { [$($crate::store::columns::Param::from($param)),*] };
 }
@@ -59,6 +59,15 @@ pub(super) use row;
 /// `sonic_rs` escapes text several times as fast as `serde_json`, and the writer does this for every turn.
 pub(super) fn json(value: &impl Serialize) -> String {
     sonic_rs::to_string(value).expect("stored values are plain JSON")
+}
+
+/// An LZ4 block, behind its plain length as four little-endian bytes.
+pub(super) fn compress(plain: &[u8]) -> Vec<u8> {
+    lz4_flex::block::compress_prepend_size(plain)
+}
+
+pub(super) fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
+    Ok(lz4_flex::block::decompress_size_prepended(stored).map_err(corrupt)?)
 }
 
 pub(super) fn corrupt(error: impl Into<sqlx::error::BoxDynError>) -> sqlx::Error {
@@ -114,6 +123,10 @@ impl Row {
 
     pub fn optional_time(&mut self) -> Result<Option<Timestamp>> {
         Ok(self.get::<Option<i64>>()?.map(Timestamp::from_millis))
+    }
+
+    pub fn optional_digest(&mut self) -> Result<Option<Digest>> {
+        Ok(self.get::<Option<&[u8]>>()?.map(Digest::try_from).transpose().map_err(corrupt)?)
     }
 
     pub fn variant<T: FromStr<Err = strum::ParseError>>(&mut self) -> Result<T> {

@@ -15,6 +15,7 @@ use sqlx::{ConnectOptions, Connection, PgConnection, SqlStr};
 use super::Store;
 use super::lookup_cache::LookupCache;
 use super::sql::Pool;
+use super::unindexed::UnindexedTasks;
 
 /// In order. A released migration is never edited: databases hold its checksum.
 const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_initial.sql")];
@@ -61,6 +62,7 @@ impl Store {
             callers: LookupCache::new(is_exclusive),
             users: LookupCache::new(is_exclusive),
             owners: LookupCache::new(is_exclusive),
+            unindexed: UnindexedTasks::new(is_exclusive),
         })
     }
 }

@@ -5,11 +5,11 @@ use uuid::Uuid;
 use super::Store;
 use super::columns::Row;
 use super::sql::{Statement, sql};
+use crate::clock;
 use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::{self, KEY_PREFIX, digest};
 use crate::domain::tenant::{Caller, Kit, KitConfig, User, UserProfile};
-use crate::domain::time::Timestamp;
 
 impl Store {
     pub async fn caller(&self, key: &str) -> Result<Option<Caller>> {
@@ -33,7 +33,7 @@ impl Store {
             company_id: Uuid::now_v7(),
             kit_id: kit.id,
             is_default: true,
-            created_at: Timestamp::now(),
+            created_at: clock::now(),
             profile: UserProfile { label: Some("Default".to_owned()), ..UserProfile::default() },
             conditions: Conditions::default(),
             primitives: kit.config.primitives_config.clone(),

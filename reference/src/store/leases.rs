@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use super::Store;
 use super::sql::sql;
+use crate::clock;
 use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
 
@@ -20,7 +21,7 @@ impl Store {
                  (SELECT id FROM agents WHERE due_at <= ? ORDER BY due_at LIMIT ? {FOR UPDATE SKIP LOCKED})
              UPDATE agents SET fence = fence + 1, leased_until = ?, due_at = ?
              WHERE id IN (SELECT id FROM due) RETURNING id, fence",
-            Timestamp::now(),
+            clock::now(),
             most as u64,
             until,
             until,

@@ -2,6 +2,7 @@
 
 mod agents;
 mod board;
+mod changes;
 mod chunks;
 mod columns;
 mod connect;
@@ -11,12 +12,12 @@ mod keys;
 mod kits;
 mod leases;
 mod lookup_cache;
-mod new_rows;
 mod outbox;
 mod paging;
 mod spend;
 mod sql;
 mod tasks;
+mod unindexed;
 mod users;
 
 use std::fs::File;
@@ -26,16 +27,17 @@ use uuid::Uuid;
 
 pub use self::agents::{AgentFilter, Scope};
 pub use self::board::TaskFilter;
+pub use self::changes::Changes;
 pub use self::chunks::ChunkSummary;
 pub use self::connect::Database;
 pub use self::hooks::Hook;
 pub use self::leases::Claim;
 use self::lookup_cache::LookupCache;
-pub use self::new_rows::Inserted;
 pub use self::outbox::OutboxEntry;
 pub use self::paging::{Cursor, Listing, Paging};
 use self::sql::Pool;
 pub use self::sql::Transaction;
+use self::unindexed::UnindexedTasks;
 use crate::domain::refusal::Result;
 use crate::domain::secret::Digest;
 use crate::domain::tenant::{Caller, User};
@@ -49,6 +51,7 @@ pub struct Store {
     users: LookupCache<Uuid, Arc<User>>,
     /// The child project of each agent.
     owners: LookupCache<Uuid, Uuid>,
+    unindexed: UnindexedTasks,
 }
 
 impl Store {

@@ -1,11 +1,14 @@
 //! Subscriptions to outbound notifications, and the outbox of those not yet delivered.
 
+use std::collections::{BTreeSet, HashMap};
+
 use uuid::Uuid;
 
-use super::columns::{Row, json};
+use super::columns::{Row, json, row};
 use super::sql::sql;
-use super::{Scope, Store};
-use crate::domain::notification::Subscription;
+use super::{Scope, Store, Transaction};
+use crate::clock;
+use crate::domain::notification::{Notification, Subscription};
 use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
 
@@ -57,7 +60,7 @@ impl Store {
              UPDATE outbox SET attempts = attempts + 1, due_at = ?
              WHERE (notification_id, subscription_id) IN (SELECT * FROM due)
              RETURNING notification_id, subscription_id, attempts, topic, body",
-            Timestamp::now(),
+            clock::now(),
             most as u64,
             until,
         );
@@ -100,5 +103,41 @@ impl Store {
             entry.subscription_id
         );
         self.writers.execute(action.then(which)).await.map(drop)
+    }
+}
+
+impl Transaction {
+    /// Adds an entry for each subscriber to each notification, and returns whether there was any.
+    pub(super) async fn fill_outbox(&mut self, notifications: Vec<Notification>) -> Result<bool> {
+        let owners = |notification: &Notification| [notification.company_id, notification.user_id];
+        let owner_ids = Vec::from_iter(BTreeSet::from_iter(notifications.iter().flat_map(owners)));
+        let select = sql!("SELECT owner_id, id, topics FROM subscriptions WHERE owner_id IN (…)");
+        let mut by_owner: HashMap<Uuid, Vec<(Uuid, i64)>> = HashMap::new();
+        let read = |row: &mut Row| Ok((row.get()?, (row.get()?, row.get()?)));
+        for (owner_id, subscription) in self.all_of(select.for_ids(&owner_ids), read).await? {
+            by_owner.entry(owner_id).or_default().push(subscription);
+        }
+
+        let mut entries = Vec::new();
+        for notification in notifications {
+            let (topic, owned) =
+                (notification.topic, owners(&notification).map(|id| by_owner.get(&id)));
+            let subscribers: Vec<_> = owned
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(|(_, topics)| topics & topic.bit() != 0)
+                .collect();
+            if !subscribers.is_empty() {
+                let (id, now) = (Uuid::now_v7(), clock::now());
+                let (topic, body) = (topic.as_str(), notification.render(now));
+                entries.extend(
+                    subscribers.iter().map(|(to, _)| row![id, *to, now, topic, body.clone()]),
+                );
+            }
+        }
+        let insert =
+            "INSERT INTO outbox (notification_id, subscription_id, due_at, topic, body) VALUES …";
+        Ok(self.execute_all(sql!(insert).for_rows(entries)).await? > 0)
     }
 }

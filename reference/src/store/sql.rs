@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use sqlx::error::ErrorKind;
 use sqlx::{AssertSqlSafe, PgPool, Postgres, Sqlite, SqlitePool};
+use uuid::Uuid;
 
 use super::columns::{Param, Row};
 use crate::domain::refusal::{Code, Refusal, Result};
@@ -50,10 +51,10 @@ impl Statement {
         }
     }
 
-    /// Adds a test against one of our own words, if there is one. It is spelled out because SQLite plans a
+    /// Adds a test against one of our own constants, if there is one. It is spelled out because SQLite plans a
     /// statement again at each run if a parameter could select a partial index.
-    pub fn and_is(mut self, column: &'static str, word: Option<&'static str>) -> Self {
-        self.text.extend(word.into_iter().flat_map(|word| [" AND ", column, " = '", word, "'"]));
+    pub fn and_is(mut self, column: &'static str, value: Option<&'static str>) -> Self {
+        self.text.extend(value.into_iter().flat_map(|value| [" AND ", column, " = '", value, "'"]));
         self
     }
 
@@ -75,6 +76,10 @@ impl Statement {
             statements.push(Self { text, params });
         }
         statements
+    }
+
+    pub fn for_ids(&self, ids: &[Uuid]) -> Vec<Self> {
+        self.for_rows(ids.iter().map(|&id| [id.into()]))
     }
 
     fn for_sqlite(text: String) -> String {
@@ -124,21 +129,26 @@ macro_rules! executor {
             })
         }
 
+        /// Apart from `all`, so that it is compiled once and not for each way of reading a row.
+        async fn fetch(&$($mutable)? self, statement: Statement) -> Result<Vec<Row>> {
+            Ok(match self {
+                Self::Sqlite($inner) => {
+                    let rows = query!(Sqlite, for_sqlite, statement).fetch_all($executor).await?;
+                    rows.into_iter().map(Row::from).collect()
+                }
+                Self::Postgres($inner) => {
+                    let rows = in_time(query!(Postgres, for_postgres, statement).fetch_all($executor)).await?;
+                    rows.into_iter().map(Row::from).collect()
+                }
+            })
+        }
+
         pub(super) async fn all<T>(
             &$($mutable)? self,
             statement: Statement,
             mut read: impl FnMut(&mut Row) -> Result<T>,
         ) -> Result<Vec<T>> {
-            match self {
-                Self::Sqlite($inner) => {
-                    let rows = query!(Sqlite, for_sqlite, statement).fetch_all($executor).await?;
-                    rows.into_iter().map(|row| read(&mut row.into())).collect()
-                }
-                Self::Postgres($inner) => {
-                    let rows = in_time(query!(Postgres, for_postgres, statement).fetch_all($executor)).await?;
-                    rows.into_iter().map(|row| read(&mut row.into())).collect()
-                }
-            }
+            self.fetch(statement).await?.into_iter().map(|mut row| read(&mut row)).collect()
         }
 
         pub(super) async fn all_of<T>(

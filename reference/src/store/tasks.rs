@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::chunks::decompress;
-use super::columns::{Row, corrupt, json, row};
+use super::columns::{Row, corrupt, decompress, json, row};
 use super::sql::sql;
 use super::{Store, Transaction};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::Digest;
 use crate::domain::task::{Task, TaskInput};
-
 use crate::domain::transcript::Message;
 
 pub(super) const WITH_INPUT: &str = ", o.request FROM tasks t JOIN orders o ON o.task_id = t.id";
@@ -36,7 +34,7 @@ impl Store {
 impl Transaction {
     pub async fn tasks_by_id(&mut self, ids: &[Uuid]) -> Result<Vec<Task>> {
         let select = sql!(SELECT).then(sql!("FROM tasks t WHERE t.id IN (…)"));
-        self.all_of(select.for_rows(ids.iter().map(|&id| row![id])), read).await
+        self.all_of(select.for_ids(ids), read).await
     }
 
     pub async fn tasks_by_key(&mut self, keys: &[(Uuid, Digest)]) -> Result<Vec<Task>> {
@@ -45,24 +43,23 @@ impl Transaction {
         self.all_of(sql!(SELECT).then(sql!(join)).for_rows(rows), read).await
     }
 
-    pub async fn insert_tasks(
+    pub(super) async fn insert_tasks(
         &mut self,
         tasks: &[(&Task, &TaskInput)],
-        is_filed: bool,
+        indexed: bool,
     ) -> Result<()> {
         let insert = sql!(
             "INSERT INTO tasks (id, agent_id, status, source, priority, created_at, ready_at, key_digest, is_filed, progress)
              VALUES …"
         );
         let mut statements = insert.for_rows(tasks.iter().map(|&(task, _)| {
-            let Task { id, agent_id, created_at, ready_at, key_digest: key, .. } = *task;
+            let Task {
+                id, agent_id, created_at: created, ready_at: ready, key_digest: key, ..
+            } = *task;
             let [status, source, priority] =
                 [task.status.as_str(), task.source.as_str(), task.priority.as_str()];
             let progress = json(&task.progress);
-            row![
-                id, agent_id, status, source, priority, created_at, ready_at, key, is_filed,
-                progress
-            ]
+            row![id, agent_id, status, source, priority, created, ready, key, indexed, progress]
         }));
         let inputs = tasks.iter().map(|&(task, input)| row![task.id, json(input)]);
         statements.extend(sql!("INSERT INTO orders (task_id, request) VALUES …").for_rows(inputs));
@@ -70,7 +67,7 @@ impl Transaction {
     }
 
     /// Each task comes with whether its status has changed. Also drops the transcripts of those that have ended.
-    pub async fn update_tasks(&mut self, tasks: &[(&Task, bool)]) -> Result<()> {
+    pub(super) async fn update_tasks(&mut self, tasks: &[(&Task, bool)]) -> Result<()> {
         let update = |columns, has_moved| {
             let chosen = tasks.iter().filter(|&&(_, moved)| moved == has_moved);
             let update =
@@ -103,11 +100,7 @@ fn read(row: &mut Row) -> Result<Task> {
         priority: row.variant()?,
         created_at: row.time()?,
         ready_at: row.time()?,
-        key_digest: row
-            .get::<Option<&[u8]>>()?
-            .map(Digest::try_from)
-            .transpose()
-            .map_err(corrupt)?,
+        key_digest: row.optional_digest()?,
         progress: row.json()?,
     })
 }

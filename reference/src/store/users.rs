@@ -72,11 +72,6 @@ impl Store {
         self.callers.forget();
         Ok(())
     }
-
-    /// Call after a commit that drew on a balance.
-    pub fn forget_balances(&self) {
-        self.users.forget();
-    }
 }
 
 impl Transaction {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use agents_reference::Defects;
 use agents_reference::internals::{
-    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Timestamp,
-    Writer,
+    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Writer, now,
 };
 use futures_util::StreamExt;
 use proptest::collection::vec;
@@ -105,7 +104,8 @@ impl Node {
     async fn start(database: &TestDatabase) -> Self {
         let store = Arc::new(Store::open(&database.location.parse().unwrap()).await.unwrap());
         let logs = Arc::new(Logs::new(store.clone(), CACHE_BYTES));
-        let (writer, commits) = Writer::open(logs.clone(), Defects::default()).await.unwrap();
+        let (writer, commits) =
+            Writer::open(store.clone(), logs.clone(), Defects::default()).await.unwrap();
         Self { store, logs, writer, commits: tokio::spawn(commits) }
     }
 
@@ -123,7 +123,8 @@ impl Rig {
         let user = node.store.users(company).await.unwrap().remove(0);
         let mut leases = Vec::new();
         for _ in 0..logs {
-            let agent = Agent::new(&user, serde_json::from_value(new_agent(json!({}))).unwrap());
+            let config = serde_json::from_value(new_agent(json!({}))).unwrap();
+            let agent = Agent::new(Uuid::now_v7(), &user, config, now());
             node.store.create_agent(&agent, logs).await.unwrap();
             leases.push(Lease::new(Claim { agent_id: agent.id, fence: agent.fence }));
         }
@@ -139,7 +140,7 @@ impl Rig {
     async fn commit(&mut self, bursts: impl IntoIterator<Item = Burst>) {
         for Burst { log, kind, task, count, bytes } in bursts {
             let (task_id, model) = (Uuid::from_u128(task), &mut self.model[log]);
-            let mut drafts = EventDrafts::new(task_id, Timestamp::now());
+            let mut drafts = EventDrafts::new(task_id, now());
             for _ in 0..count {
                 let seq = model.len() as u64 + 1;
                 let data = format!("{seq},\n\"é{}", "x".repeat(bytes));

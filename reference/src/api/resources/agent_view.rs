@@ -9,15 +9,18 @@ use strum::VariantArray;
 use uuid::Uuid;
 
 use crate::api::App;
-use crate::domain::agent::{Agent, AgentStatus, BlockedReason};
+use crate::clock;
+use crate::domain::agent::{Agent, AgentStatus};
 use crate::domain::budget::Budget;
 use crate::domain::config::AgentConfig;
 use crate::domain::defect::Defect;
 use crate::domain::limits::Limits;
 use crate::domain::schedule::Schedule;
+use crate::domain::task::BlockedReason;
 use crate::domain::tenant::User;
 use crate::domain::time::Timestamp;
-use crate::domain::tools::{SandboxMode, Toggle, ToolGrants, Unavailable};
+use crate::domain::toggles::{SandboxMode, Toggle};
+use crate::domain::tools::{ToolGrants, Unavailable};
 use crate::domain::window::Window;
 
 #[derive(Serialize, JsonSchema)]
@@ -66,7 +69,7 @@ struct ToolView {
 
 impl AgentView {
     pub fn new(app: &App, user: &User, agent: &Agent) -> Self {
-        let now = agent.conditions.now();
+        let now = clock::project_now(&agent.conditions);
         let status_is_live = !app.exhibits(Defect::AgentStatusFrozen);
         let wakes_are_live = !app.exhibits(Defect::WakeFieldsFrozen);
         let blocked_reason = agent.blocked_reason().filter(|_| status_is_live);

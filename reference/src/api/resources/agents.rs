@@ -15,13 +15,14 @@ use crate::api::access::{AgentsEnabled, TargetAgent};
 use crate::api::routes::Routes;
 use crate::api::wire::{Deleted, List, PageQuery, Patch, Query, Unchecked};
 use crate::api::{App, AppState};
+use crate::clock;
 use crate::domain::agent::{Agent, AgentStatus};
 use crate::domain::change::AgentChange;
 use crate::domain::config::AgentConfig;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::Timestamp;
-use crate::domain::tools::SandboxMode;
+use crate::domain::toggles::SandboxMode;
 use crate::store::AgentFilter;
 
 pub fn add(routes: &mut Routes) {
@@ -85,13 +86,14 @@ async fn create(
     })?;
     let pinned_workspace = misread_tools(&app, &mut body.0);
     let config: AgentConfig = body.check()?;
-    config.validate(user.conditions.now())?;
+    let now = clock::project_now(&user.conditions);
+    config.validate(now)?;
 
-    let mut agent = Agent::new(&user, config);
+    let mut agent = Agent::new(Uuid::now_v7(), &user, config, now);
     agent.state.pinned_workspace = pinned_workspace;
     app.store.create_agent(&agent, app.max_agents_per_user).await?;
-    if agent.due_at().is_some() {
-        app.writer.wake_armed.notify_one();
+    if agent.due_at(clock::now()).is_some() {
+        app.writer.signals.wake_armed.notify_one();
     }
     Ok((StatusCode::CREATED, Json(OneAgent { agent: AgentView::new(&app, &user, &agent) })))
 }

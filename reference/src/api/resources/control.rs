@@ -10,6 +10,7 @@ use crate::api::access::{Admin, Authenticated};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Patch};
 use crate::api::{App, AppState};
+use crate::clock;
 use crate::domain::change::AgentChange;
 use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Refusal, Result};
@@ -70,7 +71,7 @@ fn allow_clock_offset(schema: &mut schemars::Schema) {
 
 impl ConditionsView {
     fn answer(conditions: Conditions) -> Json<Self> {
-        Json(Self { now: conditions.now(), conditions })
+        Json(Self { now: clock::project_now(&conditions), conditions })
     }
 }
 

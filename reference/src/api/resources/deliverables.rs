@@ -149,6 +149,7 @@ async fn record(
     }
 
     let manifest = Manifest {
+        id: Uuid::now_v7(),
         agent_id,
         agent_task_id,
         title,

@@ -11,11 +11,12 @@ use crate::api::access::{PathParams, TargetAgent};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted, Unchecked, read_body};
 use crate::api::{App, AppState};
+use crate::clock;
 use crate::domain::board::NewTask;
 use crate::domain::change::{AgentChange, NewRow};
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Code, Refusal, Result};
-use crate::domain::task::{MAX_TEXT_BYTES, Source, TaskInput};
+use crate::domain::task::{MAX_TEXT_BYTES, Source};
 use crate::domain::time::Timestamp;
 use crate::domain::{MB, secret};
 use crate::store::Hook;
@@ -125,7 +126,7 @@ async fn create(
         name: new.name,
         slug: secret::mint("hk_"),
         secret: secret.clone(),
-        created_at: user.conditions.now(),
+        created_at: clock::project_now(&user.conditions),
     };
     app.store.create_hook(&hook).await?;
     Ok((StatusCode::CREATED, Json(MintedHook { hook: HookView::new(&app, hook), secret })))
@@ -171,16 +172,13 @@ async fn receive(
         ("event_type", "webhook.received".to_owned()),
         ("trigger_subscription_id", hook.subscription_id.to_string()),
     ];
-    let input = TaskInput {
-        text,
-        payload,
-        metadata: metadata.map(|(key, value)| (key.to_owned(), value)).into(),
-        ..TaskInput::default()
-    };
+    let metadata = metadata.map(|(key, value)| (key.to_owned(), value)).into();
+    let new_task =
+        NewTask { source: Source::Webhook, text, payload, metadata, ..NewTask::default() };
 
     let accept = move |change: &mut AgentChange| {
         change.new_rows.push(NewRow::HookEvent { hook_id: hook.id, at: change.now });
-        Ok(change.accept(NewTask::new(Source::Webhook, input))?.0.id)
+        Ok(change.accept(new_task)?.0.id)
     };
     Ok((
         StatusCode::ACCEPTED,
@@ -201,6 +199,6 @@ fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
         .unwrap_or(signature);
     let is_fresh = timestamp
         .parse()
-        .is_ok_and(|sent: i64| sent.abs_diff(Timestamp::now().seconds()) <= TOLERANCE_SECONDS);
+        .is_ok_and(|sent: i64| sent.abs_diff(clock::now().seconds()) <= TOLERANCE_SECONDS);
     is_fresh && secret::verify(secret, &[timestamp.as_bytes(), b".", body], signature)
 }

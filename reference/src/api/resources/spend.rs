@@ -12,6 +12,7 @@ use crate::api::AppState;
 use crate::api::access::TargetAgent;
 use crate::api::routes::Routes;
 use crate::api::wire::Query;
+use crate::clock;
 use crate::domain::budget::Period;
 use crate::domain::conditions::RuntimeState;
 use crate::domain::defect::Defect;
@@ -104,7 +105,7 @@ async fn read(
     if has_runtime {
         agent.conditions.require_runtime()?;
     }
-    let (budget, now) = (&agent.config.budget, agent.conditions.now());
+    let (budget, now) = (&agent.config.budget, clock::project_now(&agent.conditions));
 
     let mut charges = match (&query.task, query.by) {
         (Some(task), _) => {

@@ -16,7 +16,8 @@ use crate::domain::agent::{AgentStatus, HARNESS_SHA256};
 use crate::domain::conditions::RuntimeState;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Refusal, Result};
-use crate::domain::tools::{Toggle, Unavailable};
+use crate::domain::toggles::Toggle;
+use crate::domain::tools::Unavailable;
 
 pub fn add(routes: &mut Routes) {
     routes

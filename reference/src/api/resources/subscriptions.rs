@@ -12,6 +12,7 @@ use crate::api::AppState;
 use crate::api::access::Authenticated;
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted};
+use crate::clock;
 use crate::domain::notification::{self, Subscription, Topic};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret;
@@ -111,7 +112,7 @@ async fn delete(app: AppState, auth: Authenticated) -> Result<Json<Deleted>> {
 async fn test(app: AppState, auth: Authenticated) -> Result<Json<Tested>> {
     let found = app.store.subscriptions(auth.scope(), Some(auth.path.id("webhook")?)).await?.pop();
     let subscription = found.ok_or_else(|| Refusal::not_found("webhook"))?;
-    let body =
-        notification::body(TEST_EVENT, json!({"tenant_user_id": auth.user.map(|user| user.id)}));
+    let data = json!({"tenant_user_id": auth.user.map(|user| user.id)});
+    let body = notification::body(TEST_EVENT, data, clock::now());
     Ok(Json(Tested { delivered: app.notifier.send(&subscription, TEST_EVENT, body).await }))
 }

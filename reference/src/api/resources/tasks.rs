@@ -15,7 +15,6 @@ use crate::api::access::TargetAgent;
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, List, PageQuery, Query, Unchecked, accepts_stream, event_stream};
 use crate::api::{App, AppState};
-use crate::domain::agent::BlockedReason;
 use crate::domain::board::NewTask;
 use crate::domain::change::AgentChange;
 use crate::domain::defect::{Defect, Defects};
@@ -23,7 +22,7 @@ use crate::domain::money::MicroUsd;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::{digest, hex_digest};
 use crate::domain::task::{
-    MAX_TEXT_BYTES, Mode, Priority, Source, Task, TaskError, TaskInput, TaskStatus,
+    BlockedReason, MAX_TEXT_BYTES, Mode, Priority, Source, Task, TaskError, TaskInput, TaskStatus,
 };
 use crate::domain::time::Timestamp;
 use crate::domain::window::Window;
@@ -153,7 +152,7 @@ async fn send(
     // Taken first, so that the stream cannot miss an event that follows the commit.
     let head = if accepts_stream(&headers) { Some(app.logs.head(agent_id).await?) } else { None };
 
-    let key = new_task.input.idempotency_key.as_ref().map(digest);
+    let key = new_task.idempotency_key.as_ref().map(digest);
     let accept = move |change: &mut AgentChange, first: Option<&mut Task>| match first {
         Some(first) => change.require_replay(first, &new_task).map(|()| (first.clone(), None)),
         None => change.accept(new_task).map(|(task, input)| (task, Some(input))),
@@ -201,19 +200,19 @@ impl TaskRequest {
             request.sort_all_objects();
             hex_digest(request.to_string())
         });
-        let Self { text, payload, mode, priority, window, not_before, idempotency_key, metadata } =
-            self;
-        let not_before = instant("not_before", not_before)?;
-        let input = TaskInput {
-            text,
-            payload,
-            mode,
-            metadata,
-            not_before,
-            idempotency_key,
-            ..TaskInput::default()
-        };
-        Ok(NewTask { source: Source::Api, priority, window, input, fingerprint })
+        Ok(NewTask {
+            source: Source::Api,
+            priority: self.priority,
+            text: self.text,
+            payload: self.payload,
+            mode: self.mode,
+            window: self.window,
+            metadata: self.metadata,
+            not_before: instant("not_before", self.not_before)?,
+            idempotency_key: self.idempotency_key,
+            fingerprint,
+            missed_fires: 0,
+        })
     }
 }
 

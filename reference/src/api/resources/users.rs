@@ -11,6 +11,7 @@ use crate::api::access::{Admin, Authenticated};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Deleted, Patch};
 use crate::api::{App, AppState};
+use crate::clock;
 use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Kit, User, UserProfile};
@@ -78,7 +79,7 @@ async fn create(
         company_id,
         kit_id: kit.id,
         is_default: false,
-        created_at: Timestamp::now(),
+        created_at: clock::now(),
         profile: fields.profile,
         conditions: Conditions::default(),
         primitives: kit.config.primitives_config,

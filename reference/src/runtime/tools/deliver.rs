@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use serde_json::json;
+use uuid::Uuid;
 
 use super::ToolOutput;
 use super::schemas::Deliver;
@@ -45,6 +46,7 @@ impl SliceContext<'_> {
         let Deliver { title, file, kind: word, is_final, summary, .. } = arguments;
         let kind = word.as_ref().and_then(|word| word.parse().ok());
         let manifest = Manifest {
+            id: Uuid::now_v7(),
             agent_id: self.lease.agent_id,
             agent_task_id: self.task_id,
             title,

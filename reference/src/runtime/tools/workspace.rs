@@ -11,7 +11,7 @@ use super::schemas::{Bash, Edit, Read};
 use crate::domain::meter::SpendTally;
 use crate::domain::money::MicroUsd;
 use crate::domain::time::duration_ms;
-use crate::domain::tools::Toggle;
+use crate::domain::toggles::Toggle;
 use crate::domain::{KB, MB};
 use crate::runtime::Runtime;
 use crate::runtime::run::SliceContext;

@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use self::admit::{Admission, CallRequest};
 use self::settle::CallResult;
 use super::run::{Conversation, SliceContext, SliceExit};
+use crate::clock;
 use crate::domain::event::{EventDrafts, EventKind};
 use crate::domain::task::TaskError;
 use crate::domain::time::{Timestamp, duration_ms};
@@ -81,7 +82,7 @@ impl SliceContext<'_> {
                 output = outputs.next() => Some(output),
             };
             let mut drafts =
-                EventDrafts::new(self.task_id, Timestamp::now().plus_ms(admission.clock_offset_ms));
+                EventDrafts::new(self.task_id, clock::now().plus_ms(admission.clock_offset_ms));
             while let Some(Some(Ok(ModelOutput::Text(delta)))) = &output {
                 text.push_str(delta);
                 drafts.push(

@@ -16,19 +16,18 @@ use crate::store::Claim;
 pub(super) struct WriteRequest {
     pub author: Author,
     pub kind: WriteKind,
+    /// None if nobody waits for the commit.
+    pub committed: Option<oneshot::Sender<Result<()>>>,
 }
 
 pub(super) enum WriteKind {
-    /// Nobody waits for these. If they are lost, so is the lease.
+    /// If these are lost, so is the lease.
     Events(EventDrafts),
-    Change {
-        lookup: TaskLookup,
-        apply: Apply,
-        committed: oneshot::Sender<Result<()>>,
-    },
+    Change(TaskLookup, ApplyChange),
 }
 
-pub(super) type Apply = Box<dyn FnOnce(&mut AgentChange, Option<&mut Task>) -> Result<()> + Send>;
+pub(super) type ApplyChange =
+    Box<dyn FnOnce(&mut AgentChange, Option<&mut Task>) -> Result<()> + Send>;
 
 /// The task that a change needs.
 #[derive(Clone, Copy)]
@@ -38,16 +37,17 @@ pub(super) enum TaskLookup {
     ByKey(Digest),
 }
 
-/// Who is writing to an agent: a request, which names it, or the wake that holds its lease.
+/// Who is writing to an agent: a client, which names it, or the wake that holds its lease.
+#[derive(Clone)]
 pub enum Author {
-    Request(Uuid),
+    Client(Uuid),
     Wake(Lease),
 }
 
 impl Author {
     pub(super) fn agent_id(&self) -> Uuid {
         match self {
-            Self::Request(agent_id) => *agent_id,
+            Self::Client(agent_id) => *agent_id,
             Self::Wake(lease) => lease.agent_id,
         }
     }
@@ -55,7 +55,7 @@ impl Author {
 
 impl From<Uuid> for Author {
     fn from(agent_id: Uuid) -> Self {
-        Self::Request(agent_id)
+        Self::Client(agent_id)
     }
 }
 

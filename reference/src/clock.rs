@@ -1,0 +1,13 @@
+//! The system's clock. `domain` is told the time, and never reads it.
+
+use crate::domain::conditions::Conditions;
+use crate::domain::time::Timestamp;
+
+pub fn now() -> Timestamp {
+    chrono::Utc::now().into()
+}
+
+/// The time in a child project, which the control routes can move forward.
+pub fn project_now(conditions: &Conditions) -> Timestamp {
+    now().plus_ms(conditions.clock_offset_ms)
+}

@@ -1,0 +1,9 @@
+//! The single writer, through which every change to an agent is committed.
+
+mod batch;
+mod committer;
+mod request;
+mod writer;
+
+pub use self::request::Lease;
+pub use self::writer::Writer;
