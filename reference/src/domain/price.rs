@@ -14,6 +14,12 @@ pub struct Usage {
     pub output_tokens: u64,
 }
 
+impl Usage {
+    pub fn uncached(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, cached_input_tokens: 0, output_tokens }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cost {
     pub input: MicroUsd,

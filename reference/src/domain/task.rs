@@ -123,6 +123,10 @@ impl TaskError {
         Box::new(Self { code: code.to_owned(), message: message.into(), retryable: false, details })
     }
 
+    pub fn model_error(message: String, retryable: bool) -> Box<Self> {
+        Box::new(Self { retryable, ..*Self::new("model_error", message, Value::Null) })
+    }
+
     pub fn limit_reached(limit: &str, value: i64) -> Box<Self> {
         let message = format!("The limit {limit} of {value} was reached");
         Self::new("limit_reached", message, json!({"limit": limit, "value": value}))

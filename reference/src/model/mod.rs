@@ -1,99 +1,20 @@
 //! The model port. Budgets, tools and events are the runtime's business: a model only answers a prompt.
 
 mod chat;
+mod interface;
 mod rate_card;
 mod simulated;
 mod usd;
 
 use std::sync::Arc;
 
-use futures_util::stream::BoxStream;
-use serde::Serialize;
-use serde_json::Value;
-
-use self::chat::ChatModel;
 pub use self::chat::ModelEndpoint;
-use self::simulated::SimulatedModel;
-use crate::domain::price::{Cost, PriceCard, Usage};
-use crate::domain::transcript::{Message, ToolCall};
+pub use self::interface::{Completion, Model, ModelError, ModelOutput, Prompt, ToolSchema};
 
 /// The model at an endpoint, or else the simulated one.
 pub fn open(endpoint: Option<&ModelEndpoint>) -> anyhow::Result<Arc<dyn Model>> {
     Ok(match endpoint {
-        Some(endpoint) => Arc::new(ChatModel::new(endpoint)?),
-        None => Arc::new(SimulatedModel),
+        Some(endpoint) => Arc::new(chat::ChatModel::new(endpoint)?),
+        None => Arc::new(simulated::SimulatedModel),
     })
-}
-
-pub trait Model: Send + Sync {
-    /// Names the provider in the `declared` event.
-    fn transport(&self) -> &'static str;
-
-    /// Whether calls cost no real money.
-    fn is_simulated(&self) -> bool;
-
-    /// The published price of a model.
-    fn card(&self, model: &str) -> Option<PriceCard>;
-
-    /// The most that one call may write, when money allows.
-    fn output_ceiling(&self) -> u64;
-
-    /// No fewer than a call will be charged for, or a reserve would not bound it.
-    fn prompt_tokens(&self, prompt: &Prompt) -> u64;
-
-    /// Any number of other outputs, then one [`ModelOutput::End`] or one error. Dropping the stream abandons the call.
-    fn call<'a>(
-        &'a self,
-        prompt: &'a Prompt,
-        max_output_tokens: u64,
-    ) -> BoxStream<'a, Result<ModelOutput, ModelError>>;
-}
-
-/// All that a call reads.
-pub struct Prompt {
-    pub model: String,
-    pub system: String,
-    /// The task's text, or a sub-agent's.
-    pub text: String,
-    /// Structured context that came with the text; null if none did.
-    pub payload: Value,
-    pub transcript: Vec<Arc<Message>>,
-    pub tools: Vec<ToolSchema>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct ToolSchema {
-    pub name: &'static str,
-    pub description: &'static str,
-    /// A JSON Schema of the arguments.
-    pub parameters: Arc<Value>,
-}
-
-pub enum ModelOutput {
-    Text(Arc<str>),
-    /// So many bytes of reasoning or of tool calls, which a call that breaks off is charged for too.
-    Unshown(usize),
-    End(Box<Completion>),
-}
-
-#[derive(Debug, Default)]
-pub struct Completion {
-    pub calls: Vec<ToolCall>,
-    pub usage: Usage,
-    /// The provider told no usage, so that is an upper bound.
-    pub is_estimate: bool,
-    /// What the provider says that the call cost. Without it the call is priced from the card.
-    pub cost: Option<Cost>,
-    /// The model wants another turn, though it may have called no tool.
-    pub continues: bool,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    /// The provider never began, so nothing was spent.
-    #[error("{message}")]
-    Refused { message: String, retryable: bool },
-    /// The provider may have begun, so the call is metered from what was seen of it.
-    #[error("{0}")]
-    BrokeOff(String),
 }

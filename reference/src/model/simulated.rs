@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::sleep;
 
-use super::{Completion, Model, ModelError, ModelOutput, Prompt};
+use super::interface::{Completion, Model, ModelError, ModelOutput, Prompt};
 use crate::domain::money::{Rate, Rates};
 use crate::domain::price::{PriceCard, Usage, tokens_in};
 use crate::domain::transcript::{Message, ToolCall};
@@ -103,11 +103,7 @@ impl Model for SimulatedModel {
             output_tokens += call_tokens(&call);
             calls.push(call);
         }
-        let usage = Usage {
-            input_tokens: self.prompt_tokens(prompt),
-            cached_input_tokens: 0,
-            output_tokens: output_tokens.max(1),
-        };
+        let usage = Usage::uncached(self.prompt_tokens(prompt), output_tokens.max(1));
         let cost = self
             .card(&prompt.model)
             .is_none()

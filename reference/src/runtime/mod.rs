@@ -2,9 +2,13 @@
 //! series of turns; a turn is a model call and the tools that it asked for.
 
 mod address;
+mod context;
+mod conversation;
 mod dispatcher;
 mod notification_sender;
-mod run;
+mod outbox;
+mod slice;
+mod tool_schemas;
 mod tools;
 mod turn;
 mod wake;
@@ -14,6 +18,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 pub use self::notification_sender::NotificationSender;
 use crate::clock;
@@ -53,6 +58,15 @@ impl Runtime {
 
     pub fn sink_for(&self, user: &User) -> Option<&Sink> {
         self.sink.as_ref().filter(|_| self.grants(user).has_sink)
+    }
+
+    /// Call once a task has ended.
+    pub async fn discard_workspace(&self, task_id: Uuid) {
+        if let Some(sandbox) = &self.sandbox
+            && let Err(error) = sandbox.discard(task_id).await
+        {
+            tracing::warn!(%error, %task_id, "a workspace could not be deleted");
+        }
     }
 
     /// Sleeps until something is due, or until `due_sooner` says that something may be due sooner.

@@ -4,8 +4,7 @@ use std::convert::Infallible;
 
 use uuid::Uuid;
 
-use super::Runtime;
-use super::run::SliceContext;
+use super::{Runtime, slice};
 use crate::clock;
 use crate::commit::Lease;
 use crate::domain::agent::Agent;
@@ -16,7 +15,7 @@ use crate::domain::time::duration_ms;
 impl Runtime {
     pub(super) async fn wake(&self, lease: &Lease) -> Result<()> {
         tokio::select! {
-            worked = self.work(lease) => worked?,
+            ran = self.run_next_task(lease) => ran?,
             Err(lost) = self.keep_lease(lease) => return Err(lost),
         }
         let heads = self.store.queue_heads(lease.agent_id).await?;
@@ -28,12 +27,12 @@ impl Runtime {
         self.writer.change(lease, release).await
     }
 
-    async fn work(&self, lease: &Lease) -> Result<()> {
-        let Some(agent) = self.writer.change(lease, |change| Ok(open(change))).await? else {
+    async fn run_next_task(&self, lease: &Lease) -> Result<()> {
+        let Some(agent) = self.writer.change(lease, |change| Ok(begin(change))).await? else {
             return Ok(());
         };
         match self.next_task(&agent).await? {
-            Some(task_id) => SliceContext::slice(self, lease, &agent, task_id).await,
+            Some(task_id) => slice::run(self, lease, &agent, task_id).await,
             None => Ok(()),
         }
     }
@@ -61,7 +60,7 @@ impl Runtime {
 }
 
 /// None if the agent has been paused since it was claimed.
-fn open(change: &mut AgentChange) -> Option<Agent> {
+fn begin(change: &mut AgentChange) -> Option<Agent> {
     if !change.agent.may_wake() {
         return None;
     }

@@ -12,7 +12,8 @@ use async_trait::async_trait;
 use tokio::fs;
 use uuid::Uuid;
 
-use super::{CommandOutput, Sandbox, SandboxCommand, mounts, process};
+use super::interface::{CommandOutput, Sandbox, SandboxCommand};
+use super::{mounts, process};
 use crate::domain::KB;
 
 const WORKSPACE: &str = "/workspace";

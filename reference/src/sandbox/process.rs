@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::{CommandOutput, SandboxCommand};
+use super::interface::{CommandOutput, SandboxCommand};
 
 /// For the kernel to build a sandbox, or to take one down.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(20);

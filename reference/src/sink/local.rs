@@ -9,23 +9,20 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use reqwest::Method;
 
-use super::{Sink, UrlSigner};
+use super::signer::UrlSigner;
 use crate::clock;
 use crate::domain::refusal::Result;
 use crate::domain::secret;
 use crate::domain::time::Timestamp;
 
-pub(super) fn open(folder: &std::path::Path, signer: Arc<LocalSigner>) -> anyhow::Result<Sink> {
+pub(super) fn open(folder: &std::path::Path) -> anyhow::Result<Arc<LocalFileSystem>> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
-        .recursive(true)
-        .create(folder)
-        .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    let objects =
-        LocalFileSystem::new_with_prefix(folder)?.with_fsync(true).with_automatic_cleanup(true);
-    Ok(Sink { objects: Arc::new(objects), signer })
+    let made = builder.recursive(true).create(folder);
+    made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    let objects = LocalFileSystem::new_with_prefix(folder)?;
+    Ok(Arc::new(objects.with_fsync(true).with_automatic_cleanup(true)))
 }
 
 /// A token is `<expiry>.<nonce>.<signature>`, and is good for one method on one key.

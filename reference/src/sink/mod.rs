@@ -4,12 +4,12 @@
 
 mod local;
 mod s3;
+mod signer;
 
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
@@ -18,6 +18,7 @@ use reqwest::Method;
 use uuid::Uuid;
 
 pub use self::local::LocalSigner;
+use self::signer::UrlSigner;
 use crate::domain::deliverable::{Deliverable, MAX_ARTIFACT_BYTES};
 use crate::domain::refusal::{Refusal, Result};
 
@@ -45,12 +46,6 @@ impl FromStr for Storage {
     }
 }
 
-#[async_trait]
-trait UrlSigner: Send + Sync {
-    /// Each call gives a different URL.
-    async fn url(&self, method: Method, key: &Path, lifetime: Duration) -> Result<String>;
-}
-
 pub struct Sink {
     objects: Arc<dyn ObjectStore>,
     signer: Arc<dyn UrlSigner>,
@@ -58,10 +53,13 @@ pub struct Sink {
 
 impl Sink {
     pub async fn open(storage: &Storage, local_signer: Arc<LocalSigner>) -> anyhow::Result<Self> {
-        match storage {
-            Storage::Folder(folder) => local::open(folder, local_signer),
-            Storage::S3 { bucket } => s3::open(bucket).await,
-        }
+        Ok(match storage {
+            Storage::Folder(path) => Self { objects: local::open(path)?, signer: local_signer },
+            Storage::S3 { bucket } => {
+                let bucket = s3::open(bucket).await?;
+                Self { objects: bucket.clone(), signer: bucket }
+            }
+        })
     }
 
     pub fn mint_upload_key(agent_id: Uuid) -> String {

@@ -12,10 +12,10 @@ use object_store::signer::{SignedUrlOptions, Signer};
 use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 use reqwest::Method;
 
-use super::{Sink, UrlSigner};
+use super::signer::UrlSigner;
 use crate::domain::refusal::Result;
 
-pub(super) async fn open(name: &str) -> anyhow::Result<Sink> {
+pub(super) async fn open(name: &str) -> anyhow::Result<Arc<AmazonS3>> {
     // A client is waiting, so a bucket that is down must become a 503 soon.
     let retry = RetryConfig {
         max_retries: 3,
@@ -34,7 +34,7 @@ pub(super) async fn open(name: &str) -> anyhow::Result<Sink> {
     listed.with_context(|| {
         format!("cannot list the bucket {name}; an http:// endpoint also needs AWS_ALLOW_HTTP=true")
     })?;
-    Ok(Sink { objects: bucket.clone(), signer: bucket })
+    Ok(bucket)
 }
 
 #[async_trait]

@@ -82,7 +82,7 @@ async fn create(
     auth: Authenticated,
     Body(new): Body<NewSubscription>,
 ) -> Result<(StatusCode, Json<SubscriptionView>)> {
-    app.notifier.target(&new.url)?;
+    app.notifier.check_url(&new.url)?;
     let subscription = Subscription {
         id: Uuid::now_v7(),
         url: new.url,

@@ -9,7 +9,7 @@ use super::request::most_tokens;
 use super::usage::ReportedUsage;
 use crate::domain::price::{PriceCard, Usage};
 use crate::domain::transcript::ToolCall;
-use crate::model::{Completion, ModelOutput, Prompt};
+use crate::model::interface::{Completion, ModelOutput, Prompt};
 
 /// Far more than any agent may run in a turn.
 const MAX_CALLS: usize = 256;
@@ -127,11 +127,8 @@ impl AnswerBuilder {
             return Err("the stream ended before the model had finished");
         }
         // An endpoint that tells no usage is taken to have charged a token for each byte.
-        let at_most = || Usage {
-            input_tokens: most_tokens(prompt),
-            cached_input_tokens: 0,
-            output_tokens: (self.bytes_written as u64 + 1).min(max_output_tokens),
-        };
+        let most_output = (self.bytes_written as u64 + 1).min(max_output_tokens);
+        let at_most = || Usage::uncached(most_tokens(prompt), most_output);
         Ok(Completion {
             usage: self.usage.as_ref().map_or_else(at_most, ReportedUsage::usage),
             is_estimate: self.usage.is_none(),

@@ -1,5 +1,6 @@
 //! The connection to the endpoint. It alone holds the key, and it words every error, so that none repeats it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -11,9 +12,8 @@ use reqwest::{Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use super::ModelEndpoint;
 use crate::domain::KB;
-use crate::model::ModelError;
+use crate::model::interface::ModelError;
 
 const RETRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -24,6 +24,22 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_REFUSAL_BYTES: usize = 64 * KB;
 const MAX_MESSAGE_BYTES: usize = 500;
+
+/// Where a real model is served, and on what terms.
+pub struct ModelEndpoint {
+    /// The base of the API, such as `https://api.openai.com/v1`.
+    pub url: Url,
+    pub key: Option<String>,
+    pub rate_card: Option<PathBuf>,
+    pub max_output_tokens: u64,
+    /// How long the endpoint may send nothing.
+    pub timeout: Duration,
+}
+
+impl ModelEndpoint {
+    pub const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 8192;
+    pub const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
+}
 
 pub(super) struct Client {
     http: reqwest::Client,

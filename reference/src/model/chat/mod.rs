@@ -6,40 +6,22 @@ mod request;
 mod usage;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use std::time::Duration;
 
 use futures_util::stream::{BoxStream, StreamExt};
 use sse_core::{SseDecoder, SseEvent};
-use url::Url;
 
 use self::answer::AnswerBuilder;
 use self::client::Client;
+pub use self::client::ModelEndpoint;
 use super::rate_card::RateCard;
-use super::{Model, ModelError, ModelOutput, Prompt};
 use crate::domain::price::PriceCard;
 use crate::domain::{KB, MB};
+use crate::model::interface::{Model, ModelError, ModelOutput, Prompt};
 
 /// Some endpoints send a whole tool call in one frame.
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(MB).expect("it is not zero");
 /// A token may have a frame to itself, of a few hundred bytes.
 const MAX_BYTES_PER_TOKEN: u64 = 2 * KB as u64;
-
-/// Where a real model is served, and on what terms.
-pub struct ModelEndpoint {
-    /// The base of the API, such as `https://api.openai.com/v1`.
-    pub url: Url,
-    pub key: Option<String>,
-    pub rate_card: Option<PathBuf>,
-    pub max_output_tokens: u64,
-    /// How long the endpoint may send nothing.
-    pub timeout: Duration,
-}
-
-impl ModelEndpoint {
-    pub const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 8192;
-    pub const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
-}
 
 pub struct ChatModel {
     client: Client,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::domain::transcript::{Message, ToolCall};
-use crate::model::Prompt;
+use crate::model::interface::Prompt;
 
 /// What an endpoint adds unseen: its chat template's preamble, and its instructions on calling tools.
 const TEMPLATE_TOKENS: u64 = 1024;

@@ -1,215 +1,169 @@
-//! Runs a turn's tool calls, in waves.
+//! Runs a turn's tool calls, in waves, and the sub-agents that they start.
 //!
 //! A wave is a stretch of neighbouring calls that cannot see each other's effects, no wider than the
 //! window's fan-out. Results are recorded in the order of the calls, so the transcript is that of a serial run.
 
-mod delegate;
 mod deliver;
-mod schemas;
+mod output;
 mod workspace;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use futures_util::future::try_join_all;
+use futures_util::future::{BoxFuture, try_join_all};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use uuid::Uuid;
 
-use self::deliver::PendingDeliverable;
-use self::schemas::MessageUser;
-pub(super) use self::schemas::schema;
-use super::run::{Conversation, SliceContext, SliceExit, SubagentPath};
-use crate::domain::KB;
-use crate::domain::change::AgentChange;
+use self::output::{ToolOutput, record};
+use super::context::{SliceContext, SliceResult};
+use super::conversation::Conversation;
+use super::tool_schemas::{Delegate, MessageUser};
+use super::turn::{self, TurnOutcome};
 use crate::domain::event::EventKind;
-use crate::domain::meter::{Component, SpendTally};
-use crate::domain::task::{Task, TaskEnding};
-use crate::domain::time::Timestamp;
+use crate::domain::task::{TaskError, TaskStatus};
+use crate::domain::time::{Timestamp, duration_ms};
 use crate::domain::tools::Tool;
-use crate::domain::transcript::{Message, ToolCall, last_calls};
+use crate::domain::transcript::{ToolCall, last_calls};
 
-/// How much of a result its event repeats. The model reads all of it.
-const RESULT_PREVIEW_BYTES: usize = 4 * KB;
 const QUESTION_SENT: &str = "The question was sent. The next message is the reply.";
 
-/// What a call came to. Nothing of it is recorded yet.
-enum ToolOutput {
-    Text(String),
-    Error(String),
-    PendingDeliverable(Box<PendingDeliverable>),
-    /// Used the sandbox, which the ledger charges for.
-    Sandboxed(Box<ToolOutput>, SpendTally),
+/// Runs those calls of the last turn that have no result yet. Returns the child project's time afterwards,
+/// if there were any.
+pub(super) async fn run(
+    slice: &SliceContext<'_>,
+    conversation: &mut Conversation,
+) -> SliceResult<Option<Timestamp>> {
+    let (calls, mut position) = last_calls(&conversation.prompt.transcript);
+    let calls = calls.to_vec();
+    let asks_user = calls.iter().take(slice.config.limits.max_tool_calls_per_turn).any(|call| {
+        offered(conversation, call) == Some(Tool::MessageUser)
+            && MessageUser::deserialize(&call.arguments).is_ok()
+    });
+    let is_independent = |call: &_| !offered(conversation, call).is_some_and(Tool::runs_alone);
+    let stretches = calls[position..].chunk_by(|a, b| is_independent(a) && is_independent(b));
+    let waves: Vec<_> =
+        stretches.flat_map(|stretch| stretch.chunks(slice.strategy.fan_out)).collect();
+    let widths: Vec<_> = waves.iter().map(|wave| wave.len()).collect();
+    let mut plan =
+        (calls.len() > 1).then(|| json!({"calls": calls.len() - position, "waves": widths}));
+
+    let mut finished_at = None;
+    for wave in waves {
+        slice.emit(announcement(plan.take(), wave)).await?;
+        let start = |(call, index)| execute(slice, conversation, call, index);
+        let outputs = try_join_all(wave.iter().zip(position..).map(start)).await?;
+        let results: Vec<_> = wave.iter().cloned().zip(outputs).collect();
+        position += wave.len();
+
+        let (path, parks) = (conversation.subagents.clone(), asks_user && position == calls.len());
+        let recorded =
+            slice.commit(move |change, task| record(change, task, &path, results, parks));
+        let (messages, at) = recorded.await?;
+        conversation.prompt.transcript.extend(messages);
+        finished_at = Some(at);
+    }
+    Ok(finished_at)
 }
 
-impl SliceContext<'_> {
-    /// Runs those calls of the conversation's last turn that have no result yet. Returns the child project's
-    /// time afterwards, if there were any.
-    pub(super) async fn run_tools(
-        &self,
-        conversation: &mut Conversation,
-    ) -> Result<Option<Timestamp>, SliceExit> {
-        let (calls, answered) = last_calls(&conversation.prompt.transcript);
-        let calls = calls.to_vec();
-        let most = self.config.limits.max_tool_calls_per_turn;
-        let asks_user = calls.iter().take(most).any(|call| {
-            offered(conversation, call) == Some(Tool::MessageUser)
-                && MessageUser::deserialize(&call.arguments).is_ok()
-        });
-        let waves = self.plan(conversation, &calls[answered..]);
-
-        let mut finished_at = None;
-        let mut position = answered;
-        for (number, &width) in waves.iter().enumerate() {
-            let wave = calls[position..position + width].to_vec();
-            let plan = (number == 0 && calls.len() > 1)
-                .then(|| json!({"calls": calls.len() - answered, "waves": waves}));
-            let announced = wave.clone();
-            self.commit(move |change, task| {
-                announce(change, task, plan, &announced);
-                Ok(())
-            })
-            .await?;
-
-            let asked = &*conversation;
-            let effects =
-                try_join_all(wave.iter().zip(position..).map(|(call, index)| async move {
-                    if index >= most {
-                        return Ok(ToolOutput::Error(format!(
-                            "Not run: maxToolCallsPerTurn is {most}."
-                        )));
-                    }
-                    self.execute(asked, call).await
-                }));
-            let results: Vec<_> = wave.iter().cloned().zip(effects.await?).collect();
-            position += width;
-
-            let (subagents, parks) =
-                (conversation.subagents.clone(), asks_user && position == calls.len());
-            let (messages, at) = self
-                .commit(move |change, task| record(change, task, &subagents, results, parks))
-                .await?;
-            conversation.prompt.transcript.extend(messages);
-            finished_at = Some(at);
-        }
-        Ok(finished_at)
+/// `index` is the call's place in its turn.
+async fn execute(
+    slice: &SliceContext<'_>,
+    conversation: &Conversation,
+    call: &ToolCall,
+    index: usize,
+) -> SliceResult<ToolOutput> {
+    let most = slice.config.limits.max_tool_calls_per_turn;
+    if index >= most {
+        return Ok(ToolOutput::Error(format!("Not run: maxToolCallsPerTurn is {most}.")));
     }
-
-    /// The width of each wave.
-    fn plan(&self, conversation: &Conversation, calls: &[ToolCall]) -> Vec<usize> {
-        let is_independent =
-            |call: &ToolCall| !offered(conversation, call).is_some_and(Tool::runs_alone);
-        let stretches = calls.chunk_by(|a, b| is_independent(a) && is_independent(b));
-        stretches
-            .flat_map(|stretch| stretch.chunks(self.strategy.fan_out))
-            .map(<[_]>::len)
-            .collect()
-    }
-
-    async fn execute(
-        &self,
-        conversation: &Conversation,
-        call: &ToolCall,
-    ) -> Result<ToolOutput, SliceExit> {
-        self.subrequests.fetch_add(1, Relaxed);
-        let Some(tool) = offered(conversation, call) else {
-            return Ok(ToolOutput::Error("No such tool is offered in this run.".to_owned()));
+    slice.subrequests.fetch_add(1, Relaxed);
+    let Some(tool) = offered(conversation, call) else {
+        return Ok(ToolOutput::Error("No such tool is offered in this run.".to_owned()));
+    };
+    macro_rules! arguments {
+        () => {
+            match Deserialize::deserialize(&call.arguments) {
+                Ok(arguments) => arguments,
+                Err(error) => return Ok(ToolOutput::Error(format!("Bad arguments: {error}."))),
+            }
         };
-        macro_rules! arguments {
-            () => {
-                match Deserialize::deserialize(&call.arguments) {
-                    Ok(arguments) => arguments,
-                    Err(error) => return Ok(ToolOutput::Error(format!("Bad arguments: {error}."))),
-                }
-            };
-        }
-        Ok(match tool {
-            Tool::MessageUser => {
-                let _: MessageUser = arguments!();
-                ToolOutput::Text(QUESTION_SENT.to_owned())
-            }
-            Tool::Deliver => self.deliver(arguments!()).await,
-            Tool::Delegate => self.delegate(conversation, arguments!()).await?,
-            Tool::Bash => self.bash(arguments!()).await,
-            Tool::Read => self.read(arguments!()).await,
-            Tool::Edit => self.edit(arguments!()).await,
-            Tool::WebSearch
-            | Tool::WebRead
-            | Tool::Browser
-            | Tool::ConnectionSearch
-            | Tool::ConnectionCall => {
-                ToolOutput::Error("This deployment has nothing behind that tool.".to_owned())
-            }
-        })
     }
+    Ok(match tool {
+        Tool::MessageUser => {
+            let _: MessageUser = arguments!();
+            ToolOutput::Text(QUESTION_SENT.to_owned())
+        }
+        Tool::Deliver => deliver::deliver(slice, arguments!()).await,
+        Tool::Delegate => Box::pin(delegate(slice, conversation, arguments!())).await?,
+        Tool::Bash => workspace::bash(slice, arguments!()).await,
+        Tool::Read => workspace::read(slice, arguments!()).await,
+        Tool::Edit => workspace::edit(slice, arguments!()).await,
+        Tool::WebSearch
+        | Tool::WebRead
+        | Tool::Browser
+        | Tool::ConnectionSearch
+        | Tool::ConnectionCall => {
+            ToolOutput::Error("This deployment has nothing behind that tool.".to_owned())
+        }
+    })
+}
+
+/// Sub-agents run one at a time, which every window's width allows, and which keeps two calls from passing
+/// the budget gate on the same money.
+async fn delegate(
+    slice: &SliceContext<'_>,
+    parent: &Conversation,
+    Delegate { text, model: asked, payload }: Delegate,
+) -> SliceResult<ToolOutput> {
+    let listed = &slice.config.delegate_models;
+    let is_asked = |model: &&String| asked.as_ref().is_none_or(|asked| asked == *model);
+    let Some(model) = listed.iter().find(is_asked) else {
+        let complaint = format!("A sub-agent must run one of: {}.", listed.join(", "));
+        return Ok(ToolOutput::Error(complaint));
+    };
+    let (id, mut path) = (Uuid::now_v7(), parent.subagents.clone());
+    path.0.push(id);
+    let started = json!({"subagentId": id, "model": model, "depth": path.0.len()});
+    slice.emit(vec![(EventKind::SubagentStarted, started)]).await?;
+
+    let payload = payload.map_or(Value::Null, Value::from);
+    let mut subagent = Conversation::new(slice, model, text, payload, path);
+    let deadline = Instant::now() + duration_ms(slice.config.limits.tool_timeout_ms);
+    subagent.deadline = Some(parent.deadline.map_or(deadline, |parents| parents.min(deadline)));
+    let conclusion = converse(slice, subagent).await?;
+    let status = if conclusion.is_ok() { TaskStatus::Done } else { TaskStatus::Failed };
+    let finished = json!({"subagentId": id, "status": status});
+    slice.emit(vec![(EventKind::SubagentFinished, finished)]).await?;
+    let failed = |error: Box<TaskError>| format!("{}: {}", error.code, error.message);
+    Ok(conclusion.map_err(failed).map_or_else(ToolOutput::Error, ToolOutput::Text))
+}
+
+/// Boxed, because a sub-agent runs tools too, and may delegate in its turn.
+fn converse<'a>(
+    slice: &'a SliceContext,
+    mut subagent: Conversation,
+) -> BoxFuture<'a, SliceResult<Result<String, Box<TaskError>>>> {
+    Box::pin(async move {
+        while subagent.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            if let TurnOutcome::Concluded(conclusion) = turn::run(slice, &mut subagent).await? {
+                return Ok(conclusion);
+            }
+            run(slice, &mut subagent).await?;
+        }
+        Ok(Err(TaskError::limit_reached("toolTimeoutMs", slice.config.limits.tool_timeout_ms)))
+    })
 }
 
 fn offered(conversation: &Conversation, call: &ToolCall) -> Option<Tool> {
     call.name.parse().ok().filter(|tool| conversation.tools.contains(tool))
 }
 
-fn announce(
-    change: &mut AgentChange,
-    task: &Task,
-    plan: Option<serde_json::Value>,
-    wave: &[ToolCall],
-) {
-    if let Some(plan) = plan {
-        change.emit(task, EventKind::BatchPlanned, plan);
-    }
+fn announcement(plan: Option<Value>, wave: &[ToolCall]) -> Vec<(EventKind, Value)> {
+    let mut events = Vec::from_iter(plan.map(|plan| (EventKind::BatchPlanned, plan)));
     if wave.len() > 1 {
-        change.emit(task, EventKind::ParallelDispatch, json!({"width": wave.len()}));
+        events.push((EventKind::ParallelDispatch, json!({"width": wave.len()})));
     }
-    wave.iter().for_each(|call| change.emit(task, EventKind::ToolCall, call));
-}
-
-fn record(
-    change: &mut AgentChange,
-    task: &mut Task,
-    subagents: &SubagentPath,
-    results: Vec<(ToolCall, ToolOutput)>,
-    parks: bool,
-) -> Result<(Vec<Arc<Message>>, Timestamp), SliceExit> {
-    let mut messages = Vec::new();
-    for (call, output) in results {
-        let result = output.apply(change, task);
-        let (Ok(content) | Err(content)) = &result;
-        let preview = &content[..content.floor_char_boundary(RESULT_PREVIEW_BYTES)];
-        let data = json!({"id": call.id, "name": call.name, "ok": result.is_ok(), "bytes": content.len(), "content": preview});
-        change.emit(task, EventKind::ToolResult, data);
-
-        let content = result.unwrap_or_else(|error| format!("Error: {error}"));
-        let message = messages.push_mut(Arc::new(Message::Tool { call_id: call.id, content }));
-        if subagents.is_empty() {
-            change.add_to_transcript(task, message.clone());
-        }
-    }
-    match parks {
-        false => Ok((messages, change.now)),
-        true if change.is_cancelling(task) => {
-            Err(subagents.end(change, task, TaskEnding::Cancelled))
-        }
-        true => {
-            change.park(task);
-            Err(SliceExit::TaskStopped)
-        }
-    }
-}
-
-impl ToolOutput {
-    fn charged(self, tally: SpendTally) -> Self {
-        if tally.calls == 0 { self } else { Self::Sandboxed(Box::new(self), tally) }
-    }
-
-    /// Records it, and returns what the model is told.
-    fn apply(self, change: &mut AgentChange, task: &mut Task) -> Result<String, String> {
-        match self {
-            Self::Text(text) => Ok(text),
-            Self::Error(error) => Err(error),
-            Self::PendingDeliverable(delivery) => delivery.record(change, task),
-            Self::Sandboxed(output, tally) => {
-                change.charge(task, Component::Sandbox, tally);
-                output.apply(change, task)
-            }
-        }
-    }
+    events.extend(wave.iter().map(|call| (EventKind::ToolCall, json!(call))));
+    events
 }

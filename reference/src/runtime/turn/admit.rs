@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::model_error;
 use crate::domain::change::AgentChange;
 use crate::domain::defect::Defect;
 use crate::domain::event::EventKind;
@@ -11,7 +10,8 @@ use crate::domain::price::PriceCard;
 use crate::domain::task::{Task, TaskEnding, TaskError};
 use crate::domain::tools::Tool;
 use crate::domain::window::{WINDOW_MODEL, Window};
-use crate::runtime::run::{SliceExit, SubagentPath};
+use crate::runtime::context::SliceResult;
+use crate::runtime::conversation::SubagentPath;
 
 /// A call that a conversation wants to make.
 pub(super) struct CallRequest {
@@ -42,9 +42,9 @@ impl CallRequest {
         change: &mut AgentChange,
         task: &mut Task,
         error: Box<TaskError>,
-    ) -> Result<Box<TaskError>, SliceExit> {
+    ) -> SliceResult<Box<TaskError>> {
         if self.subagents.is_empty() {
-            Err(self.subagents.end(change, task, TaskEnding::Failed(error)))
+            Err(self.subagents.end_task(change, task, TaskEnding::Failed(error)))
         } else {
             Ok(error)
         }
@@ -56,24 +56,22 @@ pub(super) fn admit(
     change: &mut AgentChange,
     task: &mut Task,
     request: &CallRequest,
-) -> Result<Result<Admission, Box<TaskError>>, SliceExit> {
+) -> SliceResult<Result<Admission, Box<TaskError>>> {
     let limits = change.agent.config.limits;
     let wall_left_ms = limits.task_wall_ms
         - task.progress.wall_start.map_or(0, |start| change.now.ms_since(start).max(0));
+    let over = |limit, value| Some(TaskEnding::Failed(TaskError::limit_reached(limit, value)));
     let stop = if change.is_cancelling(task) {
         Some(TaskEnding::Cancelled)
     } else if wall_left_ms <= 0 {
-        Some(TaskEnding::Failed(TaskError::limit_reached("taskWallMs", limits.task_wall_ms)))
+        over("taskWallMs", limits.task_wall_ms)
     } else if task.progress.turns >= limits.max_turns_per_task {
-        Some(TaskEnding::Failed(TaskError::limit_reached(
-            "maxTurnsPerTask",
-            limits.max_turns_per_task,
-        )))
+        over("maxTurnsPerTask", limits.max_turns_per_task)
     } else {
         None
     };
     if let Some(ending) = stop {
-        return Err(request.subagents.end(change, task, ending));
+        return Err(request.subagents.end_task(change, task, ending));
     }
     if let Some(error) = why_unservable(change, request) {
         return request.fail(change, task, error).map(Err);
@@ -97,7 +95,7 @@ pub(super) fn admit(
         "reserveClampedByCard": quote.clamped_by_card,
     });
     change.emit(task, EventKind::Budget, report);
-    gate.admit(allowance).map_err(|ending| request.subagents.end(change, task, ending))?;
+    gate.admit(allowance).map_err(|ending| request.subagents.end_task(change, task, ending))?;
 
     change.agent.state.braked = false;
     task.progress.turns += 1;
@@ -119,19 +117,14 @@ pub(super) fn admit(
     }))
 }
 
-fn why_unservable(
-    change: &AgentChange,
-    CallRequest { model, window, .. }: &CallRequest,
-) -> Option<Box<TaskError>> {
+fn why_unservable(change: &AgentChange, request: &CallRequest) -> Option<Box<TaskError>> {
+    let CallRequest { model, window, .. } = request;
     if !window.is_served_on(model) && !change.defects.has(Defect::WindowGateBypassed) {
         let message =
             format!("The window {window} is served on {WINDOW_MODEL} alone, not on {model}");
-        return Some(TaskError::new(
-            "window_unavailable",
-            message,
-            json!({"window": window, "model": model}),
-        ));
+        let details = json!({"window": window, "model": model});
+        return Some(TaskError::new("window_unavailable", message, details));
     }
     let is_switched_off = change.agent.conditions.unservable_models.contains(model);
-    is_switched_off.then(|| model_error(format!("No provider serves {model}"), false))
+    is_switched_off.then(|| TaskError::model_error(format!("No provider serves {model}"), false))
 }

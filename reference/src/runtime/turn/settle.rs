@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::TurnOutcome;
 use super::admit::{Admission, CallRequest};
 use crate::domain::change::AgentChange;
 use crate::domain::event::EventKind;
@@ -14,15 +13,23 @@ use crate::domain::meter::{Component, SpendTally};
 use crate::domain::money::MicroUsd;
 use crate::domain::price::{PriceCard, Usage, tokens_in};
 use crate::domain::task::{Task, TaskEnding, TaskError};
+use crate::domain::time::Timestamp;
 use crate::domain::transcript::Message;
 use crate::domain::window::Window;
 use crate::model::Completion;
-use crate::runtime::run::SliceExit;
+use crate::runtime::context::SliceResult;
 
 pub(super) enum CallResult {
-    Complete { text: String, completion: Box<Completion> },
+    Complete(String, Box<Completion>),
     BrokenOff { bytes_seen: usize, error: Box<TaskError> },
     Refused(Box<TaskError>),
+}
+
+pub enum TurnOutcome {
+    /// The conversation goes on, with any tool calls of its last message. `at` is the child project's time.
+    Continues { at: Timestamp },
+    /// A sub-agent's answer, or its failure. In a task's own conversation either would have ended the task.
+    Concluded(Result<String, Box<TaskError>>),
 }
 
 /// Returns what follows, and the message that the call adds to its conversation.
@@ -32,7 +39,7 @@ pub(super) fn settle(
     request: &CallRequest,
     admission: &Admission,
     result: CallResult,
-) -> Result<(TurnOutcome, Option<Arc<Message>>), SliceExit> {
+) -> SliceResult<(TurnOutcome, Option<Arc<Message>>)> {
     task.progress.call_in_flight = false;
     let failed = |change: &mut AgentChange, task: &mut Task, error| {
         Ok((TurnOutcome::Concluded(Err(request.fail(change, task, error)?)), None))
@@ -42,15 +49,11 @@ pub(super) fn settle(
         if request.window.is_served_on(&request.model) { request.window } else { Window::Asap };
 
     let (mut text, completion) = match result {
-        CallResult::Complete { text, completion } => (text, completion),
+        CallResult::Complete(text, completion) => (text, completion),
         CallResult::Refused(error) => return failed(change, task, error),
         CallResult::BrokenOff { bytes_seen, error } => {
             let output_tokens = tokens_in(bytes_seen).min(admission.max_output_tokens);
-            let usage = Usage {
-                input_tokens: request.prompt_tokens,
-                cached_input_tokens: 0,
-                output_tokens,
-            };
+            let usage = Usage::uncached(request.prompt_tokens, output_tokens);
             let cost = admission
                 .quote
                 .rates
@@ -70,7 +73,7 @@ pub(super) fn settle(
             request.model
         );
         let error = TaskError::new("model_not_priceable", message, json!({"model": request.model}));
-        return Err(request.subagents.end(change, task, TaskEnding::Failed(error)));
+        return Err(request.subagents.end_task(change, task, TaskEnding::Failed(error)));
     };
     if let Some(paid) = cost.implied_rates(usage, window) {
         let highest = change.agent.state.observed_rates.entry(request.model.clone()).or_default();
@@ -78,7 +81,7 @@ pub(super) fn settle(
     }
     if admission.quote.rates.is_none() {
         let gate = BudgetGate::new(&change.agent, task, change.now, change.defects);
-        gate.settle().map_err(|ending| request.subagents.end(change, task, ending))?;
+        gate.settle().map_err(|ending| request.subagents.end_task(change, task, ending))?;
     }
 
     if calls.is_empty() && !continues {
@@ -90,7 +93,7 @@ pub(super) fn settle(
         } else {
             TaskEnding::Done { answer: text }
         };
-        return Err(request.subagents.end(change, task, ending));
+        return Err(request.subagents.end_task(change, task, ending));
     }
     // The conversation holds this until its slice ends.
     text.shrink_to_fit();

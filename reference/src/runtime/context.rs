@@ -1,0 +1,62 @@
+//! What the turns and tools of one slice share.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::Runtime;
+use crate::commit::Lease;
+use crate::domain::change::AgentChange;
+use crate::domain::config::AgentConfig;
+use crate::domain::event::EventKind;
+use crate::domain::refusal::Refusal;
+use crate::domain::task::{Task, TaskInput};
+use crate::domain::tools::ToolGrants;
+use crate::domain::window::Strategy;
+
+pub(super) struct SliceContext<'a> {
+    pub runtime: &'a Runtime,
+    pub lease: &'a Lease,
+    pub task_id: Uuid,
+    pub input: Arc<TaskInput>,
+    pub config: Arc<AgentConfig>,
+    pub grants: ToolGrants,
+    pub strategy: Strategy,
+    /// Model calls and tool calls.
+    pub subrequests: AtomicI64,
+}
+
+/// Why a slice cannot go on.
+pub(super) enum SliceExit {
+    /// The task has ended or parked, and that is committed.
+    TaskStopped,
+    Abandoned(Refusal),
+}
+
+pub(super) type SliceResult<T> = Result<T, SliceExit>;
+
+impl SliceContext<'_> {
+    /// Commits a change to the task. The change can end the slice.
+    pub async fn commit<T: Send + 'static>(
+        &self,
+        apply: impl FnOnce(&mut AgentChange, &mut Task) -> SliceResult<T> + Send + 'static,
+    ) -> SliceResult<T> {
+        let apply = |change: &mut AgentChange, task: &mut Task| {
+            // A request can cancel a task between the reading of the board and its start.
+            let has_ended = task.status.is_terminal();
+            Ok(if has_ended { Err(SliceExit::TaskStopped) } else { apply(change, task) })
+        };
+        let committed = self.runtime.writer.change_task(self.lease, self.task_id, apply);
+        committed.await.map_err(SliceExit::Abandoned)?
+    }
+
+    pub async fn emit(&self, events: Vec<(EventKind, Value)>) -> SliceResult<()> {
+        self.commit(|change, task| {
+            events.into_iter().for_each(|(kind, data)| change.emit(task, kind, data));
+            Ok(())
+        })
+        .await
+    }
+}
