@@ -7,7 +7,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use uuid::Uuid;
 
-use super::App;
+use super::app::App;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Caller, User};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,9 +12,9 @@ use uuid::Uuid;
 
 use super::agent_view::AgentView;
 use crate::api::access::{AgentsEnabled, TargetAgent};
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Deleted, List, PageQuery, Patch, Query, Unchecked};
-use crate::api::{App, AppState};
+use crate::api::wire::{Created, Deleted, List, PageQuery, Patch, Query, UncheckedBody};
 use crate::clock;
 use crate::domain::agent::{Agent, AgentStatus};
 use crate::domain::change::AgentChange;
@@ -26,20 +26,11 @@ use crate::domain::toggles::SandboxMode;
 use crate::store::AgentFilter;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::POST, "", create, "Create an agent")
-        .body::<AgentConfig>()
-        .answers::<OneAgent>(201);
-    routes
-        .add(Method::GET, "", list, "List agents")
-        .query::<AgentQuery>()
-        .answers::<List<AgentView>>(200);
-    routes.add(Method::GET, "/{agent_id}", read, "Read an agent").answers::<OneAgent>(200);
-    routes
-        .add(Method::PATCH, "/{agent_id}", update, "Update an agent")
-        .body::<AgentPatch>()
-        .answers::<OneAgent>(200);
-    routes.add(Method::DELETE, "/{agent_id}", delete, "Delete an agent").answers::<Deleted>(200);
+    routes.add(Method::POST, "", create, "Create an agent");
+    routes.add(Method::GET, "", list, "List agents");
+    routes.add(Method::GET, "/{agent_id}", read, "Read an agent");
+    routes.add(Method::PATCH, "/{agent_id}", update, "Update an agent");
+    routes.add(Method::DELETE, "/{agent_id}", delete, "Delete an agent");
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -78,14 +69,14 @@ impl JsonSchema for AgentPatch {
 async fn create(
     app: AppState,
     AgentsEnabled(auth): AgentsEnabled,
-    mut body: Unchecked,
-) -> Result<(StatusCode, Json<OneAgent>)> {
+    mut body: UncheckedBody<AgentConfig>,
+) -> Result<Created<OneAgent>> {
     let user = auth.user.ok_or_else(|| {
         Refusal::invalid("user_id", "is required: an agent belongs to a child project")
             .hint("Address /v1/users/:user_id/agents, or send the X-Naive-User-Id header")
     })?;
     let pinned_workspace = misread_tools(&app, &mut body.0);
-    let config: AgentConfig = body.check()?;
+    let config = body.check()?;
     let now = clock::project_now(&user.conditions);
     config.validate(now)?;
 
@@ -95,7 +86,7 @@ async fn create(
     if agent.due_at(clock::now()).is_some() {
         app.writer.signals.wake_armed.notify_one();
     }
-    Ok((StatusCode::CREATED, Json(OneAgent { agent: AgentView::new(&app, &user, &agent) })))
+    Ok(Created(OneAgent { agent: AgentView::new(&app, &user, &agent) }))
 }
 
 async fn list(
@@ -129,9 +120,13 @@ async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneAgent>> {
     Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
 }
 
-async fn update(app: AppState, target: TargetAgent, mut body: Unchecked) -> Result<Json<OneAgent>> {
+async fn update(
+    app: AppState,
+    target: TargetAgent,
+    mut body: UncheckedBody<AgentPatch>,
+) -> Result<Json<OneAgent>> {
     let pinned_workspace = misread_tools(&app, &mut body.0);
-    let patch: AgentPatch = body.check()?;
+    let patch = body.check()?;
     let apply = move |change: &mut AgentChange| {
         if patch.0.fields.get("tools").is_some_and(|tools| tools.get("sandbox").is_some()) {
             change.agent.state.pinned_workspace = pinned_workspace;

@@ -1,15 +1,15 @@
 //! The control routes, which put one child project into states that no public route reaches.
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::api::access::{Admin, Authenticated};
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, Patch};
-use crate::api::{App, AppState};
+use crate::api::wire::{Body, Created, Patch};
 use crate::clock;
 use crate::domain::change::AgentChange;
 use crate::domain::conditions::Conditions;
@@ -20,28 +20,14 @@ const MAX_CLOCK_OFFSET_MS: i64 = 36_525 * DAY_MS;
 
 pub fn add(routes: &mut Routes) {
     routes.prefix = "/_control";
-    routes
-        .add(Method::GET, "", describe, "Say whether the model is simulated")
-        .answers::<Description>(200);
+    routes.add(Method::GET, "", describe, "Say whether the model is simulated");
     routes.prefix = "/_control/users/{user_id}";
-    routes
-        .add(Method::GET, "", read, "Read a child project's conditions")
-        .answers::<ConditionsView>(200);
-    routes
-        .add(Method::PATCH, "", update, "Change its conditions")
-        .body::<Patch<Conditions>>()
-        .answers::<ConditionsView>(200);
-    routes
-        .add(Method::POST, "/clock", advance, "Move its clock forward")
-        .body::<Advance>()
-        .answers::<ConditionsView>(200);
-    routes
-        .add(Method::POST, "/keys", mint_key, "Mint a key sealed to it")
-        .answers::<SealedKey>(201);
+    routes.add(Method::GET, "", read, "Read a child project's conditions");
+    routes.add(Method::PATCH, "", update, "Change its conditions");
+    routes.add(Method::POST, "/clock", advance, "Move its clock forward");
+    routes.add(Method::POST, "/keys", mint_key, "Mint a key sealed to it");
     let path = "/agents/{agent_id}/lose-configuration";
-    routes
-        .add(Method::POST, path, lose_configuration, "Lose an agent's configuration")
-        .answers::<Unconfigured>(200);
+    routes.add(Method::POST, path, lose_configuration, "Lose an agent's configuration");
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -148,9 +134,9 @@ async fn change_conditions(
     Ok(ConditionsView::answer(user.conditions))
 }
 
-async fn mint_key(app: AppState, Admin(auth): Admin) -> Result<(StatusCode, Json<SealedKey>)> {
+async fn mint_key(app: AppState, Admin(auth): Admin) -> Result<Created<SealedKey>> {
     let key = app.store.mint_sealed_key(auth.caller, auth.named_user()?.id).await?;
-    Ok((StatusCode::CREATED, Json(SealedKey { key })))
+    Ok(Created(SealedKey { key }))
 }
 
 async fn lose_configuration(app: AppState, Admin(auth): Admin) -> Result<Json<Unconfigured>> {

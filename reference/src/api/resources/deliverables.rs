@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::api::access::TargetAgent;
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, List, PageQuery, Query};
-use crate::api::{App, AppState};
+use crate::api::wire::{Body, Created, List, PageQuery, Query};
 use crate::domain::defect::Defect;
 use crate::domain::deliverable::{
     Deliverable, DeliverableKind, MAX_ARTIFACT_BYTES, MAX_INLINE_BYTES, Manifest,
@@ -22,26 +22,14 @@ use crate::domain::tenant::User;
 use crate::sink::Sink;
 
 pub fn add(routes: &mut Routes) {
-    let (all, upload, one) = (
-        "/{agent_id}/deliverables",
-        "/{agent_id}/deliverables/upload",
-        "/{agent_id}/deliverables/{deliverable_id}",
-    );
-    routes
-        .add(Method::GET, all, list, "List deliverables")
-        .query::<DeliverableQuery>()
-        .answers::<List<Manifest>>(200);
-    routes
-        .add(Method::POST, all, record, "Record a deliverable")
-        .body::<NewDeliverable>()
-        .answers::<Recorded>(201);
-    routes
-        .add(Method::POST, upload, mint_upload, "Mint an upload URL")
-        .body::<NewUpload>()
-        .answers::<Upload>(201);
-    routes.add(Method::GET, one, read, "Read a deliverable").answers::<OneDeliverable>(200);
+    let (all, upload) = ("/{agent_id}/deliverables", "/{agent_id}/deliverables/upload");
+    let one = "/{agent_id}/deliverables/{deliverable_id}";
+    routes.add(Method::GET, all, list, "List deliverables");
+    routes.add(Method::POST, all, record, "Record a deliverable");
+    routes.add(Method::POST, upload, mint_upload, "Mint an upload URL");
+    routes.add(Method::GET, one, read, "Read a deliverable");
     // To a GET, `upload` is one more id that is no UUID.
-    routes.add_undocumented(Method::GET, &format!("{}{upload}", routes.prefix), read);
+    routes.add_undocumented(Method::GET, upload, read);
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,7 +100,7 @@ async fn record(
     app: AppState,
     TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewDeliverable>,
-) -> Result<(StatusCode, Json<Recorded>)> {
+) -> Result<Created<Recorded>> {
     let NewDeliverable {
         title,
         kind,
@@ -174,14 +162,14 @@ async fn record(
     {
         sink.delete(&key).await?;
     }
-    Ok((StatusCode::CREATED, Json(Recorded { deliverable: recorded? })))
+    Ok(Created(Recorded { deliverable: recorded? }))
 }
 
 async fn mint_upload(
     app: AppState,
     TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewUpload>,
-) -> Result<(StatusCode, Json<Upload>)> {
+) -> Result<Created<Upload>> {
     let storage_key = Sink::mint_upload_key(agent_id);
     let upload_url = signed_url(&app, &user, Method::PUT, Some(&storage_key)).await?;
     let upload = Upload {
@@ -190,7 +178,7 @@ async fn mint_upload(
         bytes: new.bytes,
         expires_in: user.conditions.url_lifetime_s,
     };
-    Ok((StatusCode::CREATED, Json(upload)))
+    Ok(Created(upload))
 }
 
 async fn list(

@@ -1,17 +1,18 @@
 //! The event log, as a page or as a stream.
 
+use std::marker::PhantomData;
+
 use axum::extract::Request;
 use axum::http::Method;
-use axum::response::Response;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use crate::api::AppState;
 use crate::api::access::TargetAgent;
+use crate::api::app::AppState;
 use crate::api::routes::Routes;
-use crate::api::wire::{Query, accepts_stream, event_stream, json_from_parts};
+use crate::api::wire::{OrStream, Query, RenderedJson, accepts_stream};
 use crate::domain::defect::Defect;
 use crate::domain::event::EventKind;
 use crate::domain::refusal::{Refusal, Result};
@@ -22,11 +23,7 @@ const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::GET, "/{agent_id}/events", read, "Read the event log")
-        .query::<EventQuery>()
-        .answers::<EventPage>(200)
-        .or_streams();
+    routes.add(Method::GET, "/{agent_id}/events", read, "Read the event log");
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,7 +62,7 @@ async fn read(
     TargetAgent { agent_id, .. }: TargetAgent,
     Query(query): Query<EventQuery>,
     request: Request,
-) -> Result<Response> {
+) -> Result<OrStream<RenderedJson<EventPage>>> {
     let mut filter = EventFilter::ALL;
     if let Some(kind) = query.kind.filter(|_| !app.exhibits(Defect::KindFilterIgnored)) {
         filter = kind.parse().map_or(EventFilter::NOTHING, |kind| filter.of_kind(kind));
@@ -89,18 +86,17 @@ async fn read(
         let frames =
             Box::pin(app.logs.clone().follow(agent_id, after, filter, FollowUntil::Forever))
                 .await?;
-        return Ok(event_stream(": open\n\n".to_owned(), frames, &app.stopping));
+        return Ok(OrStream::stream(": open\n\n".to_owned(), frames, &app.stopping));
     }
 
-    let page = app
-        .logs
-        .page(agent_id, after, filter, query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT))
-        .await?;
+    let limit = query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT);
+    let page = app.logs.page(agent_id, after, filter, limit).await?;
     let closing = format!(
         r#"],"next_cursor":"{}","earliest_seq":{},"truncated":{}}}"#,
         page.last_seq().unwrap_or(after),
         page.earliest_seq,
         page.truncated,
     );
-    Ok(json_from_parts(page.json_parts(br#"{"items":["#, closing.as_bytes())))
+    let parts = page.json_parts(br#"{"items":["#, closing.as_bytes());
+    Ok(OrStream::Plain(RenderedJson(parts, PhantomData)))
 }

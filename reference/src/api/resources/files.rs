@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::api::access::PathParams;
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
 use crate::api::wire::{Query, read_body};
-use crate::api::{App, AppState};
 use crate::domain::deliverable::MAX_ARTIFACT_BYTES;
 use crate::domain::refusal::{Refusal, Result};
 use crate::sink::Sink;

@@ -5,19 +5,13 @@ use axum::http::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::api::AppState;
+use crate::api::app::AppState;
 use crate::api::routes::Routes;
 use crate::domain::refusal::{Refusal, Result};
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::GET, "/healthz", live, "Whether the process is up")
-        .answers::<Health>(200)
-        .needs_no_key();
-    routes
-        .add(Method::GET, "/readyz", ready, "Whether it can serve requests")
-        .answers::<Health>(200)
-        .needs_no_key();
+    routes.add(Method::GET, "/healthz", live, "Whether the process is up");
+    routes.add(Method::GET, "/readyz", ready, "Whether it can serve requests");
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -2,15 +2,15 @@
 
 use axum::Json;
 use axum::extract::Request;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, Method};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::api::access::{PathParams, TargetAgent};
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, Deleted, Unchecked, read_body};
-use crate::api::{App, AppState};
+use crate::api::wire::{Accepted, Body, Created, Deleted, parse_json, read_body};
 use crate::clock;
 use crate::domain::board::NewTask;
 use crate::domain::change::{AgentChange, NewRow};
@@ -26,24 +26,15 @@ const TOLERANCE_SECONDS: u64 = 300;
 const MAX_DELIVERY_BYTES: usize = MB;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::POST, "/{agent_id}/webhooks", create, "Mint an inbound URL")
-        .body::<NewHook>()
-        .answers::<MintedHook>(201);
-    routes
-        .add(Method::GET, "/{agent_id}/webhooks", list, "List inbound URLs")
-        .answers::<Hooks>(200);
-    routes
-        .add(Method::DELETE, "/{agent_id}/webhooks/{webhook_id}", delete, "Revoke an inbound URL")
-        .answers::<Deleted>(200);
+    let (all, one) = ("/{agent_id}/webhooks", "/{agent_id}/webhooks/{webhook_id}");
+    routes.add(Method::POST, all, create, "Mint an inbound URL");
+    routes.add(Method::GET, all, list, "List inbound URLs");
+    routes.add(Method::DELETE, one, delete, "Revoke an inbound URL");
 }
 
 pub fn add_receiver(routes: &mut Routes) {
     let path = format!("{RECEIVER_PATH}/{{slug}}");
-    routes
-        .add(Method::POST, &path, receive, "Deliver a signed event")
-        .answers::<Received>(202)
-        .needs_no_key();
+    routes.add(Method::POST, &path, receive, "Deliver a signed event");
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -91,19 +82,11 @@ struct Received {
 }
 
 impl HookView {
-    fn new(
-        app: &App,
-        Hook { id, agent_id, subscription_id, name, slug, created_at, .. }: Hook,
-    ) -> Self {
+    fn new(app: &App, hook: Hook) -> Self {
+        let Hook { id, agent_id, subscription_id, name, slug, created_at, .. } = hook;
         let path = if app.exhibits(Defect::WebhookUrlUnroutable) { "/wh" } else { RECEIVER_PATH };
-        Self {
-            id,
-            agent_id,
-            subscription_id,
-            name,
-            url: format!("{}{path}/{slug}", app.public_url),
-            created_at,
-        }
+        let url = format!("{}{path}/{slug}", app.public_url);
+        Self { id, agent_id, subscription_id, name, url, created_at }
     }
 }
 
@@ -111,7 +94,7 @@ async fn create(
     app: AppState,
     TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewHook>,
-) -> Result<(StatusCode, Json<MintedHook>)> {
+) -> Result<Created<MintedHook>> {
     if !user.conditions.ingress {
         return Err(Refusal::new(
             Code::FeatureNotConfigured,
@@ -129,7 +112,7 @@ async fn create(
         created_at: clock::project_now(&user.conditions),
     };
     app.store.create_hook(&hook).await?;
-    Ok((StatusCode::CREATED, Json(MintedHook { hook: HookView::new(&app, hook), secret })))
+    Ok(Created(MintedHook { hook: HookView::new(&app, hook), secret }))
 }
 
 async fn list(app: AppState, target: TargetAgent) -> Result<Json<Hooks>> {
@@ -155,7 +138,7 @@ async fn receive(
     path: PathParams,
     headers: HeaderMap,
     request: Request,
-) -> Result<(StatusCode, Json<Received>)> {
+) -> Result<Accepted<Received>> {
     let hook = app.store.hook_by_slug(path.text("slug").unwrap_or_default()).await?;
     let hook = hook.ok_or_else(|| Refusal::not_found("webhook"))?;
     let body = read_body(request, MAX_DELIVERY_BYTES).await?;
@@ -167,7 +150,7 @@ async fn receive(
     let raw = String::from_utf8_lossy(&body);
     let mut text = format!("An event arrived on the webhook \"{}\":\n\n{raw}", hook.name);
     text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-    let payload = Unchecked::parse(&body).map_or_else(|_| raw.into(), |json| json.0);
+    let payload = parse_json(&body).unwrap_or_else(|_| raw.into());
     let metadata = [
         ("event_type", "webhook.received".to_owned()),
         ("trigger_subscription_id", hook.subscription_id.to_string()),
@@ -180,10 +163,7 @@ async fn receive(
         change.new_rows.push(NewRow::HookEvent { hook_id: hook.id, at: change.now });
         Ok(change.accept(new_task)?.0.id)
     };
-    Ok((
-        StatusCode::ACCEPTED,
-        Json(Received { task_id: app.writer.change(hook.agent_id, accept).await? }),
-    ))
+    Ok(Accepted(Received { task_id: app.writer.change(hook.agent_id, accept).await? }))
 }
 
 fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {

@@ -1,30 +1,25 @@
 //! Account Kits.
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
 use crate::api::access::{Admin, Authenticated};
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, Deleted, Patch};
-use crate::api::{App, AppState};
+use crate::api::wire::{Body, Created, Deleted, Patch};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::tenant::{Kit, KitConfig};
 
 pub fn add(routes: &mut Routes) {
     let (all, one) = ("/v1/account-kits", "/v1/account-kits/{kit_id}");
-    routes.add(Method::POST, all, create, "Create a kit").body::<KitConfig>().answers::<Kit>(201);
-    routes.add(Method::GET, all, list, "List kits").answers::<Kits>(200);
-    routes.add(Method::GET, one, read, "Read a kit").answers::<Kit>(200);
-    routes
-        .add(Method::PATCH, one, update, "Update a kit")
-        .body::<Patch<KitConfig>>()
-        .answers::<Kit>(200);
-    routes
-        .add(Method::DELETE, one, delete, "Delete a kit that is not in use")
-        .answers::<Deleted>(200);
+    routes.add(Method::POST, all, create, "Create a kit");
+    routes.add(Method::GET, all, list, "List kits");
+    routes.add(Method::GET, one, read, "Read a kit");
+    routes.add(Method::PATCH, one, update, "Update a kit");
+    routes.add(Method::DELETE, one, delete, "Delete a kit that is not in use");
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -36,10 +31,10 @@ async fn create(
     app: AppState,
     Admin(auth): Admin,
     Body(config): Body<KitConfig>,
-) -> Result<(StatusCode, Json<Kit>)> {
+) -> Result<Created<Kit>> {
     let kit = Kit { id: Uuid::now_v7(), is_default: false, config };
     app.store.create_kit(auth.caller.company_id, &kit).await?;
-    Ok((StatusCode::CREATED, Json(kit)))
+    Ok(Created(kit))
 }
 
 async fn list(app: AppState, Admin(auth): Admin) -> Result<Json<Kits>> {

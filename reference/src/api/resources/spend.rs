@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::api::AppState;
 use crate::api::access::TargetAgent;
+use crate::api::app::AppState;
 use crate::api::routes::Routes;
 use crate::api::wire::Query;
 use crate::clock;
@@ -22,10 +22,7 @@ use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::Timestamp;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::GET, "/{agent_id}/spend", read, "Read spend")
-        .query::<SpendQuery>()
-        .answers::<Spend>(200);
+    routes.add(Method::GET, "/{agent_id}/spend", read, "Read spend");
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,8 +9,8 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::hooks::RECEIVER_PATH;
-use crate::api::AppState;
 use crate::api::access::AgentsEnabled;
+use crate::api::app::AppState;
 use crate::api::routes::Routes;
 use crate::domain::agent::{AgentStatus, HARNESS_SHA256};
 use crate::domain::conditions::RuntimeState;
@@ -20,9 +20,7 @@ use crate::domain::toggles::Toggle;
 use crate::domain::tools::Unavailable;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::GET, "/status", read, "Read the state of the agents primitive")
-        .answers::<Status>(200);
+    routes.add(Method::GET, "/status", read, "Read the state of the agents primitive");
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,17 +1,17 @@
 //! Subscriptions to outbound notifications: a child project's own, or a company's to all of its child projects.
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use strum::VariantArray;
 use uuid::Uuid;
 
-use crate::api::AppState;
 use crate::api::access::Authenticated;
+use crate::api::app::AppState;
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, Deleted};
+use crate::api::wire::{Body, Created, Deleted};
 use crate::clock;
 use crate::domain::notification::{self, Subscription, Topic};
 use crate::domain::refusal::{Refusal, Result};
@@ -20,18 +20,11 @@ use crate::domain::secret;
 const TEST_EVENT: &str = "webhook.test";
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::POST, "", create, "Subscribe to notifications")
-        .body::<NewSubscription>()
-        .answers::<SubscriptionView>(201);
-    routes.add(Method::GET, "", list, "List subscriptions").answers::<Subscriptions>(200);
-    routes
-        .add(Method::GET, "/event-types", event_types, "List what can be subscribed to")
-        .answers::<EventTypes>(200);
-    routes.add(Method::DELETE, "/{webhook_id}", delete, "Unsubscribe").answers::<Deleted>(200);
-    routes
-        .add(Method::POST, "/{webhook_id}/test", test, "Send a test notification, once")
-        .answers::<Tested>(200);
+    routes.add(Method::POST, "", create, "Subscribe to notifications");
+    routes.add(Method::GET, "", list, "List subscriptions");
+    routes.add(Method::GET, "/event-types", event_types, "List what can be subscribed to");
+    routes.add(Method::DELETE, "/{webhook_id}", delete, "Unsubscribe");
+    routes.add(Method::POST, "/{webhook_id}/test", test, "Send a test notification, once");
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,7 +74,7 @@ async fn create(
     app: AppState,
     auth: Authenticated,
     Body(new): Body<NewSubscription>,
-) -> Result<(StatusCode, Json<SubscriptionView>)> {
+) -> Result<Created<SubscriptionView>> {
     app.notifier.check_url(&new.url)?;
     let subscription = Subscription {
         id: Uuid::now_v7(),
@@ -91,7 +84,7 @@ async fn create(
     };
     app.store.subscribe(auth.scope(), &subscription).await?;
     let secret = Some(subscription.secret.clone());
-    Ok((StatusCode::CREATED, Json(SubscriptionView { secret, ..subscription.into() })))
+    Ok(Created(SubscriptionView { secret, ..subscription.into() }))
 }
 
 async fn list(app: AppState, auth: Authenticated) -> Result<Json<Subscriptions>> {

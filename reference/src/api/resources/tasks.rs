@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::http::{HeaderMap, Method, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, Method};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::api::access::TargetAgent;
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, List, PageQuery, Query, Unchecked, accepts_stream, event_stream};
-use crate::api::{App, AppState};
+use crate::api::wire::{
+    Accepted, Body, List, OrStream, PageQuery, Query, UncheckedBody, accepts_stream,
+};
 use crate::domain::board::NewTask;
 use crate::domain::change::AgentChange;
 use crate::domain::defect::{Defect, Defects};
@@ -30,25 +31,12 @@ use crate::log::{EventFilter, FollowUntil};
 use crate::store::TaskFilter;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::POST, "/{agent_id}/tasks", send, "Send work")
-        .body::<TaskRequest>()
-        .answers::<OneTask>(202)
-        .or_streams();
-    routes
-        .add(Method::GET, "/{agent_id}/tasks", list, "Read the board")
-        .query::<TaskQuery>()
-        .answers::<List<TaskView>>(200);
-    routes
-        .add(Method::GET, "/{agent_id}/tasks/{task_id}", read, "Read a task")
-        .answers::<OneTask>(200);
-    routes
-        .add(Method::POST, "/{agent_id}/tasks/{task_id}/cancel", cancel, "Cancel a task")
-        .answers::<OneTask>(200);
-    routes
-        .add(Method::POST, "/{agent_id}/tasks/{task_id}/reply", reply, "Answer a task's question")
-        .body::<TaskReply>()
-        .answers::<OneTask>(200);
+    let (all, one) = ("/{agent_id}/tasks", "/{agent_id}/tasks/{task_id}");
+    routes.add(Method::POST, all, send, "Send work");
+    routes.add(Method::GET, all, list, "Read the board");
+    routes.add(Method::GET, one, read, "Read a task");
+    routes.add(Method::POST, &format!("{one}/cancel"), cancel, "Cancel a task");
+    routes.add(Method::POST, &format!("{one}/reply"), reply, "Answer a task's question");
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -145,10 +133,10 @@ async fn send(
     app: AppState,
     TargetAgent { agent_id, .. }: TargetAgent,
     headers: HeaderMap,
-    mut body: Unchecked,
-) -> Result<Response> {
+    mut body: UncheckedBody<TaskRequest>,
+) -> Result<OrStream<Accepted<OneTask>>> {
     drop_misread_fields(&app, &mut body.0);
-    let new_task = body.check::<TaskRequest>()?.into_new_task()?;
+    let new_task = body.check()?.into_new_task()?;
     // Taken first, so that the stream cannot miss an event that follows the commit.
     let head = if accepts_stream(&headers) { Some(app.logs.head(agent_id).await?) } else { None };
 
@@ -164,9 +152,7 @@ async fn send(
             Some(input) => (task, input),
             None => app.store.task(agent_id, task.id).await?,
         };
-        return Ok(
-            (StatusCode::ACCEPTED, Json(OneTask { task: TaskView::new(task) })).into_response()
-        );
+        return Ok(OrStream::Plain(Accepted(OneTask { task: TaskView::new(task) })));
     };
     let after = if new_input.is_some() { head } else { 0 };
     let until =
@@ -174,7 +160,7 @@ async fn send(
     let frames =
         app.logs.clone().follow(agent_id, after, EventFilter::ALL.of_task(task.id), until).await?;
     let frame_zero = format!("event: task_created\ndata: {}\n\n", json!({"task_id": task.id}));
-    Ok(event_stream(frame_zero, frames, &app.stopping))
+    Ok(OrStream::stream(frame_zero, frames, &app.stopping))
 }
 
 /// Three defects with one cause: a value that was not recognised was taken for an absent one.

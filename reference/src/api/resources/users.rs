@@ -1,16 +1,16 @@
 //! Child projects, which the API calls users.
 
 use axum::Json;
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::agents::delete_agent;
 use crate::api::access::{Admin, Authenticated};
+use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, Deleted, Patch};
-use crate::api::{App, AppState};
+use crate::api::wire::{Body, Created, Deleted, Patch};
 use crate::clock;
 use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Code, Refusal, Result};
@@ -18,21 +18,12 @@ use crate::domain::tenant::{Kit, User, UserProfile};
 use crate::domain::time::Timestamp;
 
 pub fn add(routes: &mut Routes) {
-    routes
-        .add(Method::POST, "/v1/users", create, "Create a child project")
-        .body::<UserFields>()
-        .answers::<UserView>(201);
-    routes.add(Method::GET, "/v1/users", list, "List child projects").answers::<Users>(200);
-    routes
-        .add(Method::GET, "/v1/users/{user_id}", read, "Read a child project")
-        .answers::<UserView>(200);
-    routes
-        .add(Method::PATCH, "/v1/users/{user_id}", update, "Update a child project")
-        .body::<Patch<UserFields>>()
-        .answers::<UserView>(200);
-    routes
-        .add(Method::DELETE, "/v1/users/{user_id}", delete, "Delete a child project and its agents")
-        .answers::<Deleted>(200);
+    let (all, one) = ("/v1/users", "/v1/users/{user_id}");
+    routes.add(Method::POST, all, create, "Create a child project");
+    routes.add(Method::GET, all, list, "List child projects");
+    routes.add(Method::GET, one, read, "Read a child project");
+    routes.add(Method::PATCH, one, update, "Update a child project");
+    routes.add(Method::DELETE, one, delete, "Delete a child project and its agents");
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -71,7 +62,7 @@ async fn create(
     app: AppState,
     Admin(auth): Admin,
     Body(fields): Body<UserFields>,
-) -> Result<(StatusCode, Json<UserView>)> {
+) -> Result<Created<UserView>> {
     let company_id = auth.caller.company_id;
     let kit = named_kit(&app, company_id, fields.account_kit_id.as_deref()).await?;
     let user = User {
@@ -85,7 +76,7 @@ async fn create(
         primitives: kit.config.primitives_config,
     };
     app.store.create_user(&user).await.map_err(name_duplicate)?;
-    Ok((StatusCode::CREATED, Json(user.into())))
+    Ok(Created(user.into()))
 }
 
 async fn list(app: AppState, Admin(auth): Admin) -> Result<Json<Users>> {

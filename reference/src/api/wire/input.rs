@@ -1,5 +1,6 @@
 //! Extractors for bodies and query strings.
 
+use std::marker::PhantomData;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -27,11 +28,8 @@ pub async fn read_body(request: Request, max_bytes: usize) -> Result<Bytes> {
         let chunk = chunk.map_err(|_| Refusal::invalid("body", "was not received whole"))?;
         if body.len() + chunk.len() > max_bytes {
             // A client that is still sending would otherwise see a reset, and never the refusal.
-            _ = tokio::time::timeout(
-                DRAIN_TIMEOUT,
-                chunks.take_while(|chunk| std::future::ready(chunk.is_ok())).count(),
-            )
-            .await;
+            let rest = chunks.take_while(|chunk| std::future::ready(chunk.is_ok()));
+            _ = tokio::time::timeout(DRAIN_TIMEOUT, rest.count()).await;
             let message = format!("The body is larger than {max_bytes} bytes");
             return Err(Refusal::new(Code::PayloadTooLarge, message).detail("limit", max_bytes));
         }
@@ -40,28 +38,14 @@ pub async fn read_body(request: Request, max_bytes: usize) -> Result<Bytes> {
     Ok(body.into())
 }
 
-/// A body that is JSON, and has been held to nothing else yet.
-pub struct Unchecked(pub Value);
-
-impl Unchecked {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let value = serde_json::from_slice(bytes)
-            .map_err(|error| Refusal::invalid("body", format!("is not valid JSON: {error}")))?;
-        if depth(&value) > MAX_JSON_DEPTH {
-            return Err(Refusal::invalid(
-                "body",
-                format!("is nested more than {MAX_JSON_DEPTH} deep"),
-            ));
-        }
-        Ok(Self(value))
+pub fn parse_json(bytes: &[u8]) -> Result<Value> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let value = serde_json::from_slice(bytes)
+        .map_err(|error| Refusal::invalid("body", format!("is not valid JSON: {error}")))?;
+    if depth(&value) > MAX_JSON_DEPTH {
+        return Err(Refusal::invalid("body", format!("is nested more than {MAX_JSON_DEPTH} deep")));
     }
-
-    pub fn check<T: JsonSchema + DeserializeOwned + 'static>(self) -> Result<T> {
-        validate(&request_schema::<T>(), &self.0)?;
-        serde_json::from_value(self.0)
-            .map_err(|_| Refusal::invalid("body", "has a value that is out of range or malformed"))
-    }
+    Ok(value)
 }
 
 fn depth(value: &Value) -> usize {
@@ -72,12 +56,10 @@ fn depth(value: &Value) -> usize {
     }
 }
 
-impl<S: Sync> FromRequest<S> for Unchecked {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self> {
-        Self::parse(&read_body(request, MAX_JSON_BYTES).await?)
-    }
+fn check<T: JsonSchema + DeserializeOwned + 'static>(json: Value) -> Result<T> {
+    validate(&request_schema::<T>(), &json)?;
+    serde_json::from_value(json)
+        .map_err(|_| Refusal::invalid("body", "has a value that is out of range or malformed"))
 }
 
 pub struct Body<T>(pub T);
@@ -85,8 +67,25 @@ pub struct Body<T>(pub T);
 impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self> {
-        Unchecked::from_request(request, state).await?.check().map(Self)
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        check(parse_json(&read_body(request, MAX_JSON_BYTES).await?)?).map(Self)
+    }
+}
+
+/// JSON that must become a `T`, for a handler that has another refusal to make first, or a defect to apply.
+pub struct UncheckedBody<T>(pub Value, PhantomData<T>);
+
+impl<T: JsonSchema + DeserializeOwned + 'static> UncheckedBody<T> {
+    pub fn check(self) -> Result<T> {
+        check(self.0)
+    }
+}
+
+impl<S: Sync, T> FromRequest<S> for UncheckedBody<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        Ok(Self(parse_json(&read_body(request, MAX_JSON_BYTES).await?)?, PhantomData))
     }
 }
 
@@ -99,9 +98,8 @@ impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequestParts<S> fo
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let schema = request_schema::<T>();
         let mut fields = Map::new();
-        for (key, text) in
-            url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
-        {
+        let query = parts.uri.query().unwrap_or_default();
+        for (key, text) in url::form_urlencoded::parse(query.as_bytes()) {
             let value = match types(&schema["properties"][&*key]).next() {
                 Some("integer") => text.parse::<i64>().ok().map(Value::from),
                 Some("boolean") => text.parse::<bool>().ok().map(Value::from),
@@ -109,6 +107,6 @@ impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequestParts<S> fo
             };
             fields.insert(key.into_owned(), value.unwrap_or_else(|| text.into()));
         }
-        Unchecked(fields.into()).check().map(Self)
+        check(fields.into()).map(Self)
     }
 }

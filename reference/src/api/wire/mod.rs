@@ -8,8 +8,8 @@ mod patch;
 mod schema;
 
 pub use self::envelope::{Envelope, envelope};
-pub use self::input::{Body, Query, Unchecked, read_body};
-pub use self::output::{Deleted, accepts_stream, event_stream, json_from_parts};
+pub use self::input::{Body, Query, UncheckedBody, parse_json, read_body};
+pub use self::output::{Accepted, Created, Deleted, OrStream, RenderedJson, accepts_stream};
 pub use self::paging::{List, PageQuery};
 pub use self::patch::Patch;
 pub use self::schema::request_schema;

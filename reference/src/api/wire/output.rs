@@ -1,10 +1,12 @@
-//! Answers that are not one serialised value, and the one that several resources share.
+//! What handlers answer with. The type gives the status, to the response and to the OpenAPI document.
 
 use std::convert::Infallible;
+use std::marker::PhantomData;
 
+use axum::Json;
 use axum::body::Body;
 use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
-use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
@@ -22,8 +24,8 @@ pub struct Deleted {
 }
 
 impl Deleted {
-    pub fn answer(id: Uuid) -> axum::Json<Self> {
-        axum::Json(Self { id, deleted: true })
+    pub fn answer(id: Uuid) -> Json<Self> {
+        Json(Self { id, deleted: true })
     }
 }
 
@@ -34,29 +36,63 @@ pub fn accepts_stream(headers: &HeaderMap) -> bool {
         .any(|name| name.trim().eq_ignore_ascii_case(EVENT_STREAM))
 }
 
-/// Sends `opening` at once, so that a proxy passes the headers on, and ends when the server stops.
-pub fn event_stream(
-    opening: String,
-    frames: impl Stream<Item = Bytes> + Send + 'static,
-    stopping: &CancellationToken,
-) -> Response {
-    let frames = stream::iter([opening.into()])
-        .chain(frames.take_until(stopping.child_token().cancelled_owned()));
-    // `no-transform` and `x-accel-buffering` keep compressors and proxies from holding frames back.
-    let headers = [
-        (CONTENT_TYPE, EVENT_STREAM),
-        (CACHE_CONTROL, "no-cache, no-transform"),
-        (HeaderName::from_static("x-accel-buffering"), "no"),
-    ];
-    (headers, Body::from_stream(frames.map(Ok::<_, Infallible>))).into_response()
+pub struct Created<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Created<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::CREATED, Json(self.0)).into_response()
+    }
 }
 
-/// The parts go to the socket as they are, in one vectored write.
-pub fn json_from_parts(parts: Vec<Bytes>) -> Response {
-    let length: usize = parts.iter().map(Bytes::len).sum();
-    let mut response =
-        Response::new(Body::from_stream(stream::iter(parts).map(Ok::<_, Infallible>)));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response.headers_mut().insert(CONTENT_LENGTH, length.into());
-    response
+pub struct Accepted<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Accepted<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::ACCEPTED, Json(self.0)).into_response()
+    }
+}
+
+/// The text of a `T`, in parts that go to the socket as they are, in one vectored write.
+pub struct RenderedJson<T>(pub Vec<Bytes>, pub PhantomData<T>);
+
+impl<T> IntoResponse for RenderedJson<T> {
+    fn into_response(self) -> Response {
+        let length: usize = self.0.iter().map(Bytes::len).sum();
+        let body = Body::from_stream(stream::iter(self.0).map(Ok::<_, Infallible>));
+        ([(CONTENT_TYPE, "application/json")], [(CONTENT_LENGTH, length)], body).into_response()
+    }
+}
+
+/// A `T`, or server-sent events if the request accepts them.
+pub enum OrStream<T> {
+    Plain(T),
+    Stream(Body),
+}
+
+impl<T> OrStream<T> {
+    /// Sends `opening` at once, so that a proxy passes the headers on, and ends when the server stops.
+    pub fn stream(
+        opening: String,
+        frames: impl Stream<Item = Bytes> + Send + 'static,
+        stopping: &CancellationToken,
+    ) -> Self {
+        let frames = frames.take_until(stopping.child_token().cancelled_owned());
+        let frames = stream::iter([opening.into()]).chain(frames);
+        Self::Stream(Body::from_stream(frames.map(Ok::<_, Infallible>)))
+    }
+}
+
+impl<T: IntoResponse> IntoResponse for OrStream<T> {
+    fn into_response(self) -> Response {
+        // `no-transform` and `x-accel-buffering` keep compressors and proxies from holding frames back.
+        let headers = [
+            (CONTENT_TYPE, EVENT_STREAM),
+            (CACHE_CONTROL, "no-cache, no-transform"),
+            (HeaderName::from_static("x-accel-buffering"), "no"),
+        ];
+        match self {
+            Self::Plain(answer) => answer.into_response(),
+            Self::Stream(frames) => (headers, frames).into_response(),
+        }
+    }
 }
