@@ -124,11 +124,8 @@ impl Server {
             .with_context(|| format!("cannot listen on {}", settings.listen))?;
         let url = format!("http://{}", listener.local_addr()?);
         let own_url = format!("http://{}", reachable(listener.local_addr()?));
-        let public_url = settings
-            .public_url
-            .as_ref()
-            .map_or(own_url.as_str(), |url| url.as_str().trim_end_matches('/'))
-            .to_owned();
+        let public_url = settings.public_url.as_ref().map_or(own_url.as_str(), Url::as_str);
+        let public_url = public_url.trim_end_matches('/').to_owned();
 
         let store = Arc::new(Store::open(&settings.database).await?);
         if !store.is_shared() {

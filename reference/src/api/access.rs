@@ -18,11 +18,15 @@ const USER_HEADER: &str = "x-naive-user-id";
 /// The parameters in a request's path.
 pub struct PathParams(Option<RawPathParams>);
 
-impl PathParams {
-    async fn of(parts: &mut Parts) -> Self {
-        Self(RawPathParams::from_request_parts(parts, &()).await.ok())
-    }
+impl<S: Sync> FromRequestParts<S> for PathParams {
+    type Rejection = Refusal;
 
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Ok(Self(RawPathParams::from_request_parts(parts, &()).await.ok()))
+    }
+}
+
+impl PathParams {
     /// A path that does not decode has only empty parameters, which name nothing.
     pub fn text(&self, name: &str) -> Option<&str> {
         let Some(params) = &self.0 else { return Some("") };
@@ -51,7 +55,7 @@ impl FromRequestParts<Arc<App>> for Authenticated {
         let caller = authenticate(parts, app).await?;
         app.rate_limiter.admit(caller.company_id, app.call_rate)?;
 
-        let path = PathParams::of(parts).await;
+        let path = PathParams::from_request_parts(parts, app).await?;
         let own = caller.sealed_to.unwrap_or(caller.default_user_id);
         let read = |name: &str| {
             if matches!(name, "default" | "me") { Some(own) } else { name.parse().ok() }
@@ -65,10 +69,8 @@ impl FromRequestParts<Arc<App>> for Authenticated {
         if caller.sealed_to.is_some()
             && (is_other(in_header) || is_other(in_path) && path_is_checked)
         {
-            return Err(Refusal::forbidden(
-                "key_subject_mismatch",
-                "This key is sealed to another child project",
-            ));
+            let message = "This key is sealed to another child project";
+            return Err(Refusal::forbidden("key_subject_mismatch", message));
         }
         let user = match in_path.or(in_header).or(caller.sealed_to.map(Some)) {
             Some(id) => {
@@ -82,9 +84,8 @@ impl FromRequestParts<Arc<App>> for Authenticated {
 
 impl Authenticated {
     pub fn scope(&self) -> Scope {
-        self.user
-            .as_ref()
-            .map_or(Scope::Company(self.caller.company_id), |user| Scope::User(user.id))
+        let company = Scope::Company(self.caller.company_id);
+        self.user.as_ref().map_or(company, |user| Scope::User(user.id))
     }
 
     /// For a route that has `:user_id` in its path.
@@ -101,13 +102,11 @@ impl FromRequestParts<Arc<App>> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let auth = Authenticated::from_request_parts(parts, app).await?;
-        match auth.caller.sealed_to {
-            Some(_) => Err(Refusal::forbidden(
-                "key_sealed",
-                "This route needs a company's key, not a sealed one",
-            )),
-            None => Ok(Self(auth)),
+        if auth.caller.sealed_to.is_some() {
+            let message = "This route needs a company's key, not a sealed one";
+            return Err(Refusal::forbidden("key_sealed", message));
         }
+        Ok(Self(auth))
     }
 }
 
@@ -152,14 +151,6 @@ impl FromRequestParts<Arc<App>> for TargetAgent {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for PathParams {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        Ok(Self::of(parts).await)
-    }
-}
-
 async fn authenticate(parts: &Parts, app: &App) -> Result<Caller> {
     let credentials =
         parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -187,8 +178,6 @@ fn require_agents_enabled(app: &App, user: &User) -> Result<()> {
     if user.primitives.allows("agents") {
         return Ok(());
     }
-    Err(Refusal::forbidden(
-        "primitive_disabled_by_kit",
-        "This child project's Account Kit does not enable agents",
-    ))
+    let message = "This child project's Account Kit does not enable agents";
+    Err(Refusal::forbidden("primitive_disabled_by_kit", message))
 }

@@ -142,6 +142,8 @@ impl Serve {
             Command::command().error(ErrorKind::ArgumentConflict, conflict).exit()
         });
         let keys = std::env::var_os(KEYS_VARIABLE).unwrap_or_default();
+        let keys = keys.to_string_lossy();
+        let keys = keys.split(',').map(str::trim);
         let defaults = Settings::new(self.database);
         Ok(Settings {
             listen: self.listen,
@@ -149,13 +151,7 @@ impl Serve {
             storage: self.storage.or(defaults.storage),
             model: self.model.into_endpoint(),
             sandbox: self.sandbox,
-            keys: keys
-                .to_string_lossy()
-                .split(',')
-                .map(str::trim)
-                .filter(|key| !key.is_empty())
-                .map(str::to_owned)
-                .collect(),
+            keys: keys.filter(|key| !key.is_empty()).map(str::to_owned).collect(),
             defects,
             control: self.control,
             calls_per_minute: self.call_rate,

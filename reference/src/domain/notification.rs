@@ -31,8 +31,8 @@ pub struct Notification {
 }
 
 impl Notification {
-    pub fn render(self, real_now: Timestamp) -> String {
-        let mut data = self.details;
+    pub fn render(&self, real_now: Timestamp) -> String {
+        let mut data = self.details.clone();
         data["tenant_user_id"] = json!(self.user_id);
         data["agent_id"] = json!(self.agent_id);
         data["task_id"] = json!(self.task_id);

@@ -33,6 +33,14 @@ pub struct User {
     pub primitives: Primitives,
 }
 
+impl User {
+    pub fn new(id: Uuid, company_id: Uuid, kit: &Kit, created_at: Timestamp) -> Self {
+        let (kit_id, primitives) = (kit.id, kit.config.primitives_config.clone());
+        let (is_default, profile, conditions) = Default::default();
+        Self { id, company_id, kit_id, is_default, created_at, profile, conditions, primitives }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct UserProfile {

@@ -98,10 +98,7 @@ impl ToolGrants {
             Tool::ConnectionSearch | Tool::ConnectionCall => effective(Toggle::Connections),
         };
         let suits_mode = |tool: Tool| mode == Mode::Act || tool.is_read_only();
-        Tool::VARIANTS
-            .iter()
-            .copied()
-            .filter(|&tool| is_granted(tool) && suits_mode(tool))
-            .collect()
+        let all = Tool::VARIANTS.iter().copied();
+        all.filter(|&tool| is_granted(tool) && suits_mode(tool)).collect()
     }
 }

@@ -30,13 +30,10 @@ pub struct LogIndex {
 
 impl Log {
     pub fn new(agent_id: Uuid) -> Self {
+        let index = LogIndex { chunks: VecDeque::new(), tail: OpenChunk::new(1), is_closed: false };
         Self {
             agent_id,
-            index: Mutex::new(LogIndex {
-                chunks: VecDeque::new(),
-                tail: OpenChunk::new(1),
-                is_closed: false,
-            }),
+            index: Mutex::new(index),
             changed: watch::Sender::new(()),
             is_loaded: AtomicBool::new(false),
             was_touched: AtomicBool::new(true),

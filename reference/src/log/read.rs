@@ -228,9 +228,7 @@ impl SelectedEvents {
     }
 
     pub(super) fn text_len(&self) -> usize {
-        self.ranges
-            .iter()
-            .map(|range| self.chunks[range.chunk].span(range.events.clone()).len())
-            .sum()
+        let span = |range: &SelectedRange| self.chunks[range.chunk].span(range.events.clone());
+        self.ranges.iter().map(|range| span(range).len()).sum()
     }
 }

@@ -70,11 +70,8 @@ impl Model for SimulatedModel {
         prompt: &'a Prompt,
         max_output_tokens: u64,
     ) -> BoxStream<'a, Result<ModelOutput, ModelError>> {
-        let played = prompt
-            .transcript
-            .iter()
-            .filter(|message| matches!(***message, Message::Assistant { .. }))
-            .count();
+        let is_turn = |message: &&Arc<Message>| matches!(***message, Message::Assistant { .. });
+        let played = prompt.transcript.iter().filter(is_turn).count();
         let (turn, continues) = match scripted_turn(&prompt.payload["script"], played) {
             Ok(turn) => turn,
             Err(error) => {
@@ -84,19 +81,15 @@ impl Model for SimulatedModel {
             }
         };
 
-        let tokens_per_delta = tokens_in(turn.text.as_ref().map_or(0, |text| text.len())).max(1);
-        let deltas = turn
-            .text
-            .as_ref()
-            .map_or(0, |_| turn.deltas.unwrap_or(1).min(max_output_tokens / tokens_per_delta));
+        let asked_deltas = if turn.text.is_some() { turn.deltas.unwrap_or(1) } else { 0 };
+        let text = turn.text.unwrap_or_default();
+        let tokens_per_delta = tokens_in(text.len()).max(1);
+        let deltas = asked_deltas.min(max_output_tokens / tokens_per_delta);
         let mut output_tokens = deltas * tokens_per_delta;
         let mut calls = Vec::new();
         for (index, ScriptedCall { name, arguments }) in turn.calls.into_iter().enumerate() {
-            let call = ToolCall {
-                id: format!("call_{}_{}", played + 1, index + 1),
-                name,
-                arguments: arguments.into(),
-            };
+            let id = format!("call_{}_{}", played + 1, index + 1);
+            let call = ToolCall { id, name, arguments: arguments.into() };
             if output_tokens + call_tokens(&call) > max_output_tokens {
                 break;
             }
@@ -104,19 +97,11 @@ impl Model for SimulatedModel {
             calls.push(call);
         }
         let usage = Usage::uncached(self.prompt_tokens(prompt), output_tokens.max(1));
-        let cost = self
-            .card(&prompt.model)
-            .is_none()
-            .then(|| PriceCard::flat(RATES).cost(usage, Window::Asap));
-        let end = ModelOutput::End(Box::new(Completion {
-            calls,
-            usage,
-            is_estimate: false,
-            cost,
-            continues,
-        }));
+        let list_cost = PriceCard::flat(RATES).cost(usage, Window::Asap);
+        let cost = self.card(&prompt.model).is_none().then_some(list_cost);
+        let completion = Completion { calls, usage, is_estimate: false, cost, continues };
+        let end = ModelOutput::End(Box::new(completion));
 
-        let text = turn.text.unwrap_or_default();
         let texts = (0..deltas).map(move |_| ModelOutput::Text(text.clone()));
         let outputs = stream::iter(texts.chain([end]).map(Ok));
         if turn.delay_ms == 0 {

@@ -96,9 +96,7 @@ fn describe(tool: Tool) -> ToolSchema {
 }
 
 fn parameters<Arguments: JsonSchema>() -> Value {
-    let settings = SchemaSettings::default().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
+    let mut settings = SchemaSettings::default();
+    (settings.inline_subschemas, settings.meta_schema) = (true, None);
     settings.into_generator().into_root_schema_for::<Arguments>().to_value()
 }

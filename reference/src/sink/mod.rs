@@ -106,10 +106,8 @@ impl Sink {
             found => found?,
         };
         if object.meta.size > MAX_ARTIFACT_BYTES as u64 {
-            return Err(Refusal::invalid(
-                "storage_key",
-                format!("names more than {MAX_ARTIFACT_BYTES} bytes"),
-            ));
+            let complaint = format!("names more than {MAX_ARTIFACT_BYTES} bytes");
+            return Err(Refusal::invalid("storage_key", complaint));
         }
         Ok(Some(object.bytes().await?))
     }

@@ -82,9 +82,8 @@ impl Store {
     /// The child project that owns a live agent.
     pub async fn owner(&self, agent_id: Uuid) -> Result<Option<Uuid>> {
         let select = "SELECT user_id FROM agents WHERE id = ? AND status <> 'stopped'";
-        self.owners
-            .get(agent_id, || self.readers.first(sql!(select, agent_id), |row| row.get()))
-            .await
+        let load = || self.readers.first(sql!(select, agent_id), |row| row.get());
+        self.owners.get(agent_id, load).await
     }
 
     pub async fn agent(&self, id: Uuid) -> Result<Agent> {

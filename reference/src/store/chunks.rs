@@ -37,12 +37,8 @@ impl Store {
             let Some(first_seq) = row.get::<Option<i64>>()?.map(i64::cast_unsigned) else {
                 return Ok(None);
             };
-            Ok(Some(ChunkSummary {
-                first_seq,
-                last_seq: row.unsigned()?,
-                kinds: row.unsigned()?,
-                tasks: row.unsigned()?,
-            }))
+            let (last_seq, kinds, tasks) = (row.unsigned()?, row.unsigned()?, row.unsigned()?);
+            Ok(Some(ChunkSummary { first_seq, last_seq, kinds, tasks }))
         };
         let rows = self.readers.all(select, read).await?;
         Ok((!rows.is_empty()).then(|| rows.into_iter().flatten().collect()))

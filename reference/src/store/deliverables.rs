@@ -10,13 +10,10 @@ use crate::domain::refusal::{Refusal, Result};
 
 impl Store {
     pub async fn deliverable(&self, agent_id: Uuid, id: Uuid) -> Result<Deliverable> {
-        let select = sql!(
-            "SELECT manifest, content FROM deliverables WHERE id = ? AND agent_id = ?",
-            id,
-            agent_id
-        );
+        let select = "SELECT manifest, content FROM deliverables WHERE id = ? AND agent_id = ?";
         let read = |row: &mut Row| Ok(Deliverable { manifest: row.json()?, content: row.json()? });
-        self.readers.first(select, read).await?.ok_or_else(|| Refusal::not_found("deliverable"))
+        let found = self.readers.first(sql!(select, id, agent_id), read).await?;
+        found.ok_or_else(|| Refusal::not_found("deliverable"))
     }
 
     pub async fn manifests(

@@ -24,25 +24,20 @@ pub struct Hook {
 impl Store {
     pub async fn create_hook(&self, hook: &Hook) -> Result<()> {
         let insert = "INSERT INTO hooks (id, agent_id, slug_digest, hook) VALUES (?, ?, ?, ?)";
-        self.writers
-            .execute(sql!(insert, hook.id, hook.agent_id, digest(&hook.slug), json(hook)))
-            .await
-            .map(drop)
+        let insert = sql!(insert, hook.id, hook.agent_id, digest(&hook.slug), json(hook));
+        self.writers.execute(insert).await.map(drop)
     }
 
     /// Each with the time of its last delivery.
     pub async fn hooks(&self, agent_id: Uuid) -> Result<Vec<(Hook, Option<Timestamp>)>> {
-        let select = sql!(
-            "SELECT hook, last_event_at FROM hooks WHERE agent_id = ? ORDER BY id DESC",
-            agent_id
-        );
-        self.readers.all(select, |row| Ok((row.json()?, row.optional_time()?))).await
+        let select = "SELECT hook, last_event_at FROM hooks WHERE agent_id = ? ORDER BY id DESC";
+        let read = |row: &mut Row| Ok((row.json()?, row.optional_time()?));
+        self.readers.all(sql!(select, agent_id), read).await
     }
 
     pub async fn hook_by_slug(&self, slug: &str) -> Result<Option<Hook>> {
-        self.readers
-            .first(sql!("SELECT hook FROM hooks WHERE slug_digest = ?", digest(slug)), Row::json)
-            .await
+        let select = sql!("SELECT hook FROM hooks WHERE slug_digest = ?", digest(slug));
+        self.readers.first(select, Row::json).await
     }
 
     /// Whether there was one to delete.

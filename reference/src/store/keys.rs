@@ -6,20 +6,16 @@ use super::Store;
 use super::columns::Row;
 use super::sql::{Statement, sql};
 use crate::clock;
-use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::{self, KEY_PREFIX, digest};
-use crate::domain::tenant::{Caller, Kit, KitConfig, User, UserProfile};
+use crate::domain::tenant::{Caller, Kit, KitConfig, User};
 
 impl Store {
     pub async fn caller(&self, key: &str) -> Result<Option<Caller>> {
         let key = digest(key);
         let read = |row: &mut Row| {
-            Ok(Caller {
-                company_id: row.get()?,
-                default_user_id: row.get()?,
-                sealed_to: row.get()?,
-            })
+            let (company_id, default_user_id) = (row.get()?, row.get()?);
+            Ok(Caller { company_id, default_user_id, sealed_to: row.get()? })
         };
         let select = "SELECT company_id, default_user_id, sealed_to FROM api_keys WHERE digest = ?";
         self.callers.get(key, || self.readers.first(sql!(select, key), read)).await
@@ -28,16 +24,9 @@ impl Store {
     /// Founds a company for `key`, with its default kit and user, unless the key is known.
     pub async fn ensure_company(&self, key: &str) -> Result<Uuid> {
         let kit = Kit { id: Uuid::now_v7(), is_default: true, config: KitConfig::default_kit() };
-        let user = User {
-            id: Uuid::now_v7(),
-            company_id: Uuid::now_v7(),
-            kit_id: kit.id,
-            is_default: true,
-            created_at: clock::now(),
-            profile: UserProfile { label: Some("Default".to_owned()), ..UserProfile::default() },
-            conditions: Conditions::default(),
-            primitives: kit.config.primitives_config.clone(),
-        };
+        let mut user = User::new(Uuid::now_v7(), Uuid::now_v7(), &kit, clock::now());
+        user.is_default = true;
+        user.profile.label = Some("Default".to_owned());
         let caller =
             Caller { company_id: user.company_id, default_user_id: user.id, sealed_to: None };
 
@@ -76,10 +65,8 @@ impl Store {
 
     /// The stored value of a setting, which becomes `proposal` if there was none.
     async fn setting(&self, name: &'static str, proposal: String) -> Result<String> {
-        let select = || {
-            self.readers
-                .first(sql!("SELECT value FROM settings WHERE name = ?", name), |row| row.get())
-        };
+        let select = "SELECT value FROM settings WHERE name = ?";
+        let select = || self.readers.first(sql!(select, name), |row| row.get());
         if let Some(value) = select().await? {
             return Ok(value);
         }

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::Store;
 use super::columns::{Row, json};
 use super::sql::{Statement, sql};
-use crate::domain::refusal::Result;
+use crate::domain::refusal::{Refusal, Result};
 use crate::domain::tenant::Kit;
 
 impl Store {
@@ -18,9 +18,10 @@ impl Store {
     }
 
     /// The kit with this id, or without one the company's default.
-    pub async fn kit(&self, company_id: Uuid, id: Option<Uuid>) -> Result<Option<Kit>> {
+    pub async fn kit(&self, company_id: Uuid, id: Option<Uuid>) -> Result<Kit> {
         let which = id.map_or(sql!("AND is_default = 1"), |id| sql!("AND id = ?", id));
-        self.readers.first(select(company_id).then(which), read).await
+        let kit = self.readers.first(select(company_id).then(which), read).await?;
+        kit.ok_or_else(|| Refusal::not_found("kit"))
     }
 
     pub async fn update_kit(&self, kit: &Kit) -> Result<()> {

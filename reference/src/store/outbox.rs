@@ -27,18 +27,15 @@ impl Store {
         let topics = subscription.topics.iter().fold(0, |bits, topic| bits | topic.bit());
         let insert =
             "INSERT INTO subscriptions (id, owner_id, topics, subscription) VALUES (?, ?, ?, ?)";
-        self.writers
-            .execute(sql!(insert, subscription.id, owner.id(), topics, json(subscription)))
-            .await
-            .map(drop)
+        let insert = sql!(insert, subscription.id, owner.id(), topics, json(subscription));
+        self.writers.execute(insert).await.map(drop)
     }
 
     /// All of the owner's, or the one with this id.
     pub async fn subscriptions(&self, owner: Scope, id: Option<Uuid>) -> Result<Vec<Subscription>> {
         let select = sql!("SELECT subscription FROM subscriptions WHERE owner_id = ?", owner.id());
-        self.readers
-            .all(select.then_some("AND id = ?", id).then(sql!("ORDER BY id DESC")), Row::json)
-            .await
+        let select = select.then_some("AND id = ?", id).then(sql!("ORDER BY id DESC"));
+        self.readers.all(select, Row::json).await
     }
 
     /// Whether there was one to delete.
@@ -77,9 +74,8 @@ impl Store {
     }
 
     pub async fn next_outbox_entry_due(&self) -> Result<Option<Timestamp>> {
-        self.readers
-            .first(sql!("SELECT due_at FROM outbox ORDER BY due_at LIMIT 1"), Row::time)
-            .await
+        let select = sql!("SELECT due_at FROM outbox ORDER BY due_at LIMIT 1");
+        self.readers.first(select, Row::time).await
     }
 
     /// None if it has been deleted since.
@@ -97,11 +93,8 @@ impl Store {
     ) -> Result<()> {
         let action = retry_at
             .map_or(sql!("DELETE FROM outbox"), |at| sql!("UPDATE outbox SET due_at = ?", at));
-        let which = sql!(
-            "WHERE notification_id = ? AND subscription_id = ?",
-            entry.notification_id,
-            entry.subscription_id
-        );
+        let which = "WHERE notification_id = ? AND subscription_id = ?";
+        let which = sql!(which, entry.notification_id, entry.subscription_id);
         self.writers.execute(action.then(which)).await.map(drop)
     }
 }
@@ -112,28 +105,19 @@ impl Transaction {
         let owners = |notification: &Notification| [notification.company_id, notification.user_id];
         let owner_ids = Vec::from_iter(BTreeSet::from_iter(notifications.iter().flat_map(owners)));
         let select = sql!("SELECT owner_id, id, topics FROM subscriptions WHERE owner_id IN (…)");
-        let mut by_owner: HashMap<Uuid, Vec<(Uuid, i64)>> = HashMap::new();
         let read = |row: &mut Row| Ok((row.get()?, (row.get()?, row.get()?)));
+        let mut by_owner: HashMap<Uuid, Vec<(Uuid, i64)>> = HashMap::new();
         for (owner_id, subscription) in self.all_of(select.for_ids(&owner_ids), read).await? {
             by_owner.entry(owner_id).or_default().push(subscription);
         }
 
-        let mut entries = Vec::new();
+        let (now, mut entries) = (clock::now(), Vec::new());
         for notification in notifications {
-            let (topic, owned) =
-                (notification.topic, owners(&notification).map(|id| by_owner.get(&id)));
-            let subscribers: Vec<_> = owned
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(|(_, topics)| topics & topic.bit() != 0)
-                .collect();
-            if !subscribers.is_empty() {
-                let (id, now) = (Uuid::now_v7(), clock::now());
-                let (topic, body) = (topic.as_str(), notification.render(now));
-                entries.extend(
-                    subscribers.iter().map(|(to, _)| row![id, *to, now, topic, body.clone()]),
-                );
+            let (id, topic, mut body) = (Uuid::now_v7(), notification.topic, None);
+            let owned = owners(&notification).into_iter().filter_map(|owner| by_owner.get(&owner));
+            for &(to, _) in owned.flatten().filter(|(_, topics)| topics & topic.bit() != 0) {
+                let body = body.get_or_insert_with(|| notification.render(now)).clone();
+                entries.push(row![id, to, now, topic.as_str(), body]);
             }
         }
         let insert =

@@ -69,24 +69,19 @@ impl Transaction {
     /// Each task comes with whether its status has changed. Also drops the transcripts of those that have ended.
     pub(super) async fn update_tasks(&mut self, tasks: &[(&Task, bool)]) -> Result<()> {
         let update = |columns, has_moved| {
+            let from = sql!("FROM (VALUES …) AS v WHERE tasks.id = v.column1");
             let chosen = tasks.iter().filter(|&&(_, moved)| moved == has_moved);
-            let update =
-                sql!(columns).then(sql!("FROM (VALUES …) AS v WHERE tasks.id = v.column1"));
-            update.for_rows(
-                chosen.map(|(task, _)| row![task.id, task.status.as_str(), json(&task.progress)]),
-            )
+            let row = |task: &Task| row![task.id, task.status.as_str(), json(&task.progress)];
+            sql!(columns).then(from).for_rows(chosen.map(|(task, _)| row(task)))
         };
         // Setting a column rewrites its index entries, even if the value is the same.
         let mut statements = update("UPDATE tasks SET progress = v.column3", false);
         statements
             .extend(update("UPDATE tasks SET status = v.column2, progress = v.column3", true));
 
-        let ended = tasks
-            .iter()
-            .map(|&(task, _)| task)
-            .filter(|task| task.status.is_terminal() && task.progress.transcript_len > 0);
-        let delete = sql!("DELETE FROM transcripts WHERE task_id IN (…)");
-        statements.extend(delete.for_rows(ended.map(|task| row![task.id])));
+        let has_ended = |task: &Task| task.status.is_terminal() && task.progress.transcript_len > 0;
+        let ended = tasks.iter().filter(|(task, _)| has_ended(task)).map(|(task, _)| row![task.id]);
+        statements.extend(sql!("DELETE FROM transcripts WHERE task_id IN (…)").for_rows(ended));
         self.execute_all(statements).await.map(drop)
     }
 }

@@ -57,11 +57,9 @@ impl Store {
 
     /// From here on its agents count as deleted, whether or not the caller lives to delete each.
     pub async fn delete_user(&self, id: Uuid) -> Result<()> {
+        let clear = "UPDATE users SET kit_id = NULL, external_digest = NULL, profile = 'null'";
         let statements = vec![
-            sql!(
-                "UPDATE users SET kit_id = NULL, external_digest = NULL, profile = 'null' WHERE id = ?",
-                id
-            ),
+            sql!(clear).then(sql!("WHERE id = ?", id)),
             sql!("DELETE FROM api_keys WHERE sealed_to = ?", id),
             sql!("DELETE FROM subscriptions WHERE owner_id = ?", id),
         ];

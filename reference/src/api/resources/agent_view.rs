@@ -74,6 +74,7 @@ impl AgentView {
         let wakes_are_live = !app.exhibits(Defect::WakeFieldsFrozen);
         let blocked_reason = agent.blocked_reason().filter(|_| status_is_live);
         let grants = app.grants(user);
+        let tool = |&toggle| (toggle, ToolView::new(agent, grants, toggle));
         let config = AgentConfig::clone(&agent.config);
         Self {
             id: agent.id,
@@ -85,10 +86,7 @@ impl AgentView {
             delegate_models: config.delegate_models,
             completion_window: config.completion_window,
             budget: BudgetView { budget: config.budget, period_start: agent.period_start(now) },
-            tools: Toggle::VARIANTS
-                .iter()
-                .map(|&toggle| (toggle, ToolView::new(agent, grants, toggle)))
-                .collect(),
+            tools: Toggle::VARIANTS.iter().map(tool).collect(),
             limits: config.limits,
             schedule: config.schedule,
             secrets: config.secrets,
@@ -109,11 +107,8 @@ impl AgentView {
 impl ToolView {
     fn new(agent: &Agent, grants: ToolGrants, toggle: Toggle) -> Self {
         if let (Toggle::Sandbox, Some(workspace)) = (toggle, &agent.state.pinned_workspace) {
-            return Self {
-                requested: json!(workspace),
-                effective: json!(workspace),
-                unavailable_reason: None,
-            };
+            let (requested, effective) = (json!(workspace), json!(workspace));
+            return Self { requested, effective, unavailable_reason: None };
         }
         let spell = |is_on| match (toggle, is_on) {
             (Toggle::Sandbox, true) => json!(SandboxMode::Auto),

@@ -97,10 +97,8 @@ async fn list(
     let mut filter = AgentFilter { status: query.status, paused: query.paused };
     if app.exhibits(Defect::AgentStatusFrozen) {
         // Every agent is idle, and no listed agent is stopped.
-        filter.status = filter
-            .status
-            .filter(|&status| status != AgentStatus::Idle)
-            .map(|_| AgentStatus::Stopped);
+        let not_idle = filter.status.filter(|&status| status != AgentStatus::Idle);
+        filter.status = not_idle.and(Some(AgentStatus::Stopped));
     }
     let mut listing =
         app.store.agents(auth.scope(), filter, query.page.paging(app.defects)?).await?;
@@ -142,27 +140,20 @@ impl AgentPatch {
     fn apply(mut self, agent: &mut Agent, now: Timestamp) -> Result<()> {
         let fields = &mut self.0.fields;
         let paused = fields.remove("paused").and_then(|paused| paused.as_bool());
-        let period_start = fields
-            .get_mut("budget")
-            .and_then(|budget| budget.as_object_mut()?.remove("period_start"));
-        if period_start.is_some_and(|sent| {
-            sent.as_str().and_then(Timestamp::parse) != Some(agent.period_start(now))
-        }) {
-            return Err(Refusal::invalid(
-                "budget.period_start",
-                "is set by the platform, and can only be sent back unchanged",
-            ));
+        let budget = fields.get_mut("budget").and_then(Value::as_object_mut);
+        if let Some(sent) = budget.and_then(|budget| budget.remove("period_start"))
+            && sent.as_str().and_then(Timestamp::parse) != Some(agent.period_start(now))
+        {
+            let complaint = "is set by the platform, and can only be sent back unchanged";
+            return Err(Refusal::invalid("budget.period_start", complaint));
         }
 
         // These two merge by field, so they are filled out from what the agent has.
-        for (field, current) in
-            [("limits", json!(agent.config.limits)), ("tools", json!(agent.config.tools))]
-        {
-            if let (Some(Value::Object(sent)), Value::Object(mut merged)) =
-                (fields.get_mut(field), current)
-            {
-                merged.append(sent);
-                *sent = merged;
+        let AgentConfig { limits, tools, .. } = *agent.config;
+        for (field, mut merged) in [("limits", json!(limits)), ("tools", json!(tools))] {
+            if let Some(Value::Object(sent)) = fields.remove(field) {
+                sent.into_iter().for_each(|(key, value)| merged[key] = value);
+                fields.insert(field.to_owned(), merged);
             }
         }
         let config = self.0.onto(&agent.config)?;

@@ -14,6 +14,7 @@ use crate::clock;
 use crate::domain::change::AgentChange;
 use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Refusal, Result};
+use crate::domain::tenant::User;
 use crate::domain::time::{DAY_MS, Timestamp};
 
 const MAX_CLOCK_OFFSET_MS: i64 = 36_525 * DAY_MS;
@@ -100,14 +101,13 @@ async fn advance(
     Admin(auth): Admin,
     Body(by): Body<Advance>,
 ) -> Result<Json<ConditionsView>> {
-    let advance = |conditions: &Conditions| match conditions.clock_offset_ms + by.advance_ms {
-        clock_offset_ms @ ..=MAX_CLOCK_OFFSET_MS => {
-            Ok(Conditions { clock_offset_ms, ..conditions.clone() })
+    let advance = |conditions: &Conditions| {
+        let clock_offset_ms = conditions.clock_offset_ms + by.advance_ms;
+        if clock_offset_ms > MAX_CLOCK_OFFSET_MS {
+            let complaint = "would move the clock by more than 100 years in all";
+            return Err(Refusal::invalid("advance_ms", complaint));
         }
-        _ => Err(Refusal::invalid(
-            "advance_ms",
-            "would move the clock by more than 100 years in all",
-        )),
+        Ok(Conditions { clock_offset_ms, ..conditions.clone() })
     };
     change_conditions(&app, &auth, advance).await
 }
@@ -118,12 +118,8 @@ async fn change_conditions(
     edit: impl FnOnce(&Conditions) -> Result<Conditions>,
 ) -> Result<Json<ConditionsView>> {
     let user_id = auth.named_user()?.id;
-    let user = app
-        .store
-        .update_user(user_id, |user| {
-            edit(&user.conditions).map(|changed| user.conditions = changed)
-        })
-        .await?;
+    let edit = |user: &mut User| edit(&user.conditions).map(|edited| user.conditions = edited);
+    let user = app.store.update_user(user_id, edit).await?;
     for agent_id in app.store.agent_ids(user_id).await? {
         let rearm = |change: &mut AgentChange| {
             change.must_rearm = true;

@@ -13,6 +13,7 @@ use crate::api::access::TargetAgent;
 use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Created, List, PageQuery, Query};
+use crate::domain::change::AgentChange;
 use crate::domain::defect::Defect;
 use crate::domain::deliverable::{
     Deliverable, DeliverableKind, MAX_ARTIFACT_BYTES, MAX_INLINE_BYTES, Manifest,
@@ -101,21 +102,10 @@ async fn record(
     TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewDeliverable>,
 ) -> Result<Created<Recorded>> {
-    let NewDeliverable {
-        title,
-        kind,
-        text,
-        storage_key,
-        is_final,
-        summary,
-        no_artifact_reason,
-        ..
-    } = new;
+    let NewDeliverable { text, storage_key, is_final, no_artifact_reason, .. } = new;
     if is_final && text.is_none() && storage_key.is_none() && no_artifact_reason.is_none() {
-        return Err(Refusal::invalid(
-            "final",
-            "needs `text`, `storage_key` or `no_artifact_reason`",
-        ));
+        let complaint = "needs `text`, `storage_key` or `no_artifact_reason`";
+        return Err(Refusal::invalid("final", complaint));
     }
     let agent_task_id = new.agent_task_id.parse().map_err(|_| Refusal::not_found("task"))?;
     let sink = app.sink_for(&user);
@@ -124,10 +114,8 @@ async fn record(
             return Err(Refusal::invalid("text", "cannot be sent with `storage_key`"));
         }
         (None, Some(_), None) => {
-            return Err(Refusal::invalid(
-                "storage_key",
-                "needs a storage sink, and there is none; send `text`",
-            ));
+            let complaint = "needs a storage sink, and there is none; send `text`";
+            return Err(Refusal::invalid("storage_key", complaint));
         }
         (None, Some(key), Some(sink)) => Some(sink.read_upload(agent_id, &key).await?),
         (text, None, _) => text.map(Bytes::from),
@@ -140,10 +128,10 @@ async fn record(
         id: Uuid::now_v7(),
         agent_id,
         agent_task_id,
-        title,
-        kind,
+        title: new.title,
+        kind: new.kind,
         is_final,
-        summary,
+        summary: new.summary,
         no_artifact_reason,
         ..Manifest::default()
     };
@@ -152,10 +140,8 @@ async fn record(
         sink.store_artifact(&mut deliverable, artifact).await?;
     }
     let kept = sink.zip(deliverable.manifest.storage_key.clone());
-    let recorded = app
-        .writer
-        .change_task(agent_id, agent_task_id, |change, task| change.deliver(task, deliverable))
-        .await;
+    let deliver = |change: &mut AgentChange, task: &mut _| change.deliver(task, deliverable);
+    let recorded = app.writer.change_task(agent_id, agent_task_id, deliver).await;
     // After a 503 the commit may yet have happened, so its artifact must stay.
     if let (Err(refusal), Some((sink, key))) = (&recorded, kept)
         && refusal.code.status() < 500
@@ -172,13 +158,8 @@ async fn mint_upload(
 ) -> Result<Created<Upload>> {
     let storage_key = Sink::mint_upload_key(agent_id);
     let upload_url = signed_url(&app, &user, Method::PUT, Some(&storage_key)).await?;
-    let upload = Upload {
-        storage_key,
-        upload_url,
-        bytes: new.bytes,
-        expires_in: user.conditions.url_lifetime_s,
-    };
-    Ok(Created(upload))
+    let expires_in = user.conditions.url_lifetime_s;
+    Ok(Created(Upload { storage_key, upload_url, bytes: new.bytes, expires_in }))
 }
 
 async fn list(
@@ -192,10 +173,8 @@ async fn list(
     Ok(List::answer(listing, |manifest| manifest))
 }
 
-async fn read(
-    app: AppState,
-    TargetAgent { agent_id, user, path }: TargetAgent,
-) -> Result<Json<OneDeliverable>> {
+async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneDeliverable>> {
+    let TargetAgent { agent_id, user, path } = target;
     let id = path.id("deliverable").map_err(|unknown| {
         if app.exhibits(Defect::DeliverableId500) { Refusal::internal() } else { unknown }
     })?;
@@ -212,7 +191,6 @@ async fn signed_url(
     key: Option<&str>,
 ) -> Result<Option<String>> {
     let (Some(sink), Some(key)) = (app.sink_for(user), key) else { return Ok(None) };
-    sink.url(method, key, Duration::from_secs(user.conditions.url_lifetime_s.into()))
-        .await
-        .map(Some)
+    let lifetime = Duration::from_secs(user.conditions.url_lifetime_s.into());
+    sink.url(method, key, lifetime).await.map(Some)
 }

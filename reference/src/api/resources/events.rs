@@ -83,9 +83,8 @@ async fn read(
     };
     let after = u64::try_from(after).unwrap_or(0);
     if is_stream {
-        let frames =
-            Box::pin(app.logs.clone().follow(agent_id, after, filter, FollowUntil::Forever))
-                .await?;
+        let follow = app.logs.clone().follow(agent_id, after, filter, FollowUntil::Forever);
+        let frames = Box::pin(follow).await?;
         return Ok(OrStream::stream(": open\n\n".to_owned(), frames, &app.stopping));
     }
 

@@ -96,10 +96,8 @@ async fn create(
     Body(new): Body<NewHook>,
 ) -> Result<Created<MintedHook>> {
     if !user.conditions.ingress {
-        return Err(Refusal::new(
-            Code::FeatureNotConfigured,
-            "This deployment has no webhook ingress",
-        ));
+        let message = "This deployment has no webhook ingress";
+        return Err(Refusal::new(Code::FeatureNotConfigured, message));
     }
     let secret = secret::mint("whsec_");
     let hook = Hook {
@@ -173,12 +171,8 @@ fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
     else {
         return false;
     };
-    let signature = ["sha256=", "v1,"]
-        .iter()
-        .find_map(|prefix| signature.strip_prefix(prefix))
-        .unwrap_or(signature);
-    let is_fresh = timestamp
-        .parse()
-        .is_ok_and(|sent: i64| sent.abs_diff(clock::now().seconds()) <= TOLERANCE_SECONDS);
-    is_fresh && secret::verify(secret, &[timestamp.as_bytes(), b".", body], signature)
+    let bare = ["sha256=", "v1,"].iter().find_map(|prefix| signature.strip_prefix(prefix));
+    let is_fresh = |sent: i64| sent.abs_diff(clock::now().seconds()) <= TOLERANCE_SECONDS;
+    timestamp.parse().is_ok_and(is_fresh)
+        && secret::verify(secret, &[timestamp.as_bytes(), b".", body], bare.unwrap_or(signature))
 }

@@ -59,16 +59,13 @@ async fn update(
 async fn delete(app: AppState, Admin(auth): Admin) -> Result<Json<Deleted>> {
     let kit = named_kit(&app, &auth).await?;
     if kit.is_default {
-        return Err(Refusal::invalid(
-            "account_kit_id",
-            "names the default kit, which cannot be deleted",
-        ));
+        let complaint = "names the default kit, which cannot be deleted";
+        return Err(Refusal::invalid("account_kit_id", complaint));
     }
     app.store.delete_kit(kit.id).await?;
     Ok(Deleted::answer(kit.id))
 }
 
 async fn named_kit(app: &App, auth: &Authenticated) -> Result<Kit> {
-    let kit = app.store.kit(auth.caller.company_id, Some(auth.path.id("kit")?)).await?;
-    kit.ok_or_else(|| Refusal::not_found("kit"))
+    app.store.kit(auth.caller.company_id, Some(auth.path.id("kit")?)).await
 }

@@ -123,26 +123,19 @@ async fn read(
 
     let mut totals: BTreeMap<_, _> =
         Component::VARIANTS.iter().map(|&component| (component, SpendTally::default())).collect();
-    charges
-        .iter()
-        .for_each(|&(_, component, tally)| *totals.entry(component).or_default() += tally);
     let is_metered = |component| has_runtime && component == Component::Inference;
-    let groups = match query.by {
-        Grouping::Component => totals
-            .iter()
-            .map(|(&component, &tally)| {
-                Group::new(component.to_string(), tally, is_metered(component))
-            })
-            .collect(),
-        Grouping::Task => {
-            let of_one_record =
-                charges.iter().filter(|&&(_, component, _)| is_metered(component) == has_runtime);
-            of_one_record
-                .map(|&(task_id, _, tally)| Group::new(task_id.to_string(), tally, has_runtime))
-                .collect()
+    let mut groups = Vec::new();
+    for (task_id, component, tally) in charges {
+        *totals.entry(component).or_default() += tally;
+        if query.by == Grouping::Task && is_metered(component) == has_runtime {
+            groups.push(Group::new(task_id.to_string(), tally, has_runtime));
         }
-    };
+    }
+    for (&component, &tally) in totals.iter().filter(|_| query.by == Grouping::Component) {
+        groups.push(Group::new(component.to_string(), tally, is_metered(component)));
+    }
     let inference = totals.remove(&Component::Inference).unwrap_or_default();
+    let billed = totals.values().fold(MicroUsd::ZERO, |sum, tally| sum + tally.micro_usd);
     Ok(Json(Spend {
         period: budget.period,
         period_start: agent.period_start(now),
@@ -151,10 +144,7 @@ async fn read(
         hard: budget.hard,
         spent_credits: inference.micro_usd.credits(),
         spent_micro_usd: inference.micro_usd,
-        billed_credits: totals
-            .values()
-            .fold(MicroUsd::ZERO, |sum, tally| sum + tally.micro_usd)
-            .credits(),
+        billed_credits: billed.credits(),
         metered: Metered {
             available: has_runtime,
             calls: inference.calls,

@@ -64,24 +64,20 @@ async fn read(app: AppState, AgentsEnabled(auth): AgentsEnabled) -> Result<Json<
     };
     let (conditions, grants) = (&user.conditions, app.grants(&user));
     let error = conditions.require_runtime().err().map(|refusal| refusal.message);
+    let count = |&status| (status, counts.remove(&status).unwrap_or(0));
+    let tool = |&toggle| (toggle, availability(toggle, grants.unavailable(toggle)));
     Ok(Json(Status {
         configured: conditions.runtime != RuntimeState::Absent,
         reachable: error.is_none(),
         agents,
-        by_status: AgentStatus::VARIANTS
-            .iter()
-            .map(|&status| (status, counts.remove(&status).unwrap_or(0)))
-            .collect(),
+        by_status: AgentStatus::VARIANTS.iter().map(count).collect(),
         max_per_user: app.max_agents_per_user,
         harness_sha256: error.is_none().then_some(&HARNESS_SHA256),
         webhook_ingress: Ingress {
             configured: conditions.ingress,
             url: conditions.ingress.then(|| format!("{}{RECEIVER_PATH}", app.public_url)),
         },
-        tools: Toggle::VARIANTS
-            .iter()
-            .map(|&toggle| (toggle, availability(toggle, grants.unavailable(toggle))))
-            .collect(),
+        tools: Toggle::VARIANTS.iter().map(tool).collect(),
         error,
     }))
 }

@@ -213,11 +213,8 @@ async fn list(
     target: TargetAgent,
     Query(query): Query<TaskQuery>,
 ) -> Result<Json<List<TaskView>>> {
-    let filter = TaskFilter {
-        status: query.status,
-        source: query.source,
-        since: instant("since", query.since)?,
-    };
+    let since = instant("since", query.since)?;
+    let filter = TaskFilter { status: query.status, source: query.source, since };
     // The defect in reading cursors is documented for the other two lists alone.
     let paging = query.page.paging(Defects::default())?;
     Ok(List::answer(app.store.tasks(target.agent_id, filter, paging).await?, TaskView::new))

@@ -12,7 +12,6 @@ use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Created, Deleted, Patch};
 use crate::clock;
-use crate::domain::conditions::Conditions;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Kit, User, UserProfile};
 use crate::domain::time::Timestamp;
@@ -65,16 +64,8 @@ async fn create(
 ) -> Result<Created<UserView>> {
     let company_id = auth.caller.company_id;
     let kit = named_kit(&app, company_id, fields.account_kit_id.as_deref()).await?;
-    let user = User {
-        id: Uuid::now_v7(),
-        company_id,
-        kit_id: kit.id,
-        is_default: false,
-        created_at: clock::now(),
-        profile: fields.profile,
-        conditions: Conditions::default(),
-        primitives: kit.config.primitives_config,
-    };
+    let mut user = User::new(Uuid::now_v7(), company_id, &kit, clock::now());
+    user.profile = fields.profile;
     app.store.create_user(&user).await.map_err(name_duplicate)?;
     Ok(Created(user.into()))
 }
@@ -99,9 +90,8 @@ async fn update(
         None => None,
     };
     let change = |user: &mut User| {
-        user.profile = patch
-            .onto(&UserFields { profile: user.profile.clone(), account_kit_id: None })?
-            .profile;
+        let current = UserFields { profile: user.profile.clone(), account_kit_id: None };
+        user.profile = patch.onto(&current)?.profile;
         user.kit_id = kit.map_or(user.kit_id, |kit| kit.id);
         Ok(())
     };
@@ -122,7 +112,7 @@ async fn delete(app: AppState, Admin(auth): Admin) -> Result<Json<Deleted>> {
 
 async fn named_kit(app: &App, company_id: Uuid, id: Option<&str>) -> Result<Kit> {
     let id = id.map(|id| id.parse().unwrap_or(Uuid::nil()));
-    app.store.kit(company_id, id).await?.ok_or_else(|| Refusal::not_found("kit"))
+    app.store.kit(company_id, id).await
 }
 
 fn name_duplicate(refusal: Refusal) -> Refusal {

@@ -55,9 +55,8 @@ pub async fn envelope(State(defects): State<Defects>, request: Request, next: Ne
         }
         None => tracing::debug!(request_id, %method, path = loggable(&uri), status, "answered"),
     }
-    response
-        .headers_mut()
-        .insert("x-request-id", HeaderValue::from_str(request_id).expect("ids are hex"));
+    let request_id = HeaderValue::from_str(request_id).expect("ids are hex");
+    response.headers_mut().insert("x-request-id", request_id);
     response
 }
 
@@ -69,19 +68,12 @@ fn loggable(uri: &Uri) -> String {
     let is_safe = |part: &str| {
         is_word(part) || matches!(part, "v1" | "_control") || Uuid::try_parse(part).is_ok()
     };
-    uri.path()
-        .split('/')
-        .take(10)
-        .map(|part| if is_safe(part) { part } else { "…" })
-        .collect::<Vec<_>>()
-        .join("/")
+    let parts = uri.path().split('/').take(10).map(|part| if is_safe(part) { part } else { "…" });
+    parts.collect::<Vec<_>>().join("/")
 }
 
-fn render(
-    Refusal { code, message, hint, details }: Refusal,
-    request_id: &str,
-    defects: Defects,
-) -> Response {
+fn render(refusal: Refusal, request_id: &str, defects: Defects) -> Response {
+    let Refusal { code, message, hint, details } = refusal;
     let retry_after_ms =
         details.as_ref().and_then(|details| details.get("retry_after_ms")?.as_u64());
     let mut body = json!(Envelope {

@@ -26,11 +26,8 @@ impl PageQuery {
             true => Refusal::internal(),
             false => Refusal::invalid("cursor", "is not one that this server gave out"),
         };
-        let cursor = self
-            .cursor
-            .as_deref()
-            .map(|text| Cursor::parse(text).ok_or_else(unreadable))
-            .transpose()?;
+        let parse = |text| Cursor::parse(text).ok_or_else(unreadable);
+        let cursor = self.cursor.as_deref().map(parse).transpose()?;
         Ok(Paging { limit: self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT), cursor })
     }
 }

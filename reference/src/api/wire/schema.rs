@@ -30,10 +30,8 @@ pub fn request_schema<T: JsonSchema + 'static>() -> Arc<Value> {
     if let Some(schema) = SCHEMAS.read().get(&TypeId::of::<T>()) {
         return schema.clone();
     }
-    let settings = SchemaSettings::draft2020_12().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
+    let mut settings = SchemaSettings::draft2020_12();
+    (settings.inline_subschemas, settings.meta_schema) = (true, None);
     let schema = Arc::new(settings.into_generator().into_root_schema_for::<T>().to_value());
     SCHEMAS.write().entry(TypeId::of::<T>()).or_insert(schema).clone()
 }
@@ -92,10 +90,8 @@ fn check(schema: &Value, value: &Value, at: JsonPath) -> Result<()> {
         return Err(at.refuse_naming("must be one of", members.iter().filter_map(Value::as_str)));
     }
     if !admits_type(schema, value) {
-        return Err(at.refuse(format!(
-            "must be of type {}",
-            types(schema).collect::<Vec<_>>().join(" or ")
-        )));
+        let types: Vec<_> = types(schema).collect();
+        return Err(at.refuse(format!("must be of type {}", types.join(" or "))));
     }
     let within = |low: &str, high: &str, size: f64, unit: &str| match (&schema[low], &schema[high])
     {
@@ -124,10 +120,8 @@ fn check(schema: &Value, value: &Value, at: JsonPath) -> Result<()> {
         Value::Array(items) => {
             within("minItems", "maxItems", items.len() as f64, " items")?;
             let Some(schema) = schema.get("items") else { return Ok(()) };
-            items
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, item)| check(schema, item, JsonPath::Item(&at, index)))
+            let check_item = |(index, item)| check(schema, item, JsonPath::Item(&at, index));
+            items.iter().enumerate().try_for_each(check_item)
         }
         Value::Object(fields) => check_fields(schema, fields, at),
     }
@@ -141,10 +135,8 @@ fn check_fields(schema: &Value, fields: &Map<String, Value>, at: JsonPath) -> Re
             Some(Value::Bool(false)) => {
                 let names = known.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
                 let hint = HINTS.iter().find(|(mistake, _)| mistake == key).map(|&(_, hint)| hint);
-                return Err(Refusal {
-                    hint,
-                    ..at.refuse_naming("is not a known field; those allowed are", names)
-                });
+                let refusal = at.refuse_naming("is not a known field; those allowed are", names);
+                return Err(Refusal { hint, ..refusal });
             }
             Some(schema) => check(schema, value, at)?,
             None => {}
@@ -158,11 +150,8 @@ fn check_fields(schema: &Value, fields: &Map<String, Value>, at: JsonPath) -> Re
 
 pub(super) fn types(schema: &Value) -> impl Iterator<Item = &str> {
     let named = &schema["type"];
-    named
-        .as_array()
-        .map_or(std::slice::from_ref(named), Vec::as_slice)
-        .iter()
-        .filter_map(Value::as_str)
+    let names = named.as_array().map_or(std::slice::from_ref(named), Vec::as_slice);
+    names.iter().filter_map(Value::as_str)
 }
 
 fn admits_type(schema: &Value, value: &Value) -> bool {

@@ -92,8 +92,8 @@ impl PendingDeliverable {
         let Manifest { id, title, kind, is_final, bytes, sha256, .. } = &deliverable.manifest;
         let event = json!({"id": id, "title": title, "kind": kind, "final": is_final, "bytes": bytes, "sha256": sha256});
         let mut receipt = format!("Delivered {bytes} bytes as `{kind}`.");
-        if let Some(word) = refused_kind {
-            receipt += &format!(" The kind `{word}` is not in the list.");
+        if let Some(asked) = refused_kind {
+            receipt += &format!(" The kind `{asked}` is not in the list.");
         }
 
         if change.defects.has(Defect::DeliverableKindDropped) {
@@ -102,9 +102,8 @@ impl PendingDeliverable {
         let only_files_are_published = change.defects.has(Defect::InlineDeliveryUnrecorded);
         deliverable.manifest.is_final &= !only_files_are_published;
         if !(only_files_are_published && is_inline) {
-            change
-                .deliver(task, deliverable)
-                .map_err(|_| "This task has all the deliverables that it may have.")?;
+            let full = |_| "This task has all the deliverables that it may have.";
+            change.deliver(task, deliverable).map_err(full)?;
             change.agent.state.harness_sha256 = Some(HARNESS_SHA256.clone());
         }
         change.emit(task, EventKind::Delivered, event);

@@ -93,10 +93,8 @@ async fn confined(
     };
     let timeout = duration_ms(slice.config.limits.tool_timeout_ms);
     let began = Instant::now();
-    match sandbox
-        .run(slice.task_id, SandboxCommand { argv, stdin, timeout, max_output_bytes })
-        .await
-    {
+    let command = SandboxCommand { argv, stdin, timeout, max_output_bytes };
+    match sandbox.run(slice.task_id, command).await {
         Ok(output) => {
             let seconds = began.elapsed().as_secs() as i64 + 1;
             (Ok(output), SpendTally::call(Some(MicroUsd(seconds * MICRO_USD_PER_SECOND))))

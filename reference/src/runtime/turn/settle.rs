@@ -54,10 +54,8 @@ pub(super) fn settle(
         CallResult::BrokenOff { bytes_seen, error } => {
             let output_tokens = tokens_in(bytes_seen).min(admission.max_output_tokens);
             let usage = Usage::uncached(request.prompt_tokens, output_tokens);
-            let cost = admission
-                .quote
-                .rates
-                .map(|rates| PriceCard::flat(rates).cost(usage, window).total());
+            let card = admission.quote.rates.map(PriceCard::flat);
+            let cost = card.map(|card| card.cost(usage, window).total());
             meter(change, task, request, usage, cost, true);
             return failed(change, task, error);
         }

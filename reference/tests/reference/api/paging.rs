@@ -46,7 +46,7 @@ async fn agent_18_rows_with_one_timestamp_are_each_listed_once(server: TestServe
     let agents = join_all((0..10).map(|_| project.agent(json!({})))).await;
     let agent = &agents[0];
     agent.pause(true).await;
-    // Tasks of two priorities, since the board is stored by lane.
+    // Tasks of two priorities, since the board's index keeps each priority apart.
     join_all(
         (0..10).map(|n| agent.send(json!({"text": "t", "priority": (["low", "normal"][n % 2])}))),
     )
