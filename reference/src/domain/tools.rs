@@ -11,7 +11,8 @@ use super::toggles::{Toggle, ToolToggles};
 use super::window::Strategy;
 
 string_enum! {
-    pub enum Unavailable { NoSubstrate, NotConfigured }
+    #[schemars(rename = "Unavailable")]
+    pub enum UnavailableReason { NoSubstrate, NotConfigured }
 }
 
 string_enum! {
@@ -53,13 +54,13 @@ impl ToolGrants {
         }
     }
 
-    pub fn unavailable(&self, toggle: Toggle) -> Option<Unavailable> {
+    pub fn unavailable(&self, toggle: Toggle) -> Option<UnavailableReason> {
         match toggle {
             Toggle::WebSearch | Toggle::Browser | Toggle::Connections => {
-                Some(Unavailable::NoSubstrate)
+                Some(UnavailableReason::NoSubstrate)
             }
-            Toggle::Sandbox if !self.has_sandbox => Some(Unavailable::NotConfigured),
-            Toggle::Storage if !self.has_sink => Some(Unavailable::NotConfigured),
+            Toggle::Sandbox if !self.has_sandbox => Some(UnavailableReason::NotConfigured),
+            Toggle::Storage if !self.has_sink => Some(UnavailableReason::NotConfigured),
             Toggle::Sandbox | Toggle::Storage | Toggle::Delegation => None,
         }
     }

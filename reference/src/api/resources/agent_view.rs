@@ -20,7 +20,7 @@ use crate::domain::task::BlockedReason;
 use crate::domain::tenant::User;
 use crate::domain::time::Timestamp;
 use crate::domain::toggles::{SandboxMode, Toggle};
-use crate::domain::tools::{ToolGrants, Unavailable};
+use crate::domain::tools::{ToolGrants, UnavailableReason};
 use crate::domain::window::Window;
 
 #[derive(Serialize, JsonSchema)]
@@ -64,7 +64,7 @@ struct ToolView {
     requested: Value,
     effective: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unavailable_reason: Option<Unavailable>,
+    unavailable_reason: Option<UnavailableReason>,
 }
 
 impl AgentView {

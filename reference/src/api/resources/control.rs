@@ -32,7 +32,8 @@ pub fn add(routes: &mut Routes) {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Description {
+#[schemars(rename = "Description")]
+struct ServerDescription {
     model: ModelDescription,
 }
 
@@ -64,7 +65,8 @@ impl ConditionsView {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Advance {
+#[schemars(rename = "Advance")]
+struct ClockAdvance {
     #[schemars(range(min = 0, max = MAX_CLOCK_OFFSET_MS))]
     advance_ms: i64,
 }
@@ -75,13 +77,14 @@ struct SealedKey {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Unconfigured {
+#[schemars(rename = "Unconfigured")]
+struct LostConfiguration {
     id: Uuid,
     configured: bool,
 }
 
-async fn describe(app: AppState, _: Admin) -> Json<Description> {
-    Json(Description { model: ModelDescription { simulated: app.model.is_simulated() } })
+async fn describe(app: AppState, _: Admin) -> Json<ServerDescription> {
+    Json(ServerDescription { model: ModelDescription { simulated: app.model.is_simulated() } })
 }
 
 async fn read(Admin(auth): Admin) -> Result<Json<ConditionsView>> {
@@ -99,7 +102,7 @@ async fn update(
 async fn advance(
     app: AppState,
     Admin(auth): Admin,
-    Body(by): Body<Advance>,
+    Body(by): Body<ClockAdvance>,
 ) -> Result<Json<ConditionsView>> {
     let advance = |conditions: &Conditions| {
         let clock_offset_ms = conditions.clock_offset_ms + by.advance_ms;
@@ -135,12 +138,12 @@ async fn mint_key(app: AppState, Admin(auth): Admin) -> Result<Created<SealedKey
     Ok(Created(SealedKey { key }))
 }
 
-async fn lose_configuration(app: AppState, Admin(auth): Admin) -> Result<Json<Unconfigured>> {
+async fn lose_configuration(app: AppState, Admin(auth): Admin) -> Result<Json<LostConfiguration>> {
     let (id, user_id) = (auth.path.id("agent")?, auth.named_user()?.id);
     let lose = move |change: &mut AgentChange| {
         change.agent.state.lost_configuration = true;
         if change.agent.user_id == user_id { Ok(()) } else { Err(Refusal::not_found("agent")) }
     };
     app.writer.change(id, lose).await?;
-    Ok(Json(Unconfigured { id, configured: false }))
+    Ok(Json(LostConfiguration { id, configured: false }))
 }

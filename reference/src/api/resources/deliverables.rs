@@ -57,7 +57,8 @@ struct NewDeliverable {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Recorded {
+#[schemars(rename = "Recorded")]
+struct RecordedDeliverable {
     deliverable: Manifest,
 }
 
@@ -101,7 +102,7 @@ async fn record(
     app: AppState,
     TargetAgent { agent_id, user, .. }: TargetAgent,
     Body(new): Body<NewDeliverable>,
-) -> Result<Created<Recorded>> {
+) -> Result<Created<RecordedDeliverable>> {
     let NewDeliverable { text, storage_key, is_final, no_artifact_reason, .. } = new;
     if is_final && text.is_none() && storage_key.is_none() && no_artifact_reason.is_none() {
         let complaint = "needs `text`, `storage_key` or `no_artifact_reason`";
@@ -148,7 +149,7 @@ async fn record(
     {
         sink.delete(&key).await?;
     }
-    Ok(Created(Recorded { deliverable: recorded? }))
+    Ok(Created(RecordedDeliverable { deliverable: recorded? }))
 }
 
 async fn mint_upload(

@@ -21,7 +21,7 @@ pub fn add(routes: &mut Routes) {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Signed {
+struct SignedUrlQuery {
     #[serde(default)]
     token: String,
 }
@@ -29,7 +29,7 @@ struct Signed {
 async fn upload(
     app: AppState,
     path: PathParams,
-    Query(signed): Query<Signed>,
+    Query(signed): Query<SignedUrlQuery>,
     request: Request,
 ) -> Result<()> {
     let (sink, key) = authorise(&app, Method::PUT, &path, &signed)?;
@@ -39,7 +39,7 @@ async fn upload(
 async fn download(
     app: AppState,
     path: PathParams,
-    Query(signed): Query<Signed>,
+    Query(signed): Query<SignedUrlQuery>,
 ) -> Result<impl IntoResponse> {
     let (sink, key) = authorise(&app, Method::GET, &path, &signed)?;
     let bytes = sink.get(key).await?.ok_or_else(|| Refusal::not_found("file"))?;
@@ -51,7 +51,7 @@ fn authorise<'a>(
     app: &'a App,
     method: Method,
     path: &'a PathParams,
-    signed: &Signed,
+    signed: &SignedUrlQuery,
 ) -> Result<(&'a Sink, &'a str)> {
     let key = path.text("key").filter(|key| app.local_signer.accepts(&method, key, &signed.token));
     app.sink.as_ref().zip(key).ok_or_else(|| {

@@ -77,7 +77,8 @@ struct Hooks {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Received {
+#[schemars(rename = "Received")]
+struct ReceivedEvent {
     task_id: Uuid,
 }
 
@@ -136,7 +137,7 @@ async fn receive(
     path: PathParams,
     headers: HeaderMap,
     request: Request,
-) -> Result<Accepted<Received>> {
+) -> Result<Accepted<ReceivedEvent>> {
     let hook = app.store.hook_by_slug(path.text("slug").unwrap_or_default()).await?;
     let hook = hook.ok_or_else(|| Refusal::not_found("webhook"))?;
     let body = read_body(request, MAX_DELIVERY_BYTES).await?;
@@ -161,7 +162,7 @@ async fn receive(
         change.new_rows.push(NewRow::HookEvent { hook_id: hook.id, at: change.now });
         Ok(change.accept(new_task)?.0.id)
     };
-    Ok(Accepted(Received { task_id: app.writer.change(hook.agent_id, accept).await? }))
+    Ok(Accepted(ReceivedEvent { task_id: app.writer.change(hook.agent_id, accept).await? }))
 }
 
 fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {

@@ -51,13 +51,14 @@ struct Spend {
     spent_credits: String,
     spent_micro_usd: MicroUsd,
     billed_credits: String,
-    metered: Metered,
+    metered: MeterSummary,
     by: Grouping,
-    groups: Vec<Group>,
+    groups: Vec<SpendGroup>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Metered {
+#[schemars(rename = "Metered")]
+struct MeterSummary {
     available: bool,
     calls: i64,
     unpriced_calls: i64,
@@ -65,7 +66,8 @@ struct Metered {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Group {
+#[schemars(rename = "Group")]
+struct SpendGroup {
     key: String,
     credits: String,
     calls: i64,
@@ -78,7 +80,7 @@ struct Group {
     rate_configured: Option<bool>,
 }
 
-impl Group {
+impl SpendGroup {
     fn new(key: String, tally: SpendTally, is_metered: bool) -> Self {
         Self {
             rate_configured: (key == Component::Wakes.as_str()).then_some(false),
@@ -128,11 +130,11 @@ async fn read(
     for (task_id, component, tally) in charges {
         *totals.entry(component).or_default() += tally;
         if query.by == Grouping::Task && is_metered(component) == has_runtime {
-            groups.push(Group::new(task_id.to_string(), tally, has_runtime));
+            groups.push(SpendGroup::new(task_id.to_string(), tally, has_runtime));
         }
     }
     for (&component, &tally) in totals.iter().filter(|_| query.by == Grouping::Component) {
-        groups.push(Group::new(component.to_string(), tally, is_metered(component)));
+        groups.push(SpendGroup::new(component.to_string(), tally, is_metered(component)));
     }
     let inference = totals.remove(&Component::Inference).unwrap_or_default();
     let billed = totals.values().fold(MicroUsd::ZERO, |sum, tally| sum + tally.micro_usd);
@@ -145,7 +147,7 @@ async fn read(
         spent_credits: inference.micro_usd.credits(),
         spent_micro_usd: inference.micro_usd,
         billed_credits: billed.credits(),
-        metered: Metered {
+        metered: MeterSummary {
             available: has_runtime,
             calls: inference.calls,
             unpriced_calls: inference.unpriced_calls,

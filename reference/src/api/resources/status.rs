@@ -17,7 +17,7 @@ use crate::domain::conditions::RuntimeState;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::toggles::Toggle;
-use crate::domain::tools::Unavailable;
+use crate::domain::tools::UnavailableReason;
 
 pub fn add(routes: &mut Routes) {
     routes.add(Method::GET, "/status", read, "Read the state of the agents primitive");
@@ -32,7 +32,7 @@ struct Status {
     max_per_user: usize,
     harness_sha256: Option<&'static str>,
     webhook_ingress: Ingress,
-    tools: BTreeMap<Toggle, Availability>,
+    tools: BTreeMap<Toggle, ToolAvailability>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
 }
@@ -44,10 +44,11 @@ struct Ingress {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Availability {
+#[schemars(rename = "Availability")]
+struct ToolAvailability {
     available: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unavailable_reason: Option<Unavailable>,
+    unavailable_reason: Option<UnavailableReason>,
     message: &'static str,
     hint: &'static str,
 }
@@ -82,18 +83,18 @@ async fn read(app: AppState, AgentsEnabled(auth): AgentsEnabled) -> Result<Json<
     }))
 }
 
-fn availability(toggle: Toggle, unavailable_reason: Option<Unavailable>) -> Availability {
+fn availability(toggle: Toggle, unavailable_reason: Option<UnavailableReason>) -> ToolAvailability {
     let (message, hint) = match (unavailable_reason, toggle) {
         (None, _) => ("This deployment can serve it.", "Nothing needs to be set up."),
-        (Some(Unavailable::NoSubstrate), _) => {
+        (Some(UnavailableReason::NoSubstrate), _) => {
             ("Nothing in this deployment implements it.", "No setting turns it on.")
         }
-        (Some(Unavailable::NotConfigured), Toggle::Sandbox) => {
+        (Some(UnavailableReason::NotConfigured), Toggle::Sandbox) => {
             ("No sandbox is configured.", "Start the server with --sandbox.")
         }
-        (Some(Unavailable::NotConfigured), _) => {
+        (Some(UnavailableReason::NotConfigured), _) => {
             ("No storage sink is configured.", "Start the server with --storage.")
         }
     };
-    Availability { available: unavailable_reason.is_none(), unavailable_reason, message, hint }
+    ToolAvailability { available: unavailable_reason.is_none(), unavailable_reason, message, hint }
 }

@@ -66,7 +66,8 @@ struct EventTypes {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Tested {
+#[schemars(rename = "Tested")]
+struct TestResult {
     delivered: bool,
 }
 
@@ -102,10 +103,10 @@ async fn delete(app: AppState, auth: Authenticated) -> Result<Json<Deleted>> {
     was_there.then(|| Deleted::answer(id)).ok_or_else(|| Refusal::not_found("webhook"))
 }
 
-async fn test(app: AppState, auth: Authenticated) -> Result<Json<Tested>> {
+async fn test(app: AppState, auth: Authenticated) -> Result<Json<TestResult>> {
     let found = app.store.subscriptions(auth.scope(), Some(auth.path.id("webhook")?)).await?.pop();
     let subscription = found.ok_or_else(|| Refusal::not_found("webhook"))?;
     let data = json!({"tenant_user_id": auth.user.map(|user| user.id)});
     let body = notification::body(TEST_EVENT, data, clock::now());
-    Ok(Json(Tested { delivered: app.notifier.send(&subscription, TEST_EVENT, body).await }))
+    Ok(Json(TestResult { delivered: app.notifier.send(&subscription, TEST_EVENT, body).await }))
 }
