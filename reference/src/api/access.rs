@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, RawPathParams};
+use axum::http::Method;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use uuid::Uuid;
@@ -78,6 +79,9 @@ impl FromRequestParts<Arc<App>> for Authenticated {
             }
             None => None,
         };
+        if let (Some(user), Some(_)) = (&user, caller.sealed_to) {
+            user.suspension.require_active()?;
+        }
         Ok(Self { caller, user, path })
     }
 }
@@ -110,7 +114,7 @@ impl FromRequestParts<Arc<App>> for Admin {
     }
 }
 
-/// A request to the agents primitive, which the selected child project's kit allows.
+/// A request to the agents primitive. The selected child project is active, and its kit allows it.
 pub struct AgentsEnabled(pub Authenticated);
 
 impl FromRequestParts<Arc<App>> for AgentsEnabled {
@@ -118,7 +122,10 @@ impl FromRequestParts<Arc<App>> for AgentsEnabled {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let auth = Authenticated::from_request_parts(parts, app).await?;
-        auth.user.as_deref().map(|user| require_agents_enabled(app, user)).transpose()?;
+        if let Some(user) = &auth.user {
+            user.suspension.require_active()?;
+            require_agents_enabled(app, user)?;
+        }
         Ok(Self(auth))
     }
 }
@@ -143,7 +150,13 @@ impl FromRequestParts<Arc<App>> for TargetAgent {
             Some(user) => Some(user).filter(|user| Some(user.id) == owner_id),
             None => {
                 let owner = user_of(app, caller, owner_id).await?;
-                owner.as_deref().map(|owner| require_agents_enabled(app, owner)).transpose()?;
+                if let Some(owner) = &owner {
+                    // A company can still audit and clean up what a suspended child project has.
+                    if !matches!(parts.method, Method::GET | Method::HEAD | Method::DELETE) {
+                        owner.suspension.require_active()?;
+                    }
+                    require_agents_enabled(app, owner)?;
+                }
                 owner
             }
         };

@@ -13,6 +13,7 @@ use super::money::Rates;
 use super::schedule::{ScheduleEntry, ScheduleState};
 use super::secret::hex_digest;
 use super::string_enum::string_enum;
+use super::suspension::Suspension;
 use super::task::BlockedReason;
 use super::tenant::User;
 use super::time::Timestamp;
@@ -38,6 +39,8 @@ pub struct Agent {
     pub leased_until: Option<Timestamp>,
     /// Those of its child project.
     pub conditions: Arc<Conditions>,
+    /// That of its child project.
+    pub suspension: Suspension,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +91,7 @@ impl Agent {
             fence: 0,
             leased_until: None,
             conditions: Arc::new(user.conditions.clone()),
+            suspension: user.suspension,
         }
     }
 
@@ -140,8 +144,8 @@ impl Agent {
 
     /// Whether it may start a slice. A deleted agent may, to cancel its tasks.
     pub fn may_wake(&self) -> bool {
-        self.state.deleted
-            || !self.state.paused && self.conditions.runtime == RuntimeState::Reachable
+        let is_held = self.state.paused || self.suspension.is_in_force();
+        self.state.deleted || !is_held && self.conditions.runtime == RuntimeState::Reachable
     }
 
     /// The armed wake, in the child project's time.

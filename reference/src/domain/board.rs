@@ -38,6 +38,7 @@ pub struct NewTask {
 impl AgentChange {
     /// Takes work from outside, if the agent is in a state to accept it.
     pub fn accept(&mut self, new_task: NewTask) -> Result<(Task, Arc<TaskInput>)> {
+        self.agent.suspension.require_active()?;
         self.agent.conditions.require_runtime()?;
         if self.agent.conditions.balance_micro_usd.is_some_and(|left| left <= MicroUsd::ZERO) {
             return Err(Refusal::new(Code::InsufficientCredits, "The account's balance is empty"));
@@ -146,7 +147,7 @@ impl AgentChange {
 
     pub fn park(&mut self, task: &mut Task) {
         self.set_status(task, TaskStatus::Waiting);
-        task.progress.parked_at = Some(self.now);
+        task.progress.parked_at = Some(self.active_time());
     }
 
     pub fn reply(&mut self, task: &mut Task, text: String) -> Result<()> {
@@ -155,7 +156,7 @@ impl AgentChange {
             let message = format!("The task is {}, not waiting on a question", task.status);
             return Err(Refusal::new(Code::TaskNotReplyable, message));
         };
-        let waited = self.now.ms_since(parked_at);
+        let waited = self.active_time().ms_since(parked_at);
         task.progress.wall_start = task.progress.wall_start.map(|start| start.plus_ms(waited));
         self.add_to_transcript(task, Arc::new(Message::User { text }));
         self.set_status(task, TaskStatus::Queued);

@@ -71,6 +71,11 @@ impl AgentChange {
         }
     }
 
+    /// The time by which `taskWallMs` is counted, which leaves out suspensions.
+    pub fn active_time(&self) -> Timestamp {
+        self.agent.suspension.active_time(self.now)
+    }
+
     pub fn emit(&mut self, task: &Task, kind: EventKind, data: impl Serialize) {
         let drafts = match self.events.last_mut() {
             Some(drafts) if drafts.task_id == task.id => drafts,

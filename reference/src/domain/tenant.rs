@@ -1,6 +1,4 @@
-//! Who is calling: companies, their child projects (users), and the kits that gate them.
-
-use std::collections::BTreeMap;
+//! Who is calling: companies, and their child projects (users).
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +6,9 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::conditions::Conditions;
+use super::kit::{Kit, Primitives};
+use super::refusal::{Refusal, Result};
+use super::suspension::{Suspension, UserStatus};
 use super::time::Timestamp;
 
 /// What an API key stands for.
@@ -29,6 +30,7 @@ pub struct User {
     pub created_at: Timestamp,
     pub profile: UserProfile,
     pub conditions: Conditions,
+    pub suspension: Suspension,
     /// Those of its kit.
     pub primitives: Primitives,
 }
@@ -36,8 +38,28 @@ pub struct User {
 impl User {
     pub fn new(id: Uuid, company_id: Uuid, kit: &Kit, created_at: Timestamp) -> Self {
         let (kit_id, primitives) = (kit.id, kit.config.primitives_config.clone());
-        let (is_default, profile, conditions) = Default::default();
-        Self { id, company_id, kit_id, is_default, created_at, profile, conditions, primitives }
+        let (is_default, profile, conditions, suspension) = Default::default();
+        Self {
+            id,
+            company_id,
+            kit_id,
+            is_default,
+            created_at,
+            profile,
+            conditions,
+            suspension,
+            primitives,
+        }
+    }
+
+    /// `now` is the child project's time.
+    pub fn set_status(&mut self, status: UserStatus, now: Timestamp) -> Result<()> {
+        if self.is_default && status == UserStatus::Suspended {
+            let complaint = "names the default user, which cannot be deleted or suspended";
+            return Err(Refusal::invalid("user_id", complaint));
+        }
+        self.suspension.set_status(status, now);
+        Ok(())
     }
 }
 
@@ -51,44 +73,4 @@ pub struct UserProfile {
     #[schemars(length(max = 255))]
     pub label: Option<String>,
     pub metadata: Map<String, Value>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Kit {
-    pub id: Uuid,
-    pub is_default: bool,
-    #[serde(flatten)]
-    pub config: KitConfig,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct KitConfig {
-    #[schemars(length(min = 1, max = 255))]
-    pub name: String,
-    #[serde(default)]
-    pub primitives_config: Primitives,
-}
-
-impl KitConfig {
-    pub fn default_kit() -> Self {
-        let enabled = |name: &str| (name.to_owned(), Primitive { enabled: true });
-        let primitives = ["agents", "search", "sandbox"].map(enabled).into();
-        Self { name: "Default".to_owned(), primitives_config: Primitives(primitives) }
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Primitives(BTreeMap<String, Primitive>);
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-struct Primitive {
-    enabled: bool,
-}
-
-impl Primitives {
-    /// An absent entry denies.
-    pub fn allows(&self, primitive: &str) -> bool {
-        self.0.get(primitive).is_some_and(|entry| entry.enabled)
-    }
 }

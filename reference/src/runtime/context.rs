@@ -30,7 +30,7 @@ pub(super) struct SliceContext<'a> {
 
 /// Why a slice cannot go on.
 pub(super) enum SliceExit {
-    /// The task has ended or parked, and that is committed.
+    /// The task has ended, has parked or may not run for now, and all that it did is committed.
     TaskStopped,
     Abandoned(Refusal),
 }

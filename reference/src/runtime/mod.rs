@@ -23,8 +23,9 @@ use uuid::Uuid;
 pub use self::notification_sender::NotificationSender;
 use crate::clock;
 use crate::commit::Writer;
+use crate::domain::change::AgentChange;
 use crate::domain::defect::Defects;
-use crate::domain::refusal::Result;
+use crate::domain::refusal::{Refusal, Result};
 use crate::domain::tenant::User;
 use crate::domain::time::Timestamp;
 use crate::domain::tools::ToolGrants;
@@ -58,6 +59,18 @@ impl Runtime {
 
     pub fn sink_for(&self, user: &User) -> Option<&Sink> {
         self.sink.as_ref().filter(|_| self.grants(user).has_sink)
+    }
+
+    /// Works out again when each agent of a child project is due. Call once a change to the project is committed.
+    pub async fn rearm_agents_of(&self, user_id: Uuid) -> Result<()> {
+        for agent_id in self.store.agent_ids(user_id).await? {
+            let rearm = |change: &mut AgentChange| {
+                change.must_rearm = true;
+                Ok(())
+            };
+            self.writer.change(agent_id, rearm).await.or_else(Refusal::unless_gone)?;
+        }
+        Ok(())
     }
 
     /// Call once a task has ended.

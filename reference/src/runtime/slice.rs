@@ -104,7 +104,7 @@ fn begin(
     change.start(task);
     if let Some((strategy, declaration)) = declared {
         task.progress.strategy = strategy;
-        task.progress.wall_start = Some(change.now);
+        task.progress.wall_start = Some(change.active_time());
         change.emit(task, EventKind::Declared, declaration);
         change.emit(task, EventKind::TaskStarted, json!({"source": task.source}));
     }

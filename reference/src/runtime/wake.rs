@@ -59,7 +59,7 @@ impl Runtime {
     }
 }
 
-/// None if the agent has been paused since it was claimed.
+/// None if the agent has been paused, or its child project suspended, since it was armed.
 fn begin(change: &mut AgentChange) -> Option<Agent> {
     if !change.agent.may_wake() {
         return None;

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::columns::{Row, json, row};
 use super::sql::{Statement, sql};
 use super::unindexed::from_indexed_tasks;
-use super::users::read_conditions;
+use super::users::{read_conditions, read_suspension};
 use super::{Cursor, Listing, Paging, Store, Transaction};
 use crate::clock;
 use crate::domain::agent::{Agent, AgentStatus};
@@ -16,7 +16,7 @@ use crate::domain::refusal::{Code, Refusal, Result};
 
 const SELECT: &str = "
     SELECT t.id, t.company_id, t.user_id, t.created_at, t.config, t.state, t.fence, t.leased_until,
-           u.conditions, u.drawn, u.kit_id
+           u.conditions, u.drawn, u.suspended_at, u.suspended_ms
     FROM agents t JOIN users u ON u.id = t.user_id";
 
 /// Whose agents a request can see.
@@ -164,7 +164,7 @@ fn live_ids(user_id: Uuid) -> Statement {
 }
 
 fn read(row: &mut Row) -> Result<Agent> {
-    let mut agent = Agent {
+    Ok(Agent {
         id: row.get()?,
         company_id: row.get()?,
         user_id: row.get()?,
@@ -174,10 +174,6 @@ fn read(row: &mut Row) -> Result<Agent> {
         fence: row.get()?,
         leased_until: row.optional_time()?,
         conditions: Arc::new(read_conditions(row)?),
-    };
-    let user_is_deleted = row.get::<Option<Uuid>>()?.is_none();
-    if user_is_deleted {
-        agent.delete();
-    }
-    Ok(agent)
+        suspension: read_suspension(row)?,
+    })
 }

@@ -80,7 +80,7 @@ impl Store {
     }
 
     /// The tasks that have run, and are neither running now nor ended.
-    pub async fn suspended_tasks(&self, agent_id: Uuid) -> Result<Vec<Uuid>> {
+    pub async fn unfinished_started_tasks(&self, agent_id: Uuid) -> Result<Vec<Uuid>> {
         let select = sql!("SELECT id").then(from_indexed_tasks(agent_id)).then(sql!(
 "AND status IN ('queued', 'waiting') AND EXISTS (SELECT 1 FROM transcripts WHERE task_id = t.id)"));
         self.readers.all(select, |row| row.get()).await

@@ -18,7 +18,10 @@ use super::sql::Pool;
 use super::unindexed::UnindexedTasks;
 
 /// In order. A released migration is never edited: databases hold its checksum.
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/0001_initial.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../migrations/0001_initial.sql"),
+    include_str!("../../migrations/0002_suspension.sql"),
+];
 /// Room for every statement at every batch size.
 const PREPARED_STATEMENTS: usize = 512;
 /// How long a request waits for PostgreSQL before it gets a 503.

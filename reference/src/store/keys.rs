@@ -6,9 +6,10 @@ use super::Store;
 use super::columns::Row;
 use super::sql::{Statement, sql};
 use crate::clock;
+use crate::domain::kit::{Kit, KitConfig};
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::{self, KEY_PREFIX, digest};
-use crate::domain::tenant::{Caller, Kit, KitConfig, User};
+use crate::domain::tenant::{Caller, User};
 
 impl Store {
     pub async fn caller(&self, key: &str) -> Result<Option<Caller>> {

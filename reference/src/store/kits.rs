@@ -5,8 +5,8 @@ use uuid::Uuid;
 use super::Store;
 use super::columns::{Row, json};
 use super::sql::{Statement, sql};
+use crate::domain::kit::Kit;
 use crate::domain::refusal::{Refusal, Result};
-use crate::domain::tenant::Kit;
 
 impl Store {
     pub async fn create_kit(&self, company_id: Uuid, kit: &Kit) -> Result<()> {

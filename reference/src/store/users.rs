@@ -1,4 +1,4 @@
-//! Child projects. One that has been deleted has no kit, so joining to the kit leaves it out.
+//! Child projects. One that was deleted under format 1 has no kit, so joining to the kit leaves it out.
 
 use std::sync::Arc;
 
@@ -8,13 +8,16 @@ use super::columns::{Row, json};
 use super::sql::{Statement, sql};
 use super::{Store, Transaction};
 use crate::domain::conditions::Conditions;
+use crate::domain::kit::KitConfig;
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::{Digest, digest};
-use crate::domain::tenant::{KitConfig, User};
+use crate::domain::suspension::Suspension;
+use crate::domain::tenant::User;
 
 const SELECT: &str = "
-    SELECT u.id, u.company_id, u.kit_id, u.is_default, u.created_at, u.profile, u.conditions, u.drawn, k.config
+    SELECT u.id, u.company_id, u.kit_id, u.is_default, u.created_at, u.profile, u.conditions, u.drawn,
+           u.suspended_at, u.suspended_ms, k.config
     FROM users u JOIN kits k ON k.id = u.kit_id";
 
 impl Store {
@@ -41,34 +44,21 @@ impl Store {
         let mut user = transaction.lock_user(id).await?;
         change(&mut user)?;
         let update = sql!(
-            "UPDATE users SET kit_id = ?, external_digest = ?, profile = ?, conditions = ?, drawn = 0
+            "UPDATE users SET kit_id = ?, external_digest = ?, profile = ?, conditions = ?, drawn = 0,
+                    suspended_at = ?, suspended_ms = ?
              WHERE id = ?",
             user.kit_id,
             external_digest(&user),
             json(&user.profile),
             json(&user.conditions),
+            user.suspension.since,
+            user.suspension.past_ms,
             id,
         );
         transaction.execute(update).await?;
         transaction.commit().await?;
         self.users.forget();
         Ok(user)
-    }
-
-    /// From here on its agents count as deleted, whether or not the caller lives to delete each.
-    pub async fn delete_user(&self, id: Uuid) -> Result<()> {
-        let clear = "UPDATE users SET kit_id = NULL, external_digest = NULL, profile = 'null'";
-        let statements = vec![
-            sql!(clear).then(sql!("WHERE id = ?", id)),
-            sql!("DELETE FROM api_keys WHERE sealed_to = ?", id),
-            sql!("DELETE FROM subscriptions WHERE owner_id = ?", id),
-        ];
-        let mut transaction = self.begin().await?;
-        transaction.execute_all(statements).await?;
-        transaction.commit().await?;
-        self.users.forget();
-        self.callers.forget();
-        Ok(())
     }
 }
 
@@ -107,6 +97,7 @@ fn read(row: &mut Row) -> Result<User> {
         created_at: row.time()?,
         profile: row.json()?,
         conditions: read_conditions(row)?,
+        suspension: read_suspension(row)?,
         primitives: row.json::<KitConfig>()?.primitives_config,
     })
 }
@@ -117,4 +108,9 @@ pub(super) fn read_conditions(row: &mut Row) -> Result<Conditions> {
     let drawn = MicroUsd(row.get()?);
     conditions.balance_micro_usd = conditions.balance_micro_usd.map(|balance| balance - drawn);
     Ok(conditions)
+}
+
+/// Reads the columns `suspended_at` and `suspended_ms`.
+pub(super) fn read_suspension(row: &mut Row) -> Result<Suspension> {
+    Ok(Suspension { since: row.optional_time()?, past_ms: row.get()? })
 }

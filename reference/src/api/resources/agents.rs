@@ -164,13 +164,12 @@ impl AgentPatch {
 }
 
 async fn delete(app: AppState, target: TargetAgent) -> Result<Json<Deleted>> {
-    delete_agent(&app, target.agent_id).await?;
-    Ok(Deleted::answer(target.agent_id))
-}
-
-pub(super) async fn delete_agent(app: &App, agent_id: Uuid) -> Result<()> {
-    let with_workspaces =
-        if app.sandbox.is_some() { app.store.suspended_tasks(agent_id).await? } else { Vec::new() };
+    let agent_id = target.agent_id;
+    let with_workspaces = if app.sandbox.is_some() {
+        app.store.unfinished_started_tasks(agent_id).await?
+    } else {
+        Vec::new()
+    };
     let delete = |change: &mut AgentChange| {
         change.agent.delete();
         Ok(())
@@ -184,7 +183,7 @@ pub(super) async fn delete_agent(app: &App, agent_id: Uuid) -> Result<()> {
         // The agent is gone whatever becomes of its files, and the sink logs its own failures.
         _ = sink.delete_all_of(agent_id).await;
     }
-    Ok(())
+    Ok(Deleted::answer(agent_id))
 }
 
 /// The two defects in reading `tools`. Returns the workspace id that the second lets through.

@@ -123,13 +123,7 @@ async fn change_conditions(
     let user_id = auth.named_user()?.id;
     let edit = |user: &mut User| edit(&user.conditions).map(|edited| user.conditions = edited);
     let user = app.store.update_user(user_id, edit).await?;
-    for agent_id in app.store.agent_ids(user_id).await? {
-        let rearm = |change: &mut AgentChange| {
-            change.must_rearm = true;
-            Ok(())
-        };
-        app.writer.change(agent_id, rearm).await.or_else(Refusal::unless_gone)?;
-    }
+    app.rearm_agents_of(user_id).await?;
     Ok(ConditionsView::answer(user.conditions))
 }
 

@@ -10,8 +10,8 @@ use crate::api::access::{Admin, Authenticated};
 use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
 use crate::api::wire::{Body, Created, Deleted, Patch};
+use crate::domain::kit::{Kit, KitConfig};
 use crate::domain::refusal::{Refusal, Result};
-use crate::domain::tenant::{Kit, KitConfig};
 
 pub fn add(routes: &mut Routes) {
     let (all, one) = ("/v1/account-kits", "/v1/account-kits/{kit_id}");

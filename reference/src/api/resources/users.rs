@@ -6,14 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::agents::delete_agent;
 use crate::api::access::{Admin, Authenticated};
 use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{Body, Created, Deleted, Patch};
+use crate::api::wire::{Body, Created, Patch};
 use crate::clock;
+use crate::domain::kit::Kit;
 use crate::domain::refusal::{Code, Refusal, Result};
-use crate::domain::tenant::{Kit, User, UserProfile};
+use crate::domain::suspension::UserStatus;
+use crate::domain::tenant::{User, UserProfile};
 use crate::domain::time::Timestamp;
 
 pub fn add(routes: &mut Routes) {
@@ -22,7 +23,18 @@ pub fn add(routes: &mut Routes) {
     routes.add(Method::GET, all, list, "List child projects");
     routes.add(Method::GET, one, read, "Read a child project");
     routes.add(Method::PATCH, one, update, "Update a child project");
-    routes.add(Method::DELETE, one, delete, "Delete a child project and its agents");
+    routes.add(Method::DELETE, one, suspend, "Suspend a child project");
+    let path = "/v1/account-kits/{kit_id}/users/{user_id}/assign";
+    routes.add(Method::POST, path, assign, "Move a child project to a kit");
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+struct NewUser {
+    #[serde(flatten)]
+    profile: UserProfile,
+    /// The default kit if there is none.
+    account_kit_id: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -30,8 +42,9 @@ pub fn add(routes: &mut Routes) {
 struct UserFields {
     #[serde(flatten)]
     profile: UserProfile,
-    /// The default kit if there is none.
+    /// Null is the default kit.
     account_kit_id: Option<String>,
+    status: UserStatus,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -40,15 +53,23 @@ struct UserView {
     id: Uuid,
     #[serde(flatten)]
     profile: UserProfile,
-    status: &'static str,
+    status: UserStatus,
     account_kit_id: Uuid,
     is_default: bool,
     created_at: Timestamp,
 }
 
 impl From<User> for UserView {
-    fn from(User { id, profile, kit_id, is_default, created_at, .. }: User) -> Self {
-        Self { id, profile, status: "active", account_kit_id: kit_id, is_default, created_at }
+    fn from(user: User) -> Self {
+        let User { id, profile, kit_id, is_default, created_at, suspension, .. } = user;
+        Self {
+            id,
+            profile,
+            status: suspension.status(),
+            account_kit_id: kit_id,
+            is_default,
+            created_at,
+        }
     }
 }
 
@@ -60,7 +81,7 @@ struct Users {
 async fn create(
     app: AppState,
     Admin(auth): Admin,
-    Body(fields): Body<UserFields>,
+    Body(fields): Body<NewUser>,
 ) -> Result<Created<UserView>> {
     let company_id = auth.caller.company_id;
     let kit = named_kit(&app, company_id, fields.account_kit_id.as_deref()).await?;
@@ -89,25 +110,37 @@ async fn update(
         Some(id) => Some(named_kit(&app, user.company_id, id.as_str()).await?),
         None => None,
     };
+    let sets_status = patch.fields.contains_key("status");
     let change = |user: &mut User| {
-        let current = UserFields { profile: user.profile.clone(), account_kit_id: None };
-        user.profile = patch.onto(&current)?.profile;
+        let (profile, status) = (user.profile.clone(), user.suspension.status());
+        let fields = patch.onto(&UserFields { profile, account_kit_id: None, status })?;
+        user.profile = fields.profile;
         user.kit_id = kit.map_or(user.kit_id, |kit| kit.id);
-        Ok(())
+        user.set_status(fields.status, clock::project_now(&user.conditions))
     };
-    Ok(Json(app.store.update_user(user.id, change).await.map_err(name_duplicate)?.into()))
+    let user = app.store.update_user(user.id, change).await.map_err(name_duplicate)?;
+    // Even if the status is unchanged, so that repeating a request that was cut off completes it.
+    if sets_status {
+        app.rearm_agents_of(user.id).await?;
+    }
+    Ok(Json(user.into()))
 }
 
-async fn delete(app: AppState, Admin(auth): Admin) -> Result<Json<Deleted>> {
-    let user = auth.named_user()?;
-    if user.is_default {
-        return Err(Refusal::invalid("user_id", "names the default user, which cannot be deleted"));
-    }
-    for agent_id in app.store.agent_ids(user.id).await? {
-        delete_agent(&app, agent_id).await.or_else(Refusal::unless_gone)?;
-    }
-    app.store.delete_user(user.id).await?;
-    Ok(Deleted::answer(user.id))
+async fn suspend(app: AppState, Admin(auth): Admin) -> Result<Json<UserView>> {
+    let change = |user: &mut User| {
+        user.set_status(UserStatus::Suspended, clock::project_now(&user.conditions))
+    };
+    // A wake that is already armed finds the suspension, does nothing, and arms no other.
+    Ok(Json(app.store.update_user(auth.named_user()?.id, change).await?.into()))
+}
+
+async fn assign(app: AppState, Admin(auth): Admin) -> Result<Json<UserView>> {
+    let kit = app.store.kit(auth.caller.company_id, Some(auth.path.id("kit")?)).await?;
+    let change = |user: &mut User| {
+        user.kit_id = kit.id;
+        Ok(())
+    };
+    Ok(Json(app.store.update_user(auth.named_user()?.id, change).await?.into()))
 }
 
 async fn named_kit(app: &App, company_id: Uuid, id: Option<&str>) -> Result<Kit> {

@@ -10,7 +10,7 @@ use crate::domain::price::PriceCard;
 use crate::domain::task::{Task, TaskEnding, TaskError};
 use crate::domain::tools::Tool;
 use crate::domain::window::{WINDOW_MODEL, Window};
-use crate::runtime::context::SliceResult;
+use crate::runtime::context::{SliceExit, SliceResult};
 use crate::runtime::conversation::SubagentPath;
 
 /// A call that a conversation wants to make.
@@ -57,9 +57,14 @@ pub(super) fn admit(
     task: &mut Task,
     request: &CallRequest,
 ) -> SliceResult<Result<Admission, Box<TaskError>>> {
+    // A sub-agent is left to finish, since only the task's own conversation is stored and can be resumed.
+    let is_resumable = request.subagents.is_empty() && !change.is_cancelling(task);
+    if is_resumable && change.agent.suspension.is_in_force() {
+        return Err(SliceExit::TaskStopped);
+    }
     let limits = change.agent.config.limits;
     let wall_left_ms = limits.task_wall_ms
-        - task.progress.wall_start.map_or(0, |start| change.now.ms_since(start).max(0));
+        - task.progress.wall_start.map_or(0, |start| change.active_time().ms_since(start).max(0));
     let over = |limit, value| Some(TaskEnding::Failed(TaskError::limit_reached(limit, value)));
     let stop = if change.is_cancelling(task) {
         Some(TaskEnding::Cancelled)
