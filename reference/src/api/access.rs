@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, RawPathParams};
-use axum::http::Method;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method};
 use uuid::Uuid;
 
 use super::app::App;
@@ -53,8 +53,11 @@ impl FromRequestParts<Arc<App>> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let caller = authenticate(parts, app).await?;
-        app.rate_limiter.admit(caller.company_id, app.call_rate)?;
+        // Where companies have a call rate, the key was looked up to count the call.
+        let caller = match parts.extensions.remove::<Result<Caller>>() {
+            Some(looked_up) => looked_up?,
+            None => authenticate(&parts.headers, app).await?,
+        };
 
         let path = PathParams::from_request_parts(parts, app).await?;
         let own = caller.sealed_to.unwrap_or(caller.default_user_id);
@@ -164,9 +167,9 @@ impl FromRequestParts<Arc<App>> for TargetAgent {
     }
 }
 
-async fn authenticate(parts: &Parts, app: &App) -> Result<Caller> {
+pub async fn authenticate(headers: &HeaderMap, app: &App) -> Result<Caller> {
     let credentials =
-        parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let caller = match credentials {
         Some((scheme, key)) if scheme.eq_ignore_ascii_case("bearer") => {
             app.store.caller(key.trim()).await?
@@ -187,7 +190,9 @@ async fn user_of(app: &App, caller: Caller, id: Option<Uuid>) -> Result<Option<A
 }
 
 fn require_agents_enabled(app: &App, user: &User) -> Result<()> {
-    app.rate_limiter.admit(user.id, user.conditions.call_rate)?;
+    if let Some(rate) = user.conditions.call_rate {
+        app.rate_limiter.count(user.id, rate).admission?;
+    }
     if user.primitives.allows("agents") {
         return Ok(());
     }

@@ -19,10 +19,17 @@ struct RateWindow {
     calls: u32,
 }
 
+/// Where a caller stands once a call has been counted.
+pub(super) struct Quota {
+    pub remaining: u32,
+    pub resets_at: Timestamp,
+    /// The refusal, if the call was over the limit.
+    pub admission: Result<()>,
+}
+
 impl CallRateLimiter {
     /// Counts a call by a company or a child project.
-    pub(super) fn admit(&self, caller_id: Uuid, rate: Option<CallRate>) -> Result<()> {
-        let Some(rate) = rate else { return Ok(()) };
+    pub(super) fn count(&self, caller_id: Uuid, rate: CallRate) -> Quota {
         let now = clock::now();
         let fresh = || RateWindow { rate, closes_at: now.plus_ms(rate.per_ms), calls: 0 };
         let mut windows = self.0.lock();
@@ -30,12 +37,14 @@ impl CallRateLimiter {
         if window.closes_at <= now || window.rate != rate {
             *window = fresh();
         }
-        if window.calls >= rate.calls {
-            return Err(Refusal::new(Code::RateLimited, "Too many requests")
+        let admission = if window.calls < rate.calls {
+            window.calls += 1;
+            Ok(())
+        } else {
+            Err(Refusal::new(Code::RateLimited, "Too many requests")
                 .hint("Wait before retrying")
-                .detail("retry_after_ms", window.closes_at.ms_since(now)));
-        }
-        window.calls += 1;
-        Ok(())
+                .detail("retry_after_ms", window.closes_at.ms_since(now)))
+        };
+        Quota { remaining: rate.calls - window.calls, resets_at: window.closes_at, admission }
     }
 }

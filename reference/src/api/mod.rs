@@ -3,12 +3,15 @@
 mod access;
 mod app;
 mod call_rate;
+mod company_rate;
 mod openapi;
 mod resources;
 mod routes;
 mod wire;
 
 use std::sync::Arc;
+
+use axum::middleware::from_fn_with_state;
 
 pub use self::app::App;
 pub use self::call_rate::CallRateLimiter;
@@ -19,6 +22,9 @@ pub fn router(app: App) -> axum::Router {
     if app.has_control_routes {
         resources::add_control(&mut routes);
     }
-    let envelope = axum::middleware::from_fn_with_state(app.defects, wire::envelope);
-    routes.into_router().layer(envelope).with_state(Arc::new(app))
+    let (app, mut router) = (Arc::new(app), routes.into_router());
+    if let Some(rate) = app.call_rate {
+        router = router.layer(from_fn_with_state((app.clone(), rate), company_rate::limit));
+    }
+    router.layer(from_fn_with_state(app.defects, wire::envelope)).with_state(app)
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::access::{Admin, AgentsEnabled, Authenticated, PathParams, TargetAgent};
 use super::app::AppState;
+use super::company_rate::RATE_HEADERS;
 use super::wire::{
     Accepted, Body, Created, Envelope, OrStream, Query, RenderedJson, UncheckedBody, request_schema,
 };
@@ -48,9 +49,14 @@ impl Document {
             operation.parameter("X-Naive-User-Id", "header", &text);
         }
         describe(&mut operation);
+        operation.add_rate_headers();
     }
 
     pub fn into_json(mut self) -> Value {
+        let header = |(name, meaning)| {
+            let description = format!("{meaning}. Sent if the server has `--call-rate`.");
+            (name, json!({"description": description, "schema": {"type": "integer"}}))
+        };
         json!({
             "openapi": "3.1.0",
             "info": {"title": "The Naive agents API, as agents-reference serves it", "version": env!("CARGO_PKG_VERSION")},
@@ -58,6 +64,7 @@ impl Document {
             "paths": self.paths,
             "components": {
                 "schemas": self.schemas.take_definitions(true),
+                "headers": Value::from_iter(RATE_HEADERS.map(header)),
                 "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
             },
         })
@@ -95,6 +102,17 @@ impl Operation<'_> {
         success["description"] =
             json!("Success; a stream if the request accepts `text/event-stream`");
         success["content"]["text/event-stream"] = json!({"schema": {"type": "string"}});
+    }
+
+    /// To each of its answers, if it needs a key.
+    fn add_rate_headers(&mut self) {
+        if self.entry.get("security").is_some() {
+            return;
+        }
+        let link = |(name, _)| (name, json!({"$ref": format!("#/components/headers/{name}")}));
+        for (_, answer) in self.entry["responses"].as_object_mut().into_iter().flatten() {
+            answer["headers"] = Value::from_iter(RATE_HEADERS.map(link));
+        }
     }
 
     /// Lets the document's own `security` apply.

@@ -51,7 +51,9 @@ pub async fn envelope(State(defects): State<Defects>, request: Request, next: Ne
     match response.extensions_mut().remove::<Refusal>() {
         Some(refusal) => {
             tracing::info!(request_id, %method, path = loggable(&uri), status, code = refusal.code.as_str(), "refused");
-            response = (response.status(), render(refusal, request_id, defects)).into_response();
+            let headers = std::mem::take(response.headers_mut());
+            response =
+                (response.status(), headers, render(refusal, request_id, defects)).into_response();
         }
         None => tracing::debug!(request_id, %method, path = loggable(&uri), status, "answered"),
     }
