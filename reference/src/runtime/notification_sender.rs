@@ -29,7 +29,8 @@ impl NotificationSender {
     fn client(&self) -> Option<&Client> {
         let client = self.client.get_or_init(|| {
             // A proxy would resolve names itself, out of the guard's sight.
-            let client = Client::builder().redirect(Policy::none()).no_proxy().timeout(TIMEOUT);
+            let client =
+                Client::builder().no_gzip().redirect(Policy::none()).no_proxy().timeout(TIMEOUT);
             if self.allows_private { client } else { client.dns_resolver(address::PublicOnly) }
                 .build()
         });

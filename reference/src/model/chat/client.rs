@@ -69,7 +69,9 @@ impl Client {
         let base = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
         let mut url = url.clone();
         url.set_path(&format!("{base}/chat/completions"));
+        // An endpoint that compresses a stream holds its text back.
         let http = reqwest::Client::builder()
+            .no_gzip()
             .redirect(Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)

@@ -50,6 +50,7 @@ impl Mocked {
         let kept = requests.clone();
         let answer = move |headers: HeaderMap, axum::Json(body): axum::Json<Value>| async move {
             assert_eq!(headers["authorization"], format!("Bearer {MODEL_KEY}"));
+            assert_eq!(headers.get("accept-encoding"), None);
             kept.lock().push(body);
             replies.lock().pop_front().expect("a reply is left")
         };
