@@ -3,13 +3,16 @@
 mod access;
 mod agents;
 mod budget;
+mod call_rate;
 mod deliverables;
 mod errors;
 mod events;
 mod hooks;
+mod kits;
 mod limits;
 mod notifications;
 mod paging;
 mod schedules;
 mod spend;
+mod suspension;
 mod tasks;

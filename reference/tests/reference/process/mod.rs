@@ -9,3 +9,4 @@ mod load;
 mod secrets;
 mod starting;
 mod stopping;
+mod upgrading;

@@ -52,13 +52,17 @@ impl TestDatabase {
         Self { location: scratch.url(), scratch: Some(scratch), ..Self::sqlite() }
     }
 
+    pub fn is_postgres(&self) -> bool {
+        self.scratch.is_some()
+    }
+
     /// Runs a statement behind the server's back.
     pub async fn execute(&self, statement: &str) {
-        if self.scratch.is_some() {
+        if self.is_postgres() {
             return postgres::execute(&self.location, statement).await.unwrap();
         }
-        let mut connection =
-            SqliteConnectOptions::new().filename(&self.location).connect().await.unwrap();
+        let options = SqliteConnectOptions::new().filename(&self.location).create_if_missing(true);
+        let mut connection = options.connect().await.unwrap();
         sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
         connection.close().await.unwrap();
     }

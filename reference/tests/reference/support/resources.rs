@@ -78,6 +78,10 @@ impl Project {
         Agent { client: self.at(format!("{}/agents/{id}", self.path)), id }
     }
 
+    pub async fn set_status(&self, status: &str) {
+        assert_eq!(self.patch("", json!({"status": status})).await.ok()["status"], status);
+    }
+
     /// A client at its control routes.
     pub fn control(&self) -> Client {
         self.at(format!("/_control/users/{}", self.id))
