@@ -1,6 +1,6 @@
 //! Refusals that no single field causes: an unreadable cursor, the call rate, and the state of the platform.
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 use super::prelude::*;
 use super::scenarios::POPULATED_AGENT;
@@ -77,7 +77,8 @@ pub fn checks() -> Vec<Check> {
         )
         .recognises("rate-limit-envelope")
         .agents(0)
-        .extended(),
+        .extended()
+        .last(),
         Check::new(
             "errors/not-found-code",
             "An unknown agent is `resource_not_found`",
@@ -119,19 +120,24 @@ async fn call_rate(cx: Cx) -> Checked {
     Ok(())
 }
 
-/// Trips a limit that the control routes set, or else the deployment's own.
+/// Trips a limit that the control routes set, or else the deployment's own. A gateway's refusal does not count.
 async fn throttled(cx: &Cx) -> Result<Reply, Stop> {
     let mut client = cx.client().clone();
     if cx.capabilities().control {
         let project = cx.another_project().await?;
         project.set_conditions(json!({"call_rate": {"calls": 2, "per_ms": 600_000}})).await?;
         client = project.client().clone();
+    } else if let Some(refusal) = cx.deployment().traffic.throttled().pop() {
+        return Ok(refusal);
     }
     let call = client.list_agents().query("limit", 1).once();
     for _ in 0..ROUNDS {
-        let replies =
-            try_join_all((0..CALLS_PER_ROUND).map(|_| call.clone().into_future())).await?;
-        if let Some(refusal) = replies.into_iter().find(|reply| reply.status == 429) {
+        let replies = join_all((0..CALLS_PER_ROUND).map(|_| call.clone().into_future())).await;
+        if let Some(refusal) = replies
+            .into_iter()
+            .flatten()
+            .find(|reply| reply.status == 429 && reply.code().is_some())
+        {
             return Ok(refusal);
         }
     }

@@ -5,7 +5,10 @@ use super::reading::ids;
 
 /// Expects `listing`, over all its pages, to hold the `wanted` records and no other.
 pub async fn expect_listed(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checked {
-    let listed = listing.all().await?;
+    expect_rows(cx, listing.all().await?, wanted)
+}
+
+fn expect_rows(cx: &Cx, listed: Vec<Observed>, wanted: &[Observed]) -> Checked {
     let shown_by =
         listed.first().or(wanted.first()).ok_or(Stop::inconclusive("nothing to list"))?;
     // That a row comes only once is not documented.
@@ -21,7 +24,7 @@ pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checke
     let page = listing.clone().await?.success()?;
     let rows = page.rows("items")?.len();
     cx.expect(page.derive("the rows under limit=2", rows)).to_be("1 or 2", matches!(rows, 1 | 2));
-    expect_listed(cx, listing, wanted).await
+    expect_rows(cx, listing.all_from(page).await?, wanted)
 }
 
 /// Expects the only task of an agent to have come from `source`, by its record and by the board's filter.
@@ -44,11 +47,35 @@ pub async fn expect_among(cx: &Cx, listing: Call, row: Value) -> Checked {
     const SURELY_ONE_PAGE: usize = 10;
     let reply = listing.clone().await?;
     cx.expect_reply(&reply).succeeds().or_stop()?;
-    let rows = listing.all().await?;
+    let rows = listing.all_from(reply.clone()).await?;
     let found = rows.iter().any(|other| other.includes(row.clone()));
     if !found && rows.len() >= SURELY_ONE_PAGE {
         return Err(Stop::Skip(format!("{row} is not among the first {} rows", rows.len())));
     }
     cx.expect(reply.json()).to_be(format!("a row with {row}"), found);
+    Ok(())
+}
+
+/// Makes records with `create` until `listing`, which begins empty, holds `count`. `judge` is given each answer and
+/// the number made before it. After a lost answer it counts again, since starting over would soon lose another.
+pub async fn fill<F: Future<Output = Result<Reply, Stop>>>(
+    listing: Call,
+    count: usize,
+    create: impl Fn(usize) -> F,
+    judge: impl Fn(usize, Reply) -> Checked,
+) -> Checked {
+    const MOST_LOSSES: usize = 4;
+    let (mut made, mut losses) = (0, 0);
+    while made < count {
+        match create(made).await {
+            Err(Stop::Error(_)) if losses < MOST_LOSSES => {
+                (made, losses) = (listing.clone().all().await?.len(), losses + 1)
+            }
+            reply => {
+                judge(made, reply?)?;
+                made += 1;
+            }
+        }
+    }
     Ok(())
 }

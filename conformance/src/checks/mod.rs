@@ -12,6 +12,7 @@ mod hooks;
 mod listing;
 mod notifications;
 mod prelude;
+mod ranks;
 mod reading;
 mod requests;
 mod scenarios;
@@ -49,7 +50,9 @@ pub fn catalogue() -> &'static [Check] {
             notifications::checks(),
             traffic::checks(),
         ];
-        areas.into_iter().flatten().collect()
+        let mut checks: Vec<_> = areas.into_iter().flatten().collect();
+        checks.iter_mut().for_each(|check| check.requirements.rank = ranks::rank_of(&check.id));
+        checks
     });
     &CATALOGUE
 }

@@ -16,8 +16,11 @@ pub fn ids<'a>(rows: impl IntoIterator<Item = &'a Observed>) -> Vec<Value> {
 pub async fn is_listed(project: &Project, agent: &Agent, status: &str) -> Result<Observed, Stop> {
     let list = project.client().list_agents().query("status", status);
     let subject = format!("whether the agent is listed under status={status}");
-    let first_page = list.clone().read().await?;
-    Ok(first_page.derive(&subject, ids(&list.all().await?).contains(&agent.id().into())))
+    let first_page = list.clone().await?;
+    Ok(first_page.derive(
+        &subject,
+        ids(&list.all_from(first_page.clone()).await?).contains(&agent.id().into()),
+    ))
 }
 
 pub fn of_kind(log: &[Observed], kind: &str) -> Vec<Observed> {

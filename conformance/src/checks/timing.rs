@@ -3,6 +3,7 @@
 use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 
 use super::prelude::*;
+use crate::client::TimedStep;
 
 /// What a schedule entry says. It has no digit, so that a count of fires stands out in it.
 pub const SCHEDULED_TEXT: &str = "This is a scheduled check. Reply with the one word: ok.";
@@ -16,11 +17,17 @@ pub fn days_ahead(days: i64) -> DateTime<Utc> {
     whole_minute_after(Utc::now() + TimeDelta::days(days))
 }
 
-/// A minute that a [slow](Check::slow) check can reach, and that leaves it time to set up.
-pub async fn next_fire(cx: &Cx) -> Result<DateTime<Utc>, Stop> {
+/// A minute that a [slow](Check::slow) check can reach. Until it does, its set-up is a timed step.
+pub struct ComingFire {
+    pub at: DateTime<Utc>,
+    step: TimedStep,
+}
+
+pub async fn next_fire(cx: &Cx) -> Result<ComingFire, Stop> {
+    let step = cx.timed_step().await?;
     let margin =
-        if cx.capabilities().control { TimeDelta::hours(1) } else { TimeDelta::seconds(25) };
-    Ok(whole_minute_after(cx.now().await? + margin))
+        if cx.capabilities().control { TimeDelta::hours(1) } else { TimeDelta::seconds(20) };
+    Ok(ComingFire { at: whole_minute_after(cx.now().await? + margin), step })
 }
 
 /// A schedule entry for one date and minute, [`merged`] with `changes`.
@@ -29,11 +36,12 @@ pub fn entry_at(fire: DateTime<Utc>, changes: Value) -> Value {
 }
 
 /// The task that a fire makes on an agent with no other work.
-pub async fn fired_task(cx: &Cx, agent: &Agent, fire: DateTime<Utc>) -> Result<Observed, Stop> {
-    if cx.now().await? >= fire {
+pub async fn fired_task(cx: &Cx, agent: &Agent, fire: ComingFire) -> Result<Observed, Stop> {
+    if cx.now().await? >= fire.at {
         return Err(Stop::inconclusive("the set-up took until after the minute of the fire"));
     }
-    cx.reach(fire).await?;
+    drop(fire.step);
+    cx.reach(fire.at).await?;
     let board = cx.poll("a schedule to fire", agent.tasks(), |board| board.at("items.0").exists());
     Ok(board.await?.at("items.0"))
 }
@@ -45,8 +53,8 @@ pub async fn witness(cx: &Cx, changes: Value) -> Result<Agent, Stop> {
 }
 
 /// Lets the minute of a fire pass, until a [`witness`] with the same minute has fired.
-pub async fn pass_fire(cx: &Cx, fire: DateTime<Utc>) -> Checked {
-    let witness = witness(cx, json!({"schedule": entry_at(fire, json!({}))})).await?;
+pub async fn pass_fire(cx: &Cx, fire: ComingFire) -> Checked {
+    let witness = witness(cx, json!({"schedule": entry_at(fire.at, json!({}))})).await?;
     fired_task(cx, &witness, fire).await.map(drop)
 }
 

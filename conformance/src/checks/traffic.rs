@@ -39,21 +39,15 @@ async fn refusals(cx: &Cx) -> Result<Vec<Reply>, Stop> {
     Ok(cx.deployment().traffic.refusals())
 }
 
-/// A gateway that loses the deployment answers in its own way.
-fn is_from_gateway(reply: &Reply) -> bool {
-    matches!(reply.status, 502..=504) && reply.code().is_none()
-}
-
 async fn envelope(cx: Cx) -> Checked {
-    // The answer to a wrong method or an oversized body is not documented, and ERR-4 has a check of its own.
-    let is_judged = |reply: &&Reply| {
-        !matches!(reply.status, 405 | 413 | 414 | 431)
-            && !reply.is_throttled()
-            && !is_from_gateway(reply)
-    };
-    for reply in refusals(&cx).await?.iter().filter(is_judged) {
+    // The answer to a wrong method or an oversized body is not documented.
+    for reply in
+        refusals(&cx).await?.iter().filter(|reply| !matches!(reply.status, 405 | 413 | 414 | 431))
+    {
         let is_text = |field| reply.at("error").at(field).text().is_ok_and(|text| !text.is_empty());
-        let holds = ["code", "message", "request_id"].into_iter().all(is_text);
+        // The vendor's sample of a 401 has no `request_id`.
+        let holds =
+            is_text("code") && is_text("message") && (is_text("request_id") || reply.status == 401);
         cx.expect(reply.at("error"))
             .to_be("an object with a code, a message and a request_id", holds);
     }
@@ -61,8 +55,9 @@ async fn envelope(cx: Cx) -> Checked {
 }
 
 async fn no_500(cx: Cx) -> Checked {
-    for reply in refusals(&cx).await?.iter().filter(|reply| !is_from_gateway(reply)) {
-        let holds = matches!(reply.status, 400..=499 | 501 | 503);
+    for reply in refusals(&cx).await? {
+        let holds = matches!(reply.status, 400..=499 | 501 | 503)
+            || (reply.status, reply.code()) == (502, Some("provider_error"));
         cx.expect(reply.derive("the status", reply.status)).to_be("a 4xx, 501 or 503", holds);
     }
     Ok(())
@@ -76,8 +71,7 @@ async fn throttled(cx: Cx) -> Checked {
             project.client().list_agents().once().await?;
         }
     }
-    let mut refusals = cx.deployment().traffic.refusals();
-    refusals.retain(|reply| reply.is_throttled() && reply.code().is_some());
+    let refusals = cx.deployment().traffic.throttled();
     if refusals.is_empty() {
         return Err(Stop::skip("no call of this run met a rate limit"));
     }

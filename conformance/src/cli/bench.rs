@@ -135,8 +135,11 @@ async fn measure(
     interrupt: CancellationToken,
 ) -> Result<ExitStatus, Failure> {
     let client = target.client.clone();
-    let settings =
-        Settings { other_key: None, callback: None, ..args.run.settings(&args.connection, target) };
+    let settings = Settings {
+        other_key: None,
+        callback: None,
+        ..args.run.settings(&args.connection, Some(target))
+    };
     let discovery = interrupt.run_until_cancelled(Capabilities::discover(&client, &settings));
     let capabilities = discovery.await.context("the run was interrupted")??;
     let is_selected =

@@ -11,9 +11,9 @@ use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, dry_run, interrupt, usage};
 use crate::checks;
-use crate::outcome::ExitStatus;
+use crate::outcome::{ExitStatus, Run};
 use crate::report::Progress;
-use crate::runner::{self, Plan, Selection};
+use crate::runner::{self, Plan, RunEvent, Selection};
 use crate::setup::{Callback, Capabilities, Deployment, Settings};
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct CheckArgs {
     /// Also run the checks that cost more or disturb others (tag:extended)
     #[arg(long)]
     extended: bool,
-    /// Print what would run and what it would cost, and change nothing
+    /// Print how many requests, minutes and dollars the run would take, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// How many checks run at once
@@ -53,40 +53,88 @@ pub async fn run(args: CheckArgs, launcher: Option<Launcher>) -> Result<ExitStat
     let selection = Selection::new(&args.only, &args.skip).map_err(usage)?.extended(args.extended);
     let outputs = args.outputs.clone().prepare().map_err(usage)?;
     let interrupt = interrupt::on_signal()?;
-    let starting =
-        interrupt.run_until_cancelled(Target::start(&args.connection, &args.target, launcher));
-    let Some(target) = starting.await.transpose()? else { return Ok(ExitStatus::NotEstablished) };
-    let status = check(&args, &target, &selection, outputs, interrupt).await;
+    let command = CheckCommand { args, selection, outputs, interrupt };
+    let starting = Target::start(&command.args.connection, &command.args.target, launcher);
+    let target = match command.interrupt.run_until_cancelled(starting).await {
+        Some(Ok(target)) => target,
+        Some(Err(Failure::NotEstablished(error))) => {
+            return Err(command.unstarted(None, error).into());
+        }
+        Some(Err(usage)) => return Err(usage),
+        None => return Ok(ExitStatus::NotEstablished),
+    };
+    let status = if command.args.dry_run {
+        command.plan(&target).await
+    } else {
+        command.check(&target).await
+    };
     target.stop().await?;
     Ok(status?)
 }
 
-async fn check(
-    args: &CheckArgs,
-    target: &Target,
-    selection: &Selection,
+struct CheckCommand {
+    args: CheckArgs,
+    selection: Selection,
     outputs: Outputs,
     interrupt: CancellationToken,
-) -> anyhow::Result<ExitStatus> {
-    let settings = settings(args, target);
-    if args.dry_run {
-        let offers = Capabilities::discover(&target.client, &settings).await?;
-        print(&dry_run::render(&Plan::new(selection, &offers), &offers))?;
-        return Ok(ExitStatus::Conforms);
-    }
-    let deployment = Deployment::open(target.client.clone(), settings, interrupt).await?;
-    target.announce(&deployment.run_id);
-    let progress = Progress::new(selection.checks.len());
-    let mut run =
-        runner::run(&deployment, selection, args.jobs.into(), |result| progress.finished(result))
-            .await;
-    drop(progress);
-    run.target.embedded = target.is_embedded();
-    run.target.image = args.target.image.clone();
-    outputs.deliver(run, |id| checks::check(id).is_some())
 }
 
-fn settings(args: &CheckArgs, target: &Target) -> Settings {
+impl CheckCommand {
+    async fn plan(&self, target: &Target) -> anyhow::Result<ExitStatus> {
+        let offers =
+            Capabilities::discover(&target.client, &settings(&self.args, Some(target))).await?;
+        let calls_per_minute = target.client.pacer().calls_per_minute();
+        print(&dry_run::render(&Plan::new(&self.selection, &offers), &offers, calls_per_minute))?;
+        Ok(ExitStatus::Conforms)
+    }
+
+    async fn check(&self, target: &Target) -> anyhow::Result<ExitStatus> {
+        let opening = Deployment::open(
+            target.client.clone(),
+            settings(&self.args, Some(target)),
+            self.interrupt.clone(),
+        );
+        let deployment = opening.await.map_err(|error| self.unstarted(Some(target), error))?;
+        target.announce(&deployment.run_id);
+        let progress = Progress::new(self.selection.checks.len());
+        target.client.pacer().report_waits(progress.notes());
+        let tell = |event: RunEvent| match event {
+            RunEvent::Finished(result) => progress.finished(result),
+            RunEvent::Unfinished(run) => {
+                self.outputs
+                    .write_early(&self.of(Some(target), run.clone()), deployment.is_interrupted());
+            }
+        };
+        let run = runner::run(&deployment, &self.selection, self.args.jobs.into(), tell).await;
+        drop(progress);
+        self.outputs.deliver(self.of(Some(target), run), |id| checks::check(id).is_some())
+    }
+
+    /// Writes reports that say why no check could run, so that a pipeline does not show older ones, or none.
+    fn unstarted(&self, target: Option<&Target>, error: anyhow::Error) -> anyhow::Error {
+        let (client, settings) =
+            (target.map(|target| &target.client), settings(&self.args, target));
+        let run = runner::unstarted(
+            client,
+            &settings,
+            &self.selection,
+            self.args.jobs.into(),
+            &format!("{error:#}"),
+        );
+        match self.args.dry_run || self.outputs.write_reports(&self.of(target, run)).is_ok() {
+            true => error,
+            false => error.context("the reports could not be written either"),
+        }
+    }
+
+    fn of(&self, target: Option<&Target>, mut run: Run) -> Run {
+        run.target.embedded = target.is_some_and(Target::is_embedded);
+        run.target.image = self.args.target.image.clone();
+        run
+    }
+}
+
+fn settings(args: &CheckArgs, target: Option<&Target>) -> Settings {
     let mut settings = args.run.settings(&args.connection, target);
     if let Some(url) = &args.callback_url {
         let own_port =

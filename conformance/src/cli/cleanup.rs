@@ -1,5 +1,6 @@
 //! `cleanup`: deletes what earlier runs left on a deployment.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -12,17 +13,17 @@ use crate::outcome::ExitStatus;
 use crate::report::text::{count, visible};
 use crate::safety::{RunId, Sweep};
 
-/// Six beats of a run in progress.
-const HEARTBEAT_LOOKS: u32 = 30;
-
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("runs").required(true))]
 pub struct CleanupArgs {
     /// Delete what this run made. `check` prints the id when it starts
     #[arg(long, value_name = "ID", group = "runs")]
     run: Option<RunId>,
+    /// Delete what the run of this JSON report made. `check --json` writes one as soon as it starts
+    #[arg(long, value_name = "PATH", group = "runs")]
+    report: Option<PathBuf>,
     /// Delete what was made by runs that started this long ago, such as 2h, and are no longer in progress.
-    /// Telling that a recent run has died takes half a minute
+    /// Telling that a recent run has died takes up to three minutes
     #[arg(long, value_name = "DURATION", group = "runs", value_parser = duration)]
     older_than: Option<Duration>,
     #[command(flatten)]
@@ -32,12 +33,15 @@ pub struct CleanupArgs {
 pub async fn run(args: CleanupArgs) -> Result<ExitStatus, Failure> {
     let url = args.connection.url.as_ref().context("pass the deployment's --url").map_err(usage)?;
     let client = args.connection.client(url, &required_key().map_err(usage)?).map_err(usage)?;
-    let sweep = match args.run {
-        Some(run_id) => Sweep::Run(run_id),
-        None => {
-            let age = TimeDelta::from_std(args.older_than.unwrap_or_default()).map_err(usage)?;
-            Sweep::OlderThan { age, looks: HEARTBEAT_LOOKS }
-        }
+    let sweep = match (args.run, &args.report) {
+        (Some(run_id), _) => Sweep::Run(run_id),
+        (_, Some(path)) => match run_of(path).map_err(usage)? {
+            Some(run_id) => Sweep::Run(run_id),
+            None => return Ok(print("That run never started.\n").map(|()| ExitStatus::Conforms)?),
+        },
+        _ => Sweep::OlderThan(
+            TimeDelta::from_std(args.older_than.unwrap_or_default()).map_err(usage)?,
+        ),
     };
     let swept = sweep.run(&client, args.connection.user_id.as_deref()).await?;
 
@@ -50,4 +54,17 @@ pub async fn run(args: CleanupArgs) -> Result<ExitStatus, Failure> {
     lines.extend(swept.left.iter().map(|thing| format!("Could not delete {}", visible(thing))));
     print(&(lines.join("\n") + "\n"))?;
     Ok(if swept.left.is_empty() { ExitStatus::Conforms } else { ExitStatus::NotEstablished })
+}
+
+fn run_of(report: &Path) -> anyhow::Result<Option<RunId>> {
+    #[derive(serde::Deserialize)]
+    struct Identified {
+        run_id: String,
+    }
+    let read = || {
+        let text = std::fs::read_to_string(report)?;
+        let Identified { run_id } = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        (!run_id.is_empty()).then(|| run_id.parse().map_err(anyhow::Error::msg)).transpose()
+    };
+    read().with_context(|| format!("cannot take a run's id from {}", report.display()))
 }

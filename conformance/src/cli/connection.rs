@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 
+use super::outputs::note;
 use crate::client::{Client, Connection};
 
 pub const KEY_VARIABLE: &str = "NAIVE_API_KEY";
@@ -29,6 +30,9 @@ pub struct ConnectionArgs {
     /// Also trust the certificate authorities in this PEM file
     #[arg(long, value_name = "PATH")]
     ca_cert: Option<PathBuf>,
+    /// Send no more than this many requests a minute [default: as the deployment's headers and refusals allow]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    calls_per_minute: Option<u32>,
     /// How long one request may take
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = positive_duration)]
     timeout: Duration,
@@ -37,18 +41,29 @@ pub struct ConnectionArgs {
 impl Default for ConnectionArgs {
     fn default() -> Self {
         let timeout = Connection::DEFAULT_TIMEOUT;
-        Self { url: None, user_id: None, headers: Vec::new(), proxy: None, ca_cert: None, timeout }
+        Self {
+            url: None,
+            user_id: None,
+            headers: Vec::new(),
+            proxy: None,
+            ca_cert: None,
+            calls_per_minute: None,
+            timeout,
+        }
     }
 }
 
 impl ConnectionArgs {
     pub fn client(&self, url: &str, key: &str) -> anyhow::Result<Client> {
-        Ok(Client::new(self.connection(url, key)?)?)
+        let client = Client::new(self.connection(url, key)?)?;
+        client.pacer().report_waits(note);
+        Ok(client)
     }
 
     pub fn connection(&self, url: &str, key: &str) -> anyhow::Result<Connection> {
         let mut connection = Connection::new(url, key)?;
         connection.timeout = self.timeout;
+        connection.calls_per_minute = self.calls_per_minute;
         if let Some(proxy) = &self.proxy {
             let proxy = proxy.parse().ok().filter(url::Url::has_host);
             connection.proxy =

@@ -1,44 +1,58 @@
-//! The plan that `check --dry-run` prints.
+//! The summary that `check --dry-run` prints.
 
+use std::collections::BTreeMap;
+
+use crate::report::style::{DOUBT, TerminalText, paint};
 use crate::report::text::count;
 use crate::runner::Plan;
 use crate::safety::TYPICAL_TASK_MICRO_USD;
-use crate::setup::{Capabilities, Requirements};
+use crate::setup::Capabilities;
 
-pub fn render(plan: &Plan, offers: &Capabilities) -> String {
-    let checks = plan.checks.iter().map(|(check, obstacle)| match obstacle {
-        Some(reason) => format!("skip   {} ({reason})", check.id),
-        None => format!("run    {}{}", check.id, tasks(check.requirements)),
-    });
-    let scenarios = plan
-        .scenarios
-        .iter()
-        .map(|(name, &requirements)| format!("share  {name}{}", tasks(requirements)));
-    let running = plan.running().count();
-    let limit =
-        offers.max_spend_micro_usd.map_or("none, since the model is simulated".to_owned(), usd);
-    let summary = [
-        String::new(),
-        format!("Would run {} and skip {}.", count(running, "check"), plan.checks.len() - running),
-        format!(
-            "Tasks that call the model: {}. On a broken deployment, up to {} more.",
-            plan.model_tasks(),
-            plan.risky_tasks()
-        ),
-        format!(
-            "Estimate: {}, at {} a task. Limit: {limit}.",
-            usd(plan.estimate_micro_usd()),
-            usd(TYPICAL_TASK_MICRO_USD)
-        ),
-    ];
-    checks.chain(scenarios).chain(summary).map(|line| line + "\n").collect()
-}
+/// The vendor's two tiers, in calls a minute.
+const TIERS: [u32; 2] = [60, 300];
 
-fn tasks(requirements: Requirements) -> String {
-    match requirements.model_tasks {
-        0 => String::new(),
-        tasks => format!(" ({})", count(tasks as usize, "model task")),
+pub fn render(plan: &Plan, offers: &Capabilities, calls_per_minute: Option<u32>) -> String {
+    let (mut text, running) = (TerminalText::default(), plan.running().count());
+    text.line(format!(
+        "Would run {} and skip {}.",
+        count(running, "check"),
+        plan.checks.len() - running
+    ));
+    let mut skips = BTreeMap::<&str, usize>::new();
+    for reason in plan.checks.iter().filter_map(|(_, obstacle)| obstacle.as_deref()) {
+        *skips.entry(reason).or_default() += 1;
     }
+    for (reason, number) in skips {
+        text.field(&format!("skip {number}"), reason);
+    }
+
+    text.field("requests", format!("about {}", plan.requests()));
+    let at = |rate: u32| {
+        format!("{} at {rate} calls a minute", count(plan.minutes(rate, offers), "minute"))
+    };
+    text.field(
+        "time",
+        match calls_per_minute {
+            Some(rate) => format!("about {}", at(rate)),
+            None => format!("no rate limit is announced; about {}", TIERS.map(at).join(", or ")),
+        },
+    );
+    let (estimate, limit) = (plan.estimate_micro_usd(), offers.max_spend_micro_usd);
+    let tasks = count(plan.model_tasks() as usize, "task");
+    text.field(
+        "model",
+        format!("{tasks}; on a broken deployment, up to {} more", plan.risky_tasks()),
+    );
+    text.field(
+        "cost",
+        format!("about {}, at {} a task", usd(estimate), usd(TYPICAL_TASK_MICRO_USD)),
+    );
+    text.field("limit", limit.map_or("none, since the model is simulated".to_owned(), usd));
+    if limit.is_some_and(|limit| estimate > limit) {
+        let advice = "The estimate passes the limit, so some checks would be inconclusive. See --max-spend-usd.";
+        text.heading(format!("{}  {advice}", paint(DOUBT, "WARNING")));
+    }
+    text.finish()
 }
 
 fn usd(micro_usd: u64) -> String {

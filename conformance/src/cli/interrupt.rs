@@ -1,4 +1,4 @@
-//! Turns the first Ctrl-C or SIGTERM into an orderly end, and the second into an exit.
+//! Turns the first Ctrl-C or SIGTERM into an orderly end, and a repeat of it into an exit.
 
 use std::io;
 
@@ -12,10 +12,11 @@ pub fn on_signal() -> io::Result<CancellationToken> {
     let (interrupt, mut signals) = (CancellationToken::new(), Signals::new()?);
     let token = interrupt.clone();
     tokio::spawn(async move {
-        signals.next().await;
+        let first = signals.next().await;
         token.cancel();
         note("Interrupted: cleaning up. Interrupt again to leave at once.");
-        signals.next().await;
+        // A CI system follows SIGINT with SIGTERM, and the seconds until its SIGKILL are still of use.
+        while signals.next().await != first {}
         note(
             "Left without cleaning up. `agents-conformance cleanup --run ID` removes what the run made.",
         );
@@ -34,11 +35,12 @@ impl Signals {
         Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
     }
 
-    async fn next(&mut self) {
+    /// Which of the two came.
+    async fn next(&mut self) -> usize {
         let [interrupt, terminate] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = interrupt.recv() => 0,
+            _ = terminate.recv() => 1,
         }
     }
 }

@@ -29,6 +29,7 @@ const AFTER_HELP: &str = "\
 Examples:
   agents-conformance check --profile staging                  see failures, at no cost
   agents-conformance check --url URL --dry-run                see what a run would cost
+  agents-conformance check --url URL --only tag:headline      the four headline measurements
   agents-conformance check --url URL --only 'events/*'        check one area of a deployment
   agents-conformance check --url URL --baseline known.toml    fail only on what is new
 

@@ -79,7 +79,7 @@ impl OutputArgs {
 impl Outputs {
     /// Holds the run to the baseline, prints it and writes the files. `exists` knows the id of every check.
     pub fn deliver(
-        self,
+        &self,
         mut run: Run,
         exists: impl Fn(&str) -> bool,
     ) -> anyhow::Result<ExitStatus> {
@@ -87,10 +87,10 @@ impl Outputs {
             baseline.judge(&mut run, &exists);
         }
         // The run has been paid for, so one output that fails must not cost the others.
-        let mut outcomes = vec![Format::Terminal.render(&run).and_then(|text| print(&text))];
-        for (format, path) in &self.reports {
-            outcomes.push(format.render(&run).and_then(|text| write(path, &text)));
-        }
+        let mut outcomes = vec![
+            Format::Terminal.render(&run).and_then(|text| print(&text)),
+            self.write_reports(&run),
+        ];
         if let Some((earlier, path)) = &self.rewrite {
             let note = if run.interrupted {
                 format!("Left {} as it was, because the run was interrupted.\n", path.display())
@@ -102,6 +102,24 @@ impl Outputs {
         }
         outcomes.into_iter().collect::<anyhow::Result<()>>()?;
         Ok(run.exit_status)
+    }
+
+    pub fn write_reports(&self, run: &Run) -> anyhow::Result<()> {
+        let written = self.reports.iter().map(|(format, path)| write(path, &format.render(run)?));
+        written.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Writes what stands if the process is killed: the JSON report, from which `cleanup` takes the run's id, or `all`.
+    pub fn write_early(&self, run: &Run, all: bool) {
+        // What has gone into a pipe cannot be replaced later.
+        let is_replaceable =
+            |path: &Path| path.symlink_metadata().ok().is_none_or(|file| file.is_file());
+        for (format, path) in self.reports.iter().filter(|(_, path)| is_replaceable(path)) {
+            if all || *format == Format::Json {
+                // The last write reports a failure.
+                _ = format.render(run).and_then(|text| write(path, &text));
+            }
+        }
     }
 }
 

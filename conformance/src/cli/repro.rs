@@ -56,7 +56,7 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     if let Some(caution) = repro.caution.as_ref().filter(|_| is_remote) {
         note(caution);
     }
-    let settings = args.run.settings(&args.connection, &tested);
+    let settings = args.run.settings(&args.connection, Some(&tested));
     let (played, is_tidy) = play_on(&tested, settings, repro, &interrupt).await?;
 
     let mut conforming = None;

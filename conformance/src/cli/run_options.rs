@@ -21,22 +21,26 @@ pub struct RunArgs {
     /// How long to wait for one thing to happen, such as the end of a task
     #[arg(long, value_name = "DURATION", default_value = "120s", value_parser = positive_duration)]
     wait: Duration,
+    /// How often a check or a set-up that ends in an error is tried again. A failure never is
+    #[arg(long, value_name = "N", default_value_t = Settings::DEFAULT_RETRIES)]
+    retries: usize,
     /// Leave what the run made, paused, for inspection. `cleanup --run ID` removes it
     #[arg(long)]
     keep: bool,
 }
 
 impl RunArgs {
-    pub fn settings(&self, connection: &ConnectionArgs, target: &Target) -> Settings {
+    pub fn settings(&self, connection: &ConnectionArgs, target: Option<&Target>) -> Settings {
         Settings {
             user_id: connection.user_id.clone(),
-            other_key: target.other_key.clone(),
+            other_key: target.and_then(|target| target.other_key.clone()),
             model: self.model.clone(),
             window_model: self.window_model.clone(),
             max_spend_micro_usd: self.max_spend_micro_usd,
             wait: self.wait,
+            retries: self.retries,
             keep: self.keep,
-            callback: target.is_embedded().then(Callback::loopback),
+            callback: target.is_some_and(Target::is_embedded).then(Callback::loopback),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The 22 methods of the vendor's SDK: three on [`Client`], and 19 on [`AgentClient`].
 
 use bytes::Bytes;
-use chrono::Utc;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -27,7 +26,7 @@ impl Client {
 
     /// Posts exactly these bytes to an agent's hook, signed as of now.
     pub fn deliver(&self, url: &str, secret: &str, body: impl Into<Bytes>) -> Result<Call, Error> {
-        let (body, now) = (body.into(), Utc::now().timestamp());
+        let (body, now) = (body.into(), self.now().timestamp());
         Ok(self
             .follow(Method::POST, url)?
             .header("x-naive-timestamp", now)

@@ -7,8 +7,9 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::request::Repeat;
 use super::transport::{OpenReply, Transport};
-use super::{Error, EventStream, Observed, Observer, Reply, Request, json};
+use super::{Error, EventStream, Lane, Observed, Observer, Reply, Request, json};
 
 /// Room for a full event log, once it is parsed.
 const MAX_LISTING_BYTES: usize = 48 << 20;
@@ -20,6 +21,7 @@ const MAX_PAGES: usize = 1_000;
 pub struct Call {
     pub(super) transport: Arc<Transport>,
     pub(super) observer: Option<Arc<dyn Observer>>,
+    pub(super) lane: Arc<Lane>,
     pub(super) request: Request,
     /// The key that the record or the rows may be wrapped in.
     wrapper: &'static str,
@@ -31,9 +33,10 @@ impl Call {
     pub(super) fn new(
         transport: Arc<Transport>,
         observer: Option<Arc<dyn Observer>>,
+        lane: Arc<Lane>,
         request: Request,
     ) -> Self {
-        Self { transport, observer, request, wrapper: "items", cursor: "cursor" }
+        Self { transport, observer, lane, request, wrapper: "items", cursor: "cursor" }
     }
 
     /// Sets a query parameter, in place of any earlier value.
@@ -70,9 +73,15 @@ impl Call {
         self.header("content-type", content_type)
     }
 
-    /// Returns the first answer, even one that asks the caller to wait.
+    /// For a write that does no harm twice. Like a read, it is then repeated if its answer is lost.
+    pub fn repeatable(mut self) -> Self {
+        self.request.repeat = Repeat::Freely;
+        self
+    }
+
+    /// Goes at once, whatever the rate limit, and returns the first answer, even one that asks the caller to wait.
     pub fn once(mut self) -> Self {
-        self.request.retries = false;
+        self.request.repeat = Repeat::Never;
         self
     }
 
@@ -99,13 +108,38 @@ impl Call {
     }
 
     /// The rows of this page and of all that follow it.
-    pub async fn all(mut self) -> Result<Vec<Observed>, Error> {
+    pub async fn all(self) -> Result<Vec<Observed>, Error> {
+        self.pages_until(|_| false).await
+    }
+
+    /// The same, for a call that has been sent and has brought this `first` page.
+    pub async fn all_from(self, first: Reply) -> Result<Vec<Observed>, Error> {
+        self.follow_cursors(Some(first), |_| false).await
+    }
+
+    /// Reads no further than a page that `is_last` accepts. That spares the event log's closing, empty one.
+    pub async fn pages_until(
+        self,
+        is_last: impl FnMut(&[Observed]) -> bool,
+    ) -> Result<Vec<Observed>, Error> {
+        self.follow_cursors(None, is_last).await
+    }
+
+    async fn follow_cursors(
+        mut self,
+        mut first: Option<Reply>,
+        mut is_last: impl FnMut(&[Observed]) -> bool,
+    ) -> Result<Vec<Observed>, Error> {
         let (mut rows, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
         while cursors.len() < MAX_PAGES && bytes < MAX_LISTING_BYTES {
-            let reply = self.clone().await?.success()?;
+            let reply = match first.take() {
+                Some(reply) => reply.success()?,
+                None => self.clone().await?.success()?,
+            };
             let (page, cursor) = (reply.rows(self.wrapper)?, reply.next_cursor());
             // The event log's cursor is a position and is never null, so an empty page ends a listing too.
-            let cursor = cursor.filter(|cursor| !page.is_empty() && cursors.insert(cursor.clone()));
+            let goes_on = !page.is_empty() && !is_last(&page);
+            let cursor = cursor.filter(|cursor| goes_on && cursors.insert(cursor.clone()));
             bytes += json::weight(&reply.body);
             rows.extend(page);
             match cursor {
@@ -118,13 +152,16 @@ impl Call {
 
     /// Asks for an event stream. Anything but a 2xx is an error.
     pub async fn stream(self) -> Result<EventStream, Error> {
-        let call = self.header("accept", "text/event-stream");
+        // A gateway that compresses a stream holds its frames back.
+        let call = self.header("accept", "text/event-stream").header("accept-encoding", "identity");
         let (reply, open) = call.send().await?;
         Ok(EventStream::new(reply.success()?, open, call.transport.connection.timeout))
     }
 
     async fn send(&self) -> Result<OpenReply, Error> {
-        self.transport.send(&self.request, self.observer.as_deref(), &mut Vec::new()).await
+        self.transport
+            .send(&self.request, &self.lane, self.observer.as_deref(), &mut Vec::new())
+            .await
     }
 }
 

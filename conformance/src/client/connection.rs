@@ -19,6 +19,8 @@ pub struct Connection {
     pub proxy: Option<Url>,
     /// How long one request may take, and how long one read of a stream may wait.
     pub timeout: Duration,
+    /// A rate to keep to, whatever the deployment announces.
+    pub calls_per_minute: Option<u32>,
     /// For a deployment in a container, the port that it listens on inside. It cannot know where that is published,
     /// so the URLs that it hands out for its own loopback are sent to the published address instead.
     pub container_port: Option<u16>,
@@ -42,6 +44,7 @@ impl Connection {
             authorities: Vec::new(),
             proxy: None,
             timeout: Self::DEFAULT_TIMEOUT,
+            calls_per_minute: None,
             container_port: None,
         })
     }

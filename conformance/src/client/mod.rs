@@ -27,12 +27,14 @@
 
 mod agents;
 mod call;
+mod clock;
 mod connection;
 mod error;
 mod evidence;
 mod first_contact;
 mod json;
 mod observed;
+mod pacing;
 mod platform;
 mod redact;
 mod reply;
@@ -44,19 +46,20 @@ mod transport;
 mod unrecorded;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 pub use agents::AgentClient;
 pub use call::Call;
+use chrono::{DateTime, Utc};
 pub use connection::Connection;
 pub use error::Error;
 pub use evidence::Evidence;
 pub use first_contact::lists_users;
 pub use observed::Observed;
+pub use pacing::{Lane, Pacer, Priority, TimedStep, is_call_rate_refusal};
 pub use redact::Redactor;
 pub use reply::Reply;
-use request::Mount;
 pub use request::{Identity, Observer, Request};
+use request::{Mount, Repeat};
 pub use reqwest::Method;
 pub use signing::{hmac_hex, sign_webhook};
 pub use stream::{EventStream, Frame};
@@ -64,11 +67,14 @@ use transport::Transport;
 pub use unrecorded::{UnrecordedCall, UnrecordedStream};
 use url::Url;
 
+use crate::outcome::CallCounts;
+
 /// Cheap to clone: clones share their connections.
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<Transport>,
     identity: Identity,
+    lane: Arc<Lane>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -77,7 +83,12 @@ impl Client {
     pub fn new(connection: Connection) -> Result<Self, Error> {
         let key = Some(connection.key.as_str().into());
         let transport = Arc::new(Transport::new(connection)?);
-        Ok(Self { transport, identity: Identity { key, mount: Mount::Company }, observer: None })
+        Ok(Self {
+            transport,
+            identity: Identity { key, mount: Mount::Company },
+            lane: Arc::default(),
+            observer: None,
+        })
     }
 
     /// Addresses a child project by path: `/v1/users/:user_id/agents`.
@@ -138,7 +149,30 @@ impl Client {
 
     /// How many times this client or a clone has been refused for calling too often.
     pub fn throttled(&self) -> u64 {
-        self.transport.throttled.load(Ordering::Relaxed)
+        self.counts().throttled
+    }
+
+    /// Of this client and its clones.
+    pub fn counts(&self) -> CallCounts {
+        *self.transport.counts.lock()
+    }
+
+    /// The time on the deployment.
+    pub fn now(&self) -> DateTime<Utc> {
+        self.transport.clock.now()
+    }
+
+    pub fn pacer(&self) -> &Arc<Pacer> {
+        &self.transport.pacer
+    }
+
+    /// In a new lane of the pacer.
+    pub fn with_priority(&self, priority: Priority) -> Self {
+        Self { lane: Arc::new(Lane::new(priority)), ..self.clone() }
+    }
+
+    pub fn lane(&self) -> &Arc<Lane> {
+        &self.lane
     }
 
     /// Any request to the deployment, with the key. Each segment is escaped: `["v1", "users", id]`.
@@ -172,8 +206,15 @@ impl Client {
 
     fn call(&self, method: Method, url: Url, route: Option<Vec<String>>) -> Call {
         let (identity, (headers, body)) = (self.identity.clone(), Default::default());
+        let is_idempotent = matches!(method, Method::GET | Method::PUT | Method::PATCH);
+        let repeat = if is_idempotent { Repeat::Freely } else { Repeat::IfNotActedOn };
         let request =
-            Request { method, identity, url, route, headers, body, retries: true, recorded: true };
-        Call::new(Arc::clone(&self.transport), self.observer.clone(), request)
+            Request { method, identity, url, route, headers, body, repeat, recorded: true };
+        Call::new(
+            Arc::clone(&self.transport),
+            self.observer.clone(),
+            Arc::clone(&self.lane),
+            request,
+        )
     }
 }

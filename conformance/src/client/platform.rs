@@ -44,6 +44,11 @@ impl Client {
             .wrapped_in("account_kit")
     }
 
+    pub fn assign_kit(&self, kit_id: &str, user_id: &str) -> Call {
+        self.request(Method::POST, &["v1", "account-kits", kit_id, "users", user_id, "assign"])
+            .repeatable()
+    }
+
     pub fn delete_kit(&self, id: &str) -> Call {
         self.request(Method::DELETE, &["v1", "account-kits", id])
     }

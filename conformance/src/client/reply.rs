@@ -40,15 +40,17 @@ impl Reply {
         Err(Error::Refused { status: self.status, summary: self.evidence.summary() })
     }
 
-    /// Whether this is a refusal for calling too often. The agent limit is a 429 too, but its details hold no wait.
-    pub fn is_throttled(&self) -> bool {
-        self.status == 429 && {
-            let error = &self.value()["error"];
-            let has_details = error["details"].as_object().is_some_and(|map| !map.is_empty());
-            let names_a_wait = error["details"]["retry_after_ms"].is_number()
-                || error["retry_after_seconds"].is_number();
-            names_a_wait || !has_details
-        }
+    /// Whether it says when to try again.
+    pub fn names_a_wait(&self) -> bool {
+        let error = &self.value()["error"];
+        error["details"]["retry_after_ms"].is_number()
+            || error["retry_after_seconds"].is_number()
+            || self.header("retry-after").is_some()
+    }
+
+    /// Whether something in front of the API lost the call. The API's own errors come in its envelope.
+    pub fn is_from_gateway(&self) -> bool {
+        matches!(self.status, 408 | 500..) && self.code().is_none()
     }
 
     pub fn is_event_stream(&self) -> bool {

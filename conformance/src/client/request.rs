@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use reqwest::Method;
 use serde_json::Value;
 use url::Url;
@@ -18,12 +19,28 @@ pub struct Request {
     pub(super) route: Option<Vec<String>>,
     pub(super) headers: Vec<(String, String)>,
     pub(super) body: Bytes,
-    pub(super) retries: bool,
+    pub(super) repeat: Repeat,
     /// Whether the body of a 2xx answer becomes evidence.
     pub(super) recorded: bool,
 }
 
+/// When a request is sent again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Repeat {
+    /// Nor does it wait for the pacer.
+    Never,
+    /// After a call-rate refusal, or if it never left.
+    IfNotActedOn,
+    /// Also when its answer is lost, since twice has the effect of once.
+    Freely,
+}
+
 impl Request {
+    /// The path of its URL.
+    pub fn path(&self) -> &str {
+        self.url.path()
+    }
+
     /// The path below `/v1` or `/v1/users/:user_id`, such as `["agents", id]`. None for a handed-out URL.
     pub fn resource(&self) -> Option<Vec<&str>> {
         let route: Vec<_> = self.route.as_ref()?.iter().map(String::as_str).collect();
@@ -61,6 +78,11 @@ pub trait Observer: Send + Sync {
     /// An error withholds the call, and is the reason given.
     fn permit(&self, _request: &Request) -> Result<(), String> {
         Ok(())
+    }
+
+    /// Awaited before each attempt, ahead of the pacer. An error withholds the call.
+    fn prepare<'a>(&'a self, _request: &'a Request) -> BoxFuture<'a, Result<(), String>> {
+        Box::pin(async { Ok(()) })
     }
 
     /// `reply` is None when no complete answer came. The body of an event stream's reply is empty.

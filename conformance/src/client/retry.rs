@@ -2,16 +2,13 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
-use reqwest::Method;
-
+use super::Reply;
 use super::error::root_cause;
-use super::{Reply, Request};
+use super::pacing::LONGEST_WAIT;
+use super::request::Repeat;
 
-const MAX_RETRIES: u32 = 2;
+const MAX_REPEATS: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
-/// How long one call may be made to wait, in all, by a rate limit.
-const MAX_THROTTLED: Duration = Duration::from_secs(300);
 
 /// Why no complete answer came.
 #[derive(Debug, thiserror::Error)]
@@ -46,57 +43,46 @@ pub(super) enum NextStep {
 #[derive(Default)]
 pub(super) struct Attempts {
     failures: u32,
+    has_timed_out: bool,
     throttled: Duration,
 }
 
 impl Attempts {
-    pub fn next(&mut self, request: &Request, outcome: Result<&Reply, &NoAnswer>) -> NextStep {
-        let repeatable = request.method == Method::GET;
+    /// `refused_for` is the wait that a call-rate refusal asks for.
+    pub fn next(
+        &mut self,
+        repeat: Repeat,
+        outcome: Result<&Reply, &NoAnswer>,
+        refused_for: Option<Duration>,
+    ) -> NextStep {
+        let repeatable = repeat == Repeat::Freely;
         match outcome {
-            _ if !request.retries => NextStep::Accept,
-            Ok(reply) if is_gateway_error(reply) => self.back_off(repeatable),
-            Ok(reply) => requested_wait(reply).map_or(NextStep::Accept, |wait| self.throttle(wait)),
+            _ if repeat == Repeat::Never => NextStep::Accept,
+            Ok(reply) if reply.is_from_gateway() => self.back_off(repeatable),
+            Ok(_) => refused_for.map_or(NextStep::Accept, |wait| self.throttle(wait)),
             Err(NoAnswer::Unsent(_)) => self.back_off(true),
             Err(NoAnswer::Broken(_)) => self.back_off(repeatable),
-            Err(NoAnswer::TimedOut(_) | NoAnswer::TooLarge(_)) => NextStep::GiveUp,
+            Err(NoAnswer::TimedOut(_)) => {
+                let is_first = !std::mem::replace(&mut self.has_timed_out, true);
+                self.back_off(repeatable && is_first)
+            }
+            Err(NoAnswer::TooLarge(_)) => NextStep::GiveUp,
         }
     }
 
     fn back_off(&mut self, safe: bool) -> NextStep {
         self.failures += 1;
-        if safe && self.failures <= MAX_RETRIES {
+        if safe && self.failures <= MAX_REPEATS {
             NextStep::RetryAfter(FIRST_BACKOFF * self.failures)
         } else {
             NextStep::GiveUp
         }
     }
 
-    /// A throttled call was not acted on, so any method may be repeated. The floor grows with the time already
-    /// lost, so that "wait 0 ms" cannot make a busy loop.
+    /// The pacer sits out the wait. This pause grows with the time already lost, so that "wait 0 ms" is no busy loop.
     fn throttle(&mut self, wait: Duration) -> NextStep {
-        let floor = (self.throttled / 4).min(Duration::from_secs(5)) + Duration::from_millis(10);
-        let wait = wait.max(floor);
-        self.throttled = self.throttled.saturating_add(wait);
-        if self.throttled > MAX_THROTTLED { NextStep::GiveUp } else { NextStep::RetryAfter(wait) }
+        let pause = (self.throttled / 4).min(Duration::from_secs(5)) + Duration::from_millis(10);
+        self.throttled = self.throttled.saturating_add(wait.max(pause));
+        if self.throttled > LONGEST_WAIT { NextStep::GiveUp } else { NextStep::RetryAfter(pause) }
     }
-}
-
-/// The API's own 503 has an error code, and is an answer to judge.
-fn is_gateway_error(reply: &Reply) -> bool {
-    matches!(reply.status, 502..=504) && reply.code().is_none()
-}
-
-/// None unless the reply is a call-rate refusal.
-fn requested_wait(reply: &Reply) -> Option<Duration> {
-    if !reply.is_throttled() {
-        return None;
-    }
-    let error = &reply.value()["error"];
-    let in_body = error["details"]["retry_after_ms"].as_f64().map(|ms| ms / 1000.0);
-    let seconds = in_body.or_else(|| error["retry_after_seconds"].as_f64()).or_else(|| {
-        let header = reply.header("retry-after")?;
-        let date = DateTime::parse_from_rfc2822(header).ok();
-        header.parse().ok().or_else(|| Some((date?.to_utc() - Utc::now()).as_seconds_f64()))
-    });
-    Some(Duration::try_from_secs_f64(seconds.unwrap_or(1.0).max(0.0)).unwrap_or(Duration::MAX))
 }

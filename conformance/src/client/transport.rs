@@ -1,19 +1,24 @@
-//! Puts a call on the wire: credentials, bounds on time and size, and the retry loop.
+//! Puts a call on the wire: credentials, its turn at the pacer, bounds on time and size, and repeats.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use parking_lot::Mutex;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Proxy, Response, redirect};
 use tokio::time::timeout;
 
+use super::clock::Clock;
 use super::connection::is_loopback;
 use super::error::root_cause;
+use super::pacing::{LONGEST_WAIT, RateSignals};
 use super::reply::is_event_stream;
+use super::request::Repeat;
 use super::retry::{Attempts, NextStep, NoAnswer};
-use super::{Connection, Error, Evidence, Observer, Redactor, Reply, Request};
+use super::{Connection, Error, Evidence, Lane, Observer, Pacer, Redactor, Reply, Request};
+use crate::outcome::CallCounts;
 
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 /// Above the 25 MB that a deliverable may have.
@@ -25,7 +30,9 @@ pub(super) type OpenReply = (Reply, Option<Response>);
 pub(super) struct Transport {
     pub connection: Connection,
     pub redactor: Arc<Redactor>,
-    pub throttled: AtomicU64,
+    pub pacer: Arc<Pacer>,
+    pub clock: Clock,
+    pub counts: Mutex<CallCounts>,
     /// For plain HTTP on loopback, which must work whatever the machine's proxy settings and certificate store.
     local: reqwest::Client,
     remote: OnceLock<Result<reqwest::Client, String>>,
@@ -44,9 +51,11 @@ impl Transport {
         let local = builder().no_proxy().tls_certs_only([]).build();
         let local = local.map_err(|cause| Error::Settings(root_cause(cause)))?;
         Ok(Self {
+            pacer: Arc::new(Pacer::new(connection.calls_per_minute)),
+            clock: Clock::default(),
+            counts: Mutex::default(),
             connection,
             redactor,
-            throttled: AtomicU64::new(0),
             local,
             remote: OnceLock::new(),
         })
@@ -56,12 +65,21 @@ impl Transport {
     pub async fn send(
         &self,
         request: &Request,
+        lane: &Lane,
         observer: Option<&dyn Observer>,
         buffer: &mut Vec<u8>,
     ) -> Result<OpenReply, Error> {
         let (http, headers) = (self.http(request)?, self.headers(request)?);
         let mut attempts = Attempts::default();
         loop {
+            if let Some(observer) = observer {
+                observer.prepare(request).await.map_err(Error::Withheld)?;
+            }
+            let in_flight = match request.repeat {
+                _ if !self.is_at_home(request) => None,
+                Repeat::Never => Some(self.pacer.out_of_turn()),
+                _ => Some(self.pacer.turn(lane).await?),
+            };
             if let Some(observer) = observer {
                 observer.permit(request).map_err(Error::Withheld)?;
             }
@@ -72,18 +90,64 @@ impl Transport {
             evidence.finish(started.elapsed(), outcome.as_ref().err().map(NoAnswer::to_string));
 
             let reply = outcome.as_ref().map(|(reply, _)| reply);
+            let signals = self.learn(request, reply.ok(), started);
+            if let Some(mut in_flight) = in_flight {
+                // Another key has a window of its own, and a refusal that is provoked or given up on holds nobody back.
+                let is_ours = request.route.is_some()
+                    && request.identity.key.as_deref() == Some(&self.connection.key);
+                let holds =
+                    |wait: &Duration| request.repeat != Repeat::Never && *wait <= LONGEST_WAIT;
+                in_flight.signals = RateSignals {
+                    window: signals.window.filter(|_| is_ours),
+                    refused_for: signals.refused_for.filter(holds),
+                };
+            }
             if let Some(observer) = observer {
                 observer.observe(request, &evidence, reply.ok());
             }
-            if request.retries && reply.is_ok_and(Reply::is_throttled) {
-                self.throttled.fetch_add(1, Ordering::Relaxed);
-            }
-            match (attempts.next(request, reply), outcome) {
-                (NextStep::RetryAfter(pause), _) => tokio::time::sleep(pause).await,
+            match (attempts.next(request.repeat, reply, signals.refused_for), outcome) {
+                (NextStep::RetryAfter(pause), _) => {
+                    // No pacer sits out the wait that another host asks for.
+                    let pause = pause.max(
+                        signals
+                            .refused_for
+                            .filter(|_| !self.is_at_home(request))
+                            .unwrap_or_default(),
+                    );
+                    lane.note_delay(started.elapsed() + pause);
+                    tokio::time::sleep(pause).await;
+                }
                 (NextStep::Accept, Ok(answer)) => return Ok(answer),
                 _ => return Err(Error::Network(evidence.summary())),
             }
         }
+    }
+
+    /// Counts an attempt, and reads the time and the rate limit from its answer.
+    fn learn(&self, request: &Request, reply: Option<&Reply>, started: Instant) -> RateSignals {
+        let answer = reply.filter(|reply| !reply.is_from_gateway());
+        let dated = answer.filter(|_| request.recorded && self.is_at_home(request));
+        if let Some(date) =
+            dated.and_then(|reply| DateTime::parse_from_rfc2822(reply.header("date")?).ok())
+        {
+            let received = Utc::now();
+            self.clock.observe(date.to_utc(), received - started.elapsed(), received);
+        }
+        let signals =
+            answer.map(|reply| RateSignals::of(request, reply, &self.clock)).unwrap_or_default();
+        let mut counts = self.counts.lock();
+        if request.repeat == Repeat::Never {
+            counts.unpaced += 1;
+        } else {
+            counts.sent += 1;
+            counts.lost += u64::from(answer.is_none());
+            counts.throttled += u64::from(signals.refused_for.is_some());
+        }
+        signals
+    }
+
+    fn is_at_home(&self, request: &Request) -> bool {
+        request.route.is_some() || request.url.origin() == self.connection.url.origin()
     }
 
     pub fn evidence(&self, request: &Request, headers: HeaderMap) -> Arc<Evidence> {
@@ -109,7 +173,7 @@ impl Transport {
 
     fn headers(&self, request: &Request) -> Result<HeaderMap, Error> {
         let unsendable = |name: &str| Error::Settings(format!("the {name} header cannot be sent"));
-        let at_home = request.url.origin() == self.connection.url.origin();
+        let at_home = self.is_at_home(request);
         let mut headers = if at_home { self.connection.headers.clone() } else { HeaderMap::new() };
         if let (Some(key), Some(_)) = (&request.identity.key, &request.route) {
             let bearer = HeaderValue::try_from(format!("Bearer {key}"));

@@ -23,7 +23,8 @@ impl Call {
             observer.permit(&self.request).map_err(Error::Withheld)?;
         }
         self.request.recorded = false;
-        Ok(UnrecordedCall(self))
+        // Decompressing would be measured as the deployment's time.
+        Ok(UnrecordedCall(self.header("accept-encoding", "identity")))
     }
 }
 
@@ -62,7 +63,7 @@ impl UnrecordedCall {
         if let Some((name, value)) = parameter {
             request.url.query_pairs_mut().append_pair(name, value);
         }
-        let (reply, stream) = self.0.transport.send(&request, None, body).await?;
+        let (reply, stream) = self.0.transport.send(&request, &self.0.lane, None, body).await?;
         reply.success().map(|_| stream)
     }
 }

@@ -16,5 +16,5 @@ pub use check::{CheckResult, Figure, Mismatch, Verdict};
 pub use exchange::{Exchange, Header, RecordedRequest, RecordedResponse};
 pub use exit_status::ExitStatus;
 pub use matrix::{WINDOWS, WindowCell, WindowMatrix};
-pub use run::{Options, Run, SCHEMA_VERSION, TargetInfo};
+pub use run::{CallCounts, Options, Retry, Run, SCHEMA_VERSION, TargetInfo};
 pub use stop::Stop;

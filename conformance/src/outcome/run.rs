@@ -20,10 +20,18 @@ pub struct Run {
     pub options: Options,
     pub started_at: DateTime<Utc>,
     pub duration_ms: u64,
-    /// The sum over the records of the tasks that the run sent.
+    /// What the run's tasks cost, by their records, their `usage` events or the meter, whichever is highest.
     pub spent_micro_usd: u64,
+    /// What the spend guard counted on top, for calls whose cost never showed.
+    #[serde(default)]
+    pub presumed_micro_usd: u64,
     /// How many of those tasks called a model.
     pub model_tasks: u64,
+    #[serde(default)]
+    pub requests: CallCounts,
+    /// Each attempt that ended in an error and was made again.
+    #[serde(default)]
+    pub retries: Vec<Retry>,
     /// Every documented defect that a check named, sorted.
     pub defects: Vec<String>,
     /// Whether a signal ended the run early.
@@ -57,6 +65,24 @@ impl Run {
     pub fn count(&self, verdict: Verdict) -> usize {
         self.checks.iter().filter(|check| check.verdict == verdict).count()
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallCounts {
+    /// With set-up, clean-up and repeats.
+    pub sent: u64,
+    /// Of those: left without an answer from the API, and refused for coming too often.
+    pub lost: u64,
+    pub throttled: u64,
+    /// Beside those: sent whatever the rate limit, as when it is tripped on purpose.
+    pub unpaced: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    /// The id of a check, or `scenario NAME`.
+    pub subject: String,
+    pub error: String,
 }
 
 /// The deployment that was checked, and what it turned out to offer.

@@ -59,7 +59,8 @@ fn case(view: &RunView, check: &CheckResult) -> TestCase {
     let warnings = check.warnings.iter().map(|warning| format!("warning: {warning}\n"));
     let figures =
         check.figures.iter().map(|figure| format!("{}: {}\n", figure.label, figure.value));
-    let output: String = warnings.chain(figures).collect();
+    let retries = view.retries_of(check).map(|error| format!("retried after: {error}\n"));
+    let output: String = retries.chain(warnings).chain(figures).collect();
     if !output.is_empty() {
         case.set_system_out(output);
     }

@@ -9,6 +9,7 @@ use super::{RunView, defects, evidence};
 use crate::outcome::{CheckResult, ExitStatus, Verdict, WINDOWS, WindowMatrix};
 
 const IDS_SHOWN: usize = 6;
+const RETRIES_SHOWN: usize = 10;
 const REASON_LIMIT: usize = 400;
 
 pub fn render(view: &RunView) -> String {
@@ -18,6 +19,10 @@ pub fn render(view: &RunView) -> String {
     for (check, warning) in view.warnings() {
         screen.heading(format!("{} {check}", paint(DOUBT, "WARNING")));
         screen.prose("because", &clip(warning, REASON_LIMIT));
+    }
+    for retry in view.run.retries.iter().take(RETRIES_SHOWN) {
+        screen.heading(format!("{} {}", paint(DOUBT, "RETRIED"), retry.subject));
+        screen.prose("after", &clip(&retry.error, REASON_LIMIT));
     }
     if let Some(matrix) = &view.run.window_matrix {
         window_matrix(&mut screen, matrix);

@@ -4,7 +4,7 @@ use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::text::{count, visible};
-use crate::outcome::{CheckResult, Difference, ExitStatus, Run, TargetInfo, Verdict};
+use crate::outcome::{CallCounts, CheckResult, Difference, ExitStatus, Run, TargetInfo, Verdict};
 
 pub struct RunView {
     pub run: Run,
@@ -80,8 +80,23 @@ impl RunView {
             ("Deployment", deployment(target)),
             ("Only", options.only.join(", ")),
             ("Left out", options.skip.join(", ")),
-            ("Run", format!("{}, {started}, {seconds:.1} s", self.run.run_id)),
+            (
+                "Run",
+                format!("{}, {started}, {seconds:.1} s", self.run.run_id)
+                    .trim_start_matches(", ")
+                    .to_owned(),
+            ),
+            ("Requests", requests(self.run.requests)),
+            (
+                "Retries",
+                if self.run.retries.is_empty() {
+                    String::new()
+                } else {
+                    self.run.retries.len().to_string()
+                },
+            ),
             ("Spent", spending(target, *spent, self.run.model_tasks)),
+            ("Presumed", presumption(self.run.presumed_micro_usd)),
         ];
         facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }
@@ -119,6 +134,11 @@ impl RunView {
             }
         }
         groups
+    }
+
+    /// The errors after which a check was tried again.
+    pub fn retries_of(&self, check: &CheckResult) -> impl Iterator<Item = &str> {
+        self.run.retries.iter().filter(|retry| retry.subject == check.id).map(|retry| &*retry.error)
     }
 
     /// Each warning, after the id of its check.
@@ -163,4 +183,24 @@ pub(super) fn spending(target: &TargetInfo, micro_usd: u64, tasks: u64) -> Strin
     let money = if target.simulated_model { "simulated USD" } else { "USD" };
     let tasks = count(tasks as usize, "task");
     format!("{}.{:06} {money} on {tasks}", micro_usd / 1_000_000, micro_usd % 1_000_000)
+}
+
+fn presumption(micro_usd: u64) -> String {
+    let words =
+        || format!("{:.6} USD more, for calls whose cost never showed", micro_usd as f64 / 1e6);
+    if micro_usd == 0 { String::new() } else { words() }
+}
+
+fn requests(CallCounts { sent, lost, throttled, unpaced }: CallCounts) -> String {
+    let parts = [
+        (sent, "sent"),
+        (lost, "lost"),
+        (throttled, "throttled"),
+        (unpaced, "more to trip a rate limit"),
+    ];
+    let parts = parts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{number} {what}"));
+    parts.collect::<Vec<_>>().join(", ")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use agents_fixtures::{Patience, Repro, Step};
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use wildmatch::WildMatch;
 
 use super::field::Field;
@@ -82,7 +82,7 @@ impl Player {
             ("kit", new_user["account_kit_id"].as_str().unwrap_or_default().to_owned()),
             ("name", project.unique_name()),
             ("model", project.settings().model.clone()),
-            ("next_minute", cron_at(Utc::now() + NEXT_MINUTE)),
+            ("next_minute", cron_at(project.client().now() + NEXT_MINUTE)),
             ("sealed", sealed_key.unwrap_or_default()),
         ];
         Self { variables: variables.map(|(name, value)| (name.to_owned(), value)).into(), project }

@@ -6,18 +6,21 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 
 use super::Selection;
+use super::jobs::Jobs;
 use crate::checks::{Check, Findings, catalogue, witnesses};
 use crate::client::Evidence;
 use crate::outcome::{CheckResult, Stop, Verdict, WindowCell};
-use crate::setup::Deployment;
+use crate::setup::{AnyScenario, Deployment, PRICE_PROBE, Project};
 
 pub(super) struct Execution {
-    deployment: Arc<Deployment>,
-    selection: Selection,
-    jobs: Semaphore,
+    pub deployment: Arc<Deployment>,
+    pub selection: Selection,
+    pub job_count: usize,
+    pub started: Instant,
+    jobs: Jobs,
     results: HashMap<&'static str, OnceCell<CheckResult>>,
     cells: Mutex<Vec<WindowCell>>,
 }
@@ -27,7 +30,9 @@ impl Execution {
         Arc::new(Self {
             deployment: Arc::clone(deployment),
             selection: selection.clone(),
-            jobs: Semaphore::new(jobs),
+            job_count: jobs,
+            started: Instant::now(),
+            jobs: Jobs::new(jobs),
             results: catalogue().iter().map(|check| (check.id.as_str(), OnceCell::new())).collect(),
             cells: Mutex::default(),
         })
@@ -43,6 +48,10 @@ impl Execution {
         Box::pin(async move {
             running.await.unwrap_or_else(|panic| this.unrun(check, Stop::Error(panic.to_string())))
         })
+    }
+
+    pub fn finished(&self, check: &Check) -> Option<CheckResult> {
+        self.results[check.id.as_str()].get().cloned()
     }
 
     /// In a fixed order, whichever check came first.
@@ -91,38 +100,60 @@ impl Execution {
         None
     }
 
+    /// An error is tried again. A failure never is: an intermittent fault is a fault.
     async fn perform(&self, check: &'static Check) -> (CheckResult, Vec<Arc<Evidence>>) {
         let deployment = &self.deployment;
-        for scenario in check.all_scenarios() {
-            if let Err(stop) = deployment.prepare(scenario).await {
+        let (mut shared, private): (Vec<_>, Vec<_>) =
+            check.all_scenarios().into_iter().partition(|scenario| deployment.shares(*scenario));
+        if check.requirements.tasks_at_once > 1
+            && deployment.guard.needs_the_price_of(&deployment.settings.model)
+        {
+            shared.push(&PRICE_PROBE);
+        }
+        for scenario in shared {
+            if let Err(stop) = deployment.prepare(scenario, check.requirements.rank).await {
                 return (self.unrun(check, stop), Vec::new());
             }
         }
-        // A check that mostly sleeps does not keep another from running.
-        let _job = if check.requirements.slow { None } else { self.jobs.acquire().await.ok() };
-        let (findings, mut started) = (Arc::<Findings>::default(), Instant::now());
-        let (ending, tracker) = deployment
-            .run_tracked(check.requirements, |project| {
-                started = Instant::now();
-                check.run(project, Arc::clone(&findings))
-            })
-            .await;
+        let _job = self.jobs.take(check.requirements).await;
+        loop {
+            let (result, exchanges) = self.attempt(check, &private).await;
+            let error = result.reason.as_deref().filter(|_| result.verdict == Verdict::Error);
+            if !error.is_some_and(|error| deployment.try_again(&check.id, error)) {
+                return (result, exchanges);
+            }
+        }
+    }
 
-        let (exchanges, redactor) = (tracker.exchanges(), deployment.client().redactor());
+    /// `private` are the scenarios that it has to build for itself.
+    async fn attempt(
+        &self,
+        check: &'static Check,
+        private: &[&'static dyn AnyScenario],
+    ) -> (CheckResult, Vec<Arc<Evidence>>) {
+        let (deployment, mut requirements) = (&self.deployment, check.requirements);
+        requirements.agents +=
+            private.iter().map(|scenario| scenario.requirements().agents).sum::<usize>();
+        let (findings, mut started) = (Arc::<Findings>::default(), Instant::now());
+        let work = |project: Project| {
+            started = Instant::now();
+            async { check.run(project.with_private(private).await?, Arc::clone(&findings)).await }
+        };
+        let (ending, work) = deployment.run_tracked(requirements, work).await;
+
+        let (exchanges, redactor) = (work.exchanges(), deployment.client().redactor());
         let mut result = findings.conclude(check.blank_result(), ending, &exchanges, redactor);
         result.duration_ms = started.elapsed().as_millis() as u64;
-        let (paid, declared) = (tracker.paid_tasks(), check.requirements.model_tasks);
+        let (paid, declared) = (work.paid_tasks(), check.requirements.model_tasks);
         if paid > declared && result.verdict == Verdict::Pass {
             result.warnings.push(format!(
                 "{paid} of its tasks called the model; on a conforming deployment {declared} would"
             ));
         }
-        if self.selection.contains(check) {
+        if self.selection.contains(check) && result.verdict != Verdict::Error {
             self.cells.lock().extend(findings.window_cells(redactor));
         }
-        deployment
-            .release(&tracker, !matches!(result.verdict, Verdict::Pass | Verdict::Skip))
-            .await;
+        deployment.release(&work, !matches!(result.verdict, Verdict::Pass | Verdict::Skip)).await;
         (result, exchanges)
     }
 

@@ -2,76 +2,87 @@
 
 pub mod baseline;
 mod execution;
+mod jobs;
 mod plan;
 mod selection;
+mod summary;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
+use execution::Execution;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-
-use crate::outcome::{CheckResult, ExitStatus, Options, Run, WindowMatrix};
-use crate::setup::Deployment;
-use execution::Execution;
 pub use plan::Plan;
 pub use selection::{Selection, did_you_mean};
+pub use summary::unstarted;
 
-/// Runs the selected checks, `jobs` at a time, and closes the deployment. `finished` hears of each result as it comes.
+use crate::checks::Check;
+use crate::client::Priority;
+use crate::outcome::{CheckResult, Run};
+use crate::setup::Deployment;
+
+/// How long the checks of one rank have the deployment to themselves, unless they end sooner.
+const HEAD_START: Duration = Duration::from_secs(10);
+/// The check that a refusal is provoked for.
+const JUDGES_A_REFUSAL: &str = "traffic/rate-limit-envelope";
+
+/// What a run tells while it goes.
+pub enum RunEvent<'a> {
+    Finished(&'a CheckResult),
+    /// The run as it stands when it starts and when it is interrupted: the process may not live to see its end.
+    Unfinished(&'a Run),
+}
+
+/// Runs the selected checks, `jobs` at a time, and closes the deployment.
 pub async fn run(
     deployment: &Arc<Deployment>,
     selection: &Selection,
     jobs: usize,
-    mut finished: impl FnMut(&CheckResult),
+    tell: impl Fn(RunEvent),
 ) -> Run {
-    let started = Instant::now();
     let execution = Execution::new(deployment, selection, jobs);
-    for last in [false, true] {
-        let phase = selection.checks.iter().filter(|check| check.runs_last == last);
-        let mut running: FuturesUnordered<_> =
-            phase.map(|check| execution.result_of(check)).collect();
-        while let Some(result) = running.next().await {
-            // After an interrupt the rest end at once, and are no news.
-            if !deployment.is_interrupted() {
-                finished(&result);
-            }
-        }
+    if selection.checks.iter().any(|check| check.id == JUDGES_A_REFUSAL) {
+        deployment.client().pacer().provoke_one_refusal();
     }
-    let mut results = Vec::new();
-    for check in &selection.checks {
-        results.push(execution.result_of(check).await);
-    }
-    let leftovers = deployment.close().await;
-
-    let (cells, interrupted) = (execution.window_cells(), deployment.is_interrupted());
-    let mut run = Run {
-        run_id: deployment.run_id.to_string(),
-        target: deployment.capabilities.target(deployment.client()),
-        options: options(deployment, selection, jobs),
-        started_at: deployment.run_id.started,
-        duration_ms: started.elapsed().as_millis() as u64,
-        spent_micro_usd: deployment.guard.spent_micro_usd(),
-        model_tasks: deployment.guard.model_tasks(),
-        window_matrix: (!cells.is_empty()).then_some(WindowMatrix { cells }),
-        interrupted,
-        leftovers,
-        ..Run::of(results)
+    tell(RunEvent::Unfinished(&summary::unfinished(&execution)));
+    let working = async {
+        perform(&execution, &tell).await;
+        deployment.close().await
     };
-    // What is left behind may go on spending, so it must not pass unnoticed.
-    if run.exit_status == ExitStatus::Conforms && (interrupted || !run.leftovers.is_empty()) {
-        run.exit_status = ExitStatus::NotEstablished;
-    }
-    run
+    tokio::pin!(working);
+    let leftovers = tokio::select! {
+        biased;
+        () = deployment.interrupt.cancelled() => {
+            tell(RunEvent::Unfinished(&summary::unfinished(&execution)));
+            working.await
+        }
+        leftovers = &mut working => leftovers,
+    };
+    summary::of(&execution, leftovers)
 }
 
-fn options(deployment: &Deployment, selection: &Selection, jobs: usize) -> Options {
-    Options {
-        only: selection.only.clone(),
-        skip: selection.skip.clone(),
-        model: deployment.settings.model.clone(),
-        window_model: deployment.settings.window_model.clone(),
-        max_spend_micro_usd: deployment.capabilities.max_spend_micro_usd,
-        jobs,
-        keep: deployment.settings.keep,
+async fn perform(execution: &Arc<Execution>, tell: &impl Fn(RunEvent)) {
+    let mut running = FuturesUnordered::new();
+    let checks = || execution.selection.checks.iter().copied();
+    let announce = |result: &CheckResult| {
+        // After an interrupt the rest end at once, and are no news.
+        if !execution.deployment.is_interrupted() {
+            tell(RunEvent::Finished(result));
+        }
+    };
+    for rank in [Priority::Headline, Priority::Defects, Priority::Ordinary] {
+        let starts = |check: &&Check| check.requirements.rank == rank && !check.runs_last;
+        running.extend(checks().filter(starts).map(|check| execution.result_of(check)));
+        let ending = running.by_ref().for_each(async |result| announce(&result));
+        if rank == Priority::Ordinary {
+            ending.await;
+        } else {
+            _ = tokio::time::timeout(HEAD_START, ending).await;
+        }
+    }
+    // One at a time, since each judges the traffic of all before it.
+    for check in checks().filter(|check| check.runs_last) {
+        announce(&execution.result_of(check).await);
     }
 }

@@ -53,7 +53,10 @@ impl Selection {
     /// Why a check is skipped on this deployment without being tried, if it is.
     pub(super) fn obstacle(&self, check: &Check, offers: &Capabilities) -> Option<String> {
         let asked_for = |glob: &String| {
-            ["tag:extended", &check.id].iter().any(|name| glob.eq_ignore_ascii_case(name))
+            ["tag:extended", "tag:defects", &check.id]
+                .iter()
+                .any(|name| glob.eq_ignore_ascii_case(name))
+                && matches(glob, check)
         };
         let opted_in = self.extended || offers.simulated_model || self.only.iter().any(asked_for);
         check.all_requirements().find_map(|requirements| offers.obstacle(requirements)).or_else(

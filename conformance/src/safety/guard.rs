@@ -1,177 +1,219 @@
-//! The spend guard. It counts from task records, because the spend route and the ceilings may be what is broken.
+//! The spend guard. It keeps its own accounts, because the deployment's limits may be what is broken.
+//!
+//! A task starts only if the limit would still not be reached when every task under way, but for the dearest, cost the
+//! most that it can. So the limit is passed by one task at most.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::watch;
 
-use crate::outcome::Stop;
+use super::account::{Account, total};
+use crate::client::{Evidence, Observer, Reply, Request};
 
 /// What the vendor measured for a short task, rounded up. For estimates.
 pub const TYPICAL_TASK_MICRO_USD: u64 = 20_000;
-/// The least that is set aside for a task.
-const RESERVE_MICRO_USD: u64 = 50_000;
-/// The `max_task_micro_usd` of the run's agents, and what a task is feared to cost until one has been priced.
+/// The `max_task_micro_usd` of the run's agents, and what a call is presumed to have cost while no price is known.
 pub const TASK_CEILING_MICRO_USD: u64 = 500_000;
+/// A call that fills an output ceiling of 8,000 tokens, at five times the price of input, costs five times as much as
+/// one that reads 10,000 tokens and says a word. One more allows for the transcript.
+const WORST_CALL_FACTOR: u64 = 6;
+/// A call that was served from a cache says little about the next.
+const LEAST_WORST_CALL_MICRO_USD: u64 = 50_000;
+
+/// What a piece of work may have running at one time.
+#[derive(Clone, Debug)]
+pub struct Exposure {
+    pub model: String,
+    pub tasks_at_once: u64,
+    pub turns_per_task: u64,
+}
 
 pub struct SpendGuard {
     limit: Option<u64>,
-    totals: watch::Sender<Totals>,
+    ledger: watch::Sender<Ledger>,
+    next_reservation: AtomicU64,
 }
 
 #[derive(Default)]
-struct Totals {
-    by_task: HashMap<String, u64>,
-    spent: u64,
-    /// The cost of the dearest task so far.
-    dearest: u64,
-    /// Whether a task has ended with a cost.
-    priced: bool,
-    reserved_tasks: u64,
-    /// Tasks whose final cost could not be read.
-    lost_tasks: u64,
+struct Ledger {
+    /// By the agent's id.
+    accounts: HashMap<String, Account>,
+    reservations: HashMap<u64, Exposure>,
 }
 
-impl Totals {
-    fn reserve(&self) -> u64 {
-        self.dearest.max(RESERVE_MICRO_USD)
+impl Ledger {
+    fn spent(&self) -> u64 {
+        total(self.accounts.values().map(Account::spent))
     }
 
-    fn used(&self) -> u64 {
-        self.spent.saturating_add(self.lost_tasks.saturating_mul(self.reserve()))
+    fn dearest_call(&self) -> Option<u64> {
+        self.accounts.values().map(Account::dearest_call).max().filter(|&cost| cost > 0)
     }
 
-    /// Beside other work, everything must fit. Alone, all but the last task must: so the overshoot is one task.
-    fn admits(&self, tasks: u64, limit: u64) -> bool {
-        let with = |tasks: u64, each: u64| self.used().saturating_add(tasks.saturating_mul(each));
-        if self.reserved_tasks == 0 {
-            return with(tasks - 1, self.reserve()) < limit;
-        }
-        let feared = if self.priced { 0 } else { TASK_CEILING_MICRO_USD };
-        with(self.reserved_tasks + tasks, self.reserve().max(feared)) <= limit
+    fn knows_the_price_of(&self, model: &str) -> bool {
+        let mut accounts = self.accounts.values();
+        accounts
+            .any(|account| account.model.as_deref() == Some(model) && account.dearest_call() > 0)
     }
+
+    fn presumed(&self) -> u64 {
+        let dearest = self.dearest_call();
+        let call = dearest.unwrap_or(TASK_CEILING_MICRO_USD);
+        let task = dearest.map_or(TASK_CEILING_MICRO_USD, worst_call);
+        total(self.accounts.values().flat_map(|account| {
+            [account.unpriced_calls().saturating_mul(call), account.lost_tasks.saturating_mul(task)]
+        }))
+    }
+
+    /// The most that each reserved task can cost. With no price there is no bound.
+    fn worst_tasks(&self) -> Vec<u64> {
+        let tasks = self.reservations.values().flat_map(|exposure| {
+            let call = self.dearest_call().filter(|_| self.knows_the_price_of(&exposure.model));
+            let task = call
+                .map_or(u64::MAX, |call| worst_call(call).saturating_mul(exposure.turns_per_task));
+            (0..exposure.tasks_at_once).map(move |_| task)
+        });
+        tasks.collect()
+    }
+
+    fn is_within(&self, limit: u64) -> bool {
+        let mut tasks = self.worst_tasks();
+        tasks.sort_unstable();
+        tasks.pop();
+        total([self.spent(), self.presumed()].into_iter().chain(tasks)) < limit
+    }
+}
+
+fn worst_call(dearest: u64) -> u64 {
+    dearest.saturating_mul(WORST_CALL_FACTOR).max(LEAST_WORST_CALL_MICRO_USD)
 }
 
 /// Money set aside. Dropping it gives the money back.
 pub struct Reservation {
     guard: Arc<SpendGuard>,
-    tasks: u64,
+    id: u64,
+    exposure: Exposure,
+}
+
+impl Reservation {
+    /// Before each task, since prices and the spend have moved. It waits for other work to end, if that would help.
+    pub async fn renew(&self) -> Result<(), String> {
+        let Some(limit) = self.guard.limit else { return Ok(()) };
+        let mut changes = self.guard.ledger.subscribe();
+        loop {
+            let (mut fits, mut is_alone) = (false, false);
+            self.guard.ledger.send_if_modified(|ledger| {
+                let was_held = ledger.reservations.insert(self.id, self.exposure.clone()).is_some();
+                // Tasks that were admitted together may be running by now, and their money cannot be given back.
+                fits = ledger.is_within(limit) || (was_held && self.exposure.tasks_at_once > 1);
+                is_alone = ledger.reservations.len() == 1;
+                !fits && ledger.reservations.remove(&self.id).is_some() && was_held
+            });
+            if fits {
+                return Ok(());
+            } else if is_alone || changes.changed().await.is_err() {
+                return Err(self.guard.refusal());
+            }
+        }
+    }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.guard.totals.send_modify(|totals| totals.reserved_tasks -= self.tasks);
+        self.guard.ledger.send_modify(|ledger| _ = ledger.reservations.remove(&self.id));
     }
 }
 
 impl SpendGuard {
     pub fn new(limit: Option<u64>) -> Self {
-        Self { limit, totals: watch::Sender::default() }
+        Self { limit, ledger: watch::Sender::default(), next_reservation: AtomicU64::new(0) }
     }
 
+    /// What there is evidence of.
     pub fn spent_micro_usd(&self) -> u64 {
-        self.totals.borrow().spent
+        self.ledger.borrow().spent()
     }
 
-    /// How many tasks have cost something.
+    /// What counts against the limit on top of that, for calls and tasks whose cost has not shown.
+    pub fn presumed_micro_usd(&self) -> u64 {
+        self.limit.map_or(0, |_| self.ledger.borrow().presumed())
+    }
+
+    /// How many tasks have called the model.
     pub fn model_tasks(&self) -> u64 {
-        self.totals.borrow().by_task.len() as u64
+        total(self.ledger.borrow().accounts.values().map(Account::paid_tasks))
     }
 
-    /// Waits until there is money for this many tasks, and stops if there never will be.
-    pub async fn reserve(self: &Arc<Self>, tasks: u64) -> Result<Reservation, Stop> {
-        let mut changes = self.totals.subscribe();
-        loop {
-            let mut hopeless = false;
-            let admitted = self.totals.send_if_modified(|totals| {
-                let admitted =
-                    tasks == 0 || self.limit.is_none_or(|limit| totals.admits(tasks, limit));
-                hopeless = totals.reserved_tasks == 0;
-                totals.reserved_tasks += if admitted { tasks } else { 0 };
-                admitted
-            });
-            if admitted {
-                return Ok(Reservation { guard: Arc::clone(self), tasks });
-            } else if hopeless || changes.changed().await.is_err() {
-                return Err(Stop::Inconclusive(self.refusal()));
-            }
-        }
+    /// Until one task has shown what a call to this model costs, no second one can start beside it.
+    pub fn needs_the_price_of(&self, model: &str) -> bool {
+        self.limit.is_some() && !self.ledger.borrow().knows_the_price_of(model)
+    }
+
+    /// Waits until there is money for the work, and stops if there never will be.
+    pub async fn reserve(self: &Arc<Self>, exposure: Exposure) -> Result<Reservation, String> {
+        let id = self.next_reservation.fetch_add(1, Ordering::Relaxed);
+        let reservation = Reservation { guard: Arc::clone(self), id, exposure };
+        reservation.renew().await.map(|()| reservation)
     }
 
     /// The last word before a request that could start a task.
     pub fn permit_task(&self) -> Result<(), String> {
-        let used = self.totals.borrow().used();
-        if self.limit.is_some_and(|limit| used >= limit) { Err(self.refusal()) } else { Ok(()) }
+        let used = || self.spent_micro_usd().saturating_add(self.presumed_micro_usd());
+        if self.limit.is_some_and(|limit| used() >= limit) { Err(self.refusal()) } else { Ok(()) }
     }
 
-    /// Notes what a task's record says that it has cost so far.
-    pub fn record(&self, task: String, spent: u64, ended: bool) {
-        if spent > 0 {
-            self.totals.send_modify(|totals| {
-                let known = totals.by_task.entry(task).or_default();
-                totals.spent = totals.spent.saturating_add(spent.saturating_sub(*known));
-                *known = spent.max(*known);
-                totals.dearest = totals.dearest.max(spent);
-                totals.priced |= ended;
-            });
-        }
-    }
-
-    pub fn lose_sight_of(&self, tasks: u64) {
-        self.totals.send_modify(|totals| totals.lost_tasks += tasks);
+    /// Reads or changes an agent's account.
+    pub fn account<T>(&self, agent_id: &str, visit: impl FnOnce(&mut Account) -> T) -> T {
+        let mut outcome = None;
+        self.ledger.send_modify(|ledger| {
+            outcome = Some(visit(ledger.accounts.entry(agent_id.to_owned()).or_default()));
+        });
+        outcome.expect("send_modify calls its argument")
     }
 
     fn refusal(&self) -> String {
         let usd = |micro_usd: u64| micro_usd as f64 / 1e6;
         let (spent, limit) = (usd(self.spent_micro_usd()), usd(self.limit.unwrap_or_default()));
+        let presumed = match self.presumed_micro_usd() {
+            0 => String::new(),
+            presumed => {
+                format!(", and {:.4} presumed for calls that showed no cost", usd(presumed))
+            }
+        };
         format!(
-            "the spend guard stopped it, with {spent:.4} of {limit} USD spent; see --max-spend-usd"
+            "the spend guard stopped it, with {spent:.4} of {limit} USD spent{presumed}; see --max-spend-usd"
         )
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use futures_util::FutureExt;
-
-    use super::*;
-
-    fn guard(limit: u64) -> Arc<SpendGuard> {
-        Arc::new(SpendGuard::new(Some(limit)))
-    }
-
-    #[tokio::test]
-    async fn near_the_limit_tasks_run_one_at_a_time_and_then_stop() {
-        let guard = guard(100_000);
-        guard.record("first".into(), 60_000, true);
-        let alone = guard.reserve(1).await.unwrap();
-        let mut next = Box::pin(guard.reserve(1));
-        assert!(next.as_mut().now_or_never().is_none());
-        guard.record("second".into(), 45_000, true);
-        drop(alone);
-        assert!(matches!(next.await, Err(Stop::Inconclusive(_))));
-        assert!(guard.permit_task().is_err());
-    }
-
-    #[tokio::test]
-    async fn few_tasks_run_together_until_a_price_is_known() {
-        let guard = guard(2_000_000);
-        let _four = guard.reserve(4).await.unwrap();
-        let mut fifth = Box::pin(guard.reserve(1));
-        assert!(fifth.as_mut().now_or_never().is_none());
-        guard.record("first".into(), 12_000, true);
-        assert!(fifth.await.is_ok());
-    }
-
-    #[test]
-    fn a_task_is_counted_once_and_a_lost_one_is_presumed_dear() {
-        let guard = guard(60_000);
-        for spent in [4_000, 12_000, 0, 12_000] {
-            guard.record("task".into(), spent, false);
+/// Takes the evidence of cost from whatever is read, at no further request.
+impl Observer for SpendGuard {
+    fn observe(&self, request: &Request, _: &Arc<Evidence>, reply: Option<&Reply>) {
+        let Some(reply) = reply.filter(|reply| reply.is_success()) else { return };
+        let rows = || reply.at("items").list().unwrap_or_default();
+        match request.resource().unwrap_or_default()[..] {
+            ["agents", id, "tasks", ..] => {
+                let tasks = if reply.value()["items"].is_array() {
+                    rows()
+                } else {
+                    vec![reply.record("task")]
+                };
+                self.account(id, |account| tasks.iter().for_each(|task| account.note_record(task)));
+            }
+            ["agents", id, "events"] if self.limit.is_some() => self.account(id, |account| {
+                for event in rows().iter().filter(|event| event.value()["kind"] == "usage") {
+                    _ = event.at("seq").int().map(|seq| account.note_usage(seq, &event.at("data")));
+                }
+            }),
+            ["agents", id, "spend"] if self.limit.is_some() => {
+                self.account(id, |account| account.note_meter(&reply.json()));
+            }
+            _ => {}
         }
-        assert_eq!((guard.spent_micro_usd(), guard.model_tasks()), (12_000, 1));
-        assert!(guard.permit_task().is_ok());
-        guard.lose_sight_of(1);
-        assert!(guard.permit_task().is_err());
     }
 }
+
+#[cfg(test)]
+mod tests;

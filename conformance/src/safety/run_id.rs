@@ -21,8 +21,8 @@ impl RunId {
     /// The metadata key that tags an agent whose name is under test.
     pub const METADATA_KEY: &str = "conformance_run";
 
-    pub fn new() -> Self {
-        Self { started: Utc::now().trunc_subsecs(0), random: rand::random() }
+    pub fn starting_at(now: DateTime<Utc>) -> Self {
+        Self { started: now.trunc_subsecs(0), random: rand::random() }
     }
 
     /// Valid as an agent's name, a kit's name or an `external_id`.
@@ -66,7 +66,7 @@ mod tests {
 
     #[test]
     fn only_a_whole_tag_marks_a_record_as_ours() {
-        let id = RunId::new();
+        let id = RunId::starting_at(Utc::now());
         assert_eq!(RunId::of(&json!({"name": id.unique_name()})), Some(id.clone()));
         assert_eq!(RunId::of(&json!({"metadata": {"conformance_run": id.to_string()}})), Some(id));
         assert_eq!(RunId::of(&json!({"name": "conformance-bot-of-the-quality-team-7"})), None);

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::future::join_all;
 
-use super::cleanup::{self, Leftover, Resource, ResourceKind};
+use super::cleanup::{self, Leftover, Resource, ResourceKind, is_suspended, move_to_kit};
 use super::{RunId, heartbeat};
-use crate::client::{AgentClient, Client, Error, Observed, lists_users};
+use crate::client::{Client, Error, Observed, lists_users};
 
-/// How long a run may take to make its marker, after its kit and its child project.
-const STARTING: TimeDelta = TimeDelta::minutes(1);
+/// How long a run may take to make its marker, after its kit and its child project, if it is throttled.
+const STARTING: TimeDelta = TimeDelta::minutes(3);
 
 /// Which runs to sweep.
 #[derive(Clone)]
@@ -18,11 +18,7 @@ pub enum Sweep {
     /// This one, alive or not.
     Run(RunId),
     /// Those that started at least this long ago and show no sign of life.
-    OlderThan {
-        age: TimeDelta,
-        /// For how many seconds a recent heartbeat is watched before its run is taken for dead.
-        looks: u32,
-    },
+    OlderThan(TimeDelta),
 }
 
 #[derive(Default)]
@@ -38,29 +34,31 @@ pub struct SweepReport {
 #[derive(Default)]
 struct RunResources {
     made: Vec<Resource>,
-    /// The run's marker, and its last beat.
-    marker: Option<(AgentClient, DateTime<Utc>)>,
+    /// The run's marker, and when its next beat is overdue.
+    marker: Option<(Resource, DateTime<Utc>)>,
+}
+
+struct Search<'a> {
+    sweep: &'a Sweep,
+    found: BTreeMap<RunId, RunResources>,
+    default_kit: Option<String>,
 }
 
 impl Sweep {
     /// Searches the child project `user_id`, or else all that the key reaches.
     pub async fn run(&self, client: &Client, user_id: Option<&str>) -> anyhow::Result<SweepReport> {
-        let mut found = BTreeMap::new();
-        if lists_users(client, user_id).await? {
-            self.search_company(client, &mut found).await?;
-        } else {
-            let scoped = user_id.map_or_else(|| client.clone(), |id| client.for_user(id));
-            self.search_agents(&scoped, None, &mut found).await?;
-        }
+        let Search { found, default_kit, .. } = self.search(client, user_id).await?;
         let mut swept = SweepReport::default();
-        let alive =
-            join_all(found.iter().map(|(run_id, resources)| self.spares(run_id, resources))).await;
-        for ((run_id, resources), alive) in found.into_iter().zip(alive) {
+        let alive = join_all(
+            found.iter().map(|(run_id, resources)| self.spares(client, run_id, resources)),
+        )
+        .await;
+        for ((run_id, RunResources { made, .. }), alive) in found.into_iter().zip(alive) {
             if alive {
                 swept.spared.insert(run_id);
                 continue;
             }
-            let (count, left) = (resources.made.len(), cleanup::remove(resources.made, None).await);
+            let (count, left) = (made.len(), cleanup::remove(made, default_kit.as_deref()).await);
             swept.removed += count - left.len();
             swept.left.extend(left.iter().map(Leftover::to_string));
             swept.runs.insert(run_id);
@@ -68,119 +66,146 @@ impl Sweep {
         Ok(swept)
     }
 
-    async fn spares(&self, run_id: &RunId, resources: &RunResources) -> bool {
+    /// What it would delete, whether or not the runs are alive.
+    pub async fn find(
+        &self,
+        client: &Client,
+        user_id: Option<&str>,
+    ) -> anyhow::Result<Vec<Resource>> {
+        Ok(self
+            .search(client, user_id)
+            .await?
+            .found
+            .into_values()
+            .flat_map(|run| run.made)
+            .collect())
+    }
+
+    async fn search(&self, client: &Client, user_id: Option<&str>) -> anyhow::Result<Search<'_>> {
+        let mut search = Search { sweep: self, found: BTreeMap::new(), default_kit: None };
+        if lists_users(client, user_id).await? {
+            search.company(client).await?;
+        } else {
+            search
+                .agents(&user_id.map_or_else(|| client.clone(), |id| client.for_user(id)), None)
+                .await?;
+        }
+        Ok(search)
+    }
+
+    async fn spares(&self, client: &Client, run_id: &RunId, resources: &RunResources) -> bool {
         let has_agents = resources.made.iter().any(|made| made.kind == ResourceKind::Agent);
         match (self, &resources.marker) {
             (Self::Run(_), _) => false,
-            (Self::OlderThan { looks, .. }, Some((marker, beat))) => {
-                heartbeat::is_beating(marker, *beat, *looks).await
+            (_, Some((marker, due))) => {
+                heartbeat::is_beating(&marker.client, &marker.id, *due).await
             }
-            (Self::OlderThan { .. }, None) => !has_agents && Utc::now() - run_id.started < STARTING,
+            (_, None) => !has_agents && client.now() - run_id.started < STARTING,
         }
     }
 
-    fn claims(&self, record: &Observed) -> Option<RunId> {
+    fn claims(&self, client: &Client, record: &Observed) -> Option<RunId> {
         RunId::of(record.value()).filter(|run_id| match self {
             Self::Run(wanted) => run_id == wanted,
-            Self::OlderThan { age, .. } => Utc::now() - run_id.started >= *age,
+            Self::OlderThan(age) => client.now() - run_id.started >= *age,
         })
     }
+}
 
-    async fn search_company(
-        &self,
-        client: &Client,
-        found: &mut ResourcesByRun,
-    ) -> Result<(), Error> {
-        let mut open_kits = BTreeMap::new();
+impl Search<'_> {
+    async fn company(&mut self, client: &Client) -> Result<(), Error> {
+        let (mut our_kits, mut open_kit) = (BTreeSet::new(), None);
         for kit in unless_forbidden(client.kits().all().await)? {
-            if let Some(run_id) = self.claims(&kit) {
-                if kit.at("primitives_config.agents.enabled").is(true) {
-                    open_kits.insert(run_id.clone(), kit.id()?.to_owned());
-                }
-                note(found, run_id, ResourceKind::Kit, &kit, client)?;
+            if kit.at("is_default").is(true) {
+                self.default_kit = Some(kit.id()?.to_owned());
+            } else if let Some(run_id) = self.sweep.claims(client, &kit) {
+                our_kits.insert(self.note(run_id, ResourceKind::Kit, &kit, client)?.id);
+            } else {
+                continue;
+            }
+            if kit.at("primitives_config.agents.enabled").is(true) {
+                open_kit = Some(kit.id()?.to_owned());
             }
         }
         for user in client.users().all().await? {
-            let Some(run_id) = self.claims(&user) else { continue };
-            note(found, run_id.clone(), ResourceKind::Project, &user, client)?;
-            let scoped = client.for_user(user.id()?);
-            let mut searched = self.search_agents(&scoped, Some(&run_id), found).await;
-            // A kit under test hides the agents. Only a run that is named may be disturbed to reach them.
-            if let (Err(error), Self::Run(_), Some(kit_id)) =
-                (&searched, self, open_kits.get(&run_id))
-                && error.status() == Some(403)
-            {
-                client
-                    .update_user(user.id()?, serde_json::json!({"account_kit_id": kit_id}))
-                    .await?;
-                searched = self.search_agents(&scoped, Some(&run_id), found).await;
+            let Some(run_id) = self.sweep.claims(client, &user) else { continue };
+            // A deleted user stays for ever. It matters only while it keeps a kit from being deleted.
+            if !is_suspended(&user) {
+                self.project(client, &user, &run_id, open_kit.as_deref()).await?;
+            } else if !user.at("account_kit_id").text().is_ok_and(|kit| our_kits.contains(kit)) {
+                continue;
             }
-            unless_forbidden(searched)?;
-            for subscription in scoped.subscriptions().all().await.unwrap_or_default() {
-                // A deployment may list the company's subscriptions here too.
-                if subscription.at("url").mentions(&run_id.to_string()) {
-                    note(
-                        found,
-                        run_id.clone(),
-                        ResourceKind::Subscription,
-                        &subscription,
-                        &scoped,
-                    )?;
-                }
-            }
+            self.note(run_id, ResourceKind::Project, &user, client)?;
         }
         // Runs that were confined to a child project of somebody else's.
-        match self.search_agents(client, None, found).await {
+        match self.agents(client, None).await {
             Err(Error::Refused { .. }) => Ok(()),
             searched => searched,
         }
     }
 
-    /// In a child project that `owner` made, an agent is that run's even if a check has renamed it.
-    async fn search_agents(
-        &self,
+    async fn project(
+        &mut self,
         client: &Client,
-        owner: Option<&RunId>,
-        found: &mut ResourcesByRun,
+        user: &Observed,
+        run_id: &RunId,
+        open_kit: Option<&str>,
     ) -> Result<(), Error> {
+        let scoped = client.for_user(user.id()?);
+        let mut searched = self.agents(&scoped, Some(run_id)).await;
+        // A kit under test hides the agents. Only a run that is named may be disturbed to reach them.
+        if let (Err(Error::Refused { status: 403, .. }), Sweep::Run(_), Some(kit_id)) =
+            (&searched, self.sweep, open_kit)
+        {
+            move_to_kit(client, user.id()?, kit_id).await?;
+            searched = self.agents(&scoped, Some(run_id)).await;
+        }
+        unless_forbidden(searched)?;
+        let subscriptions = match scoped.subscriptions().all().await {
+            Err(Error::Refused { .. }) => Vec::new(),
+            listed => listed?,
+        };
+        // A deployment may list the company's subscriptions here too.
+        for ours in subscriptions.iter().filter(|row| row.at("url").mentions(&run_id.to_string())) {
+            self.note(run_id.clone(), ResourceKind::Subscription, ours, &scoped)?;
+        }
+        Ok(())
+    }
+
+    /// In a child project that `owner` made, an agent is that run's even if a check has renamed it.
+    async fn agents(&mut self, client: &Client, owner: Option<&RunId>) -> Result<(), Error> {
         for agent in client.list_agents().all().await? {
-            let Some(run_id) =
-                self.claims(&agent).or_else(|| owner.filter(|_| lives_in(client, &agent)).cloned())
-            else {
-                continue;
-            };
-            let scoped = agent
-                .at("tenant_user_id")
-                .text()
-                .map_or_else(|_| client.clone(), |id| client.for_user(id));
-            let resources = note(found, run_id, ResourceKind::Agent, &agent, &scoped)?;
-            if let Some(beat) = heartbeat::last_beat(&agent) {
-                resources.marker = Some((scoped.agent(agent.id()?), beat));
+            let renamed = || owner.filter(|_| lives_in(client, &agent)).cloned();
+            let Some(run_id) = self.sweep.claims(client, &agent).or_else(renamed) else { continue };
+            let user_id = agent.at("tenant_user_id");
+            let scoped = user_id.text().map_or_else(|_| client.clone(), |id| client.for_user(id));
+            let resource = self.note(run_id.clone(), ResourceKind::Agent, &agent, &scoped)?;
+            if let Some(due) = heartbeat::deadline(&agent) {
+                self.found.entry(run_id).or_default().marker = Some((resource, due));
             }
         }
         Ok(())
     }
-}
 
-type ResourcesByRun = BTreeMap<RunId, RunResources>;
+    fn note(
+        &mut self,
+        run_id: RunId,
+        kind: ResourceKind,
+        record: &Observed,
+        client: &Client,
+    ) -> Result<Resource, Error> {
+        let (resource, made) =
+            (Resource::of(kind, record, client)?, &mut self.found.entry(run_id).or_default().made);
+        if !made.contains(&resource) {
+            made.push(resource.clone());
+        }
+        Ok(resource)
+    }
+}
 
 /// A deployment whose isolation is broken may list a bystander's agent under the run's child project.
 fn lives_in(client: &Client, agent: &Observed) -> bool {
     client.user_id().is_some_and(|user_id| agent.at("tenant_user_id").is(user_id))
-}
-
-fn note<'a>(
-    found: &'a mut ResourcesByRun,
-    run_id: RunId,
-    kind: ResourceKind,
-    record: &Observed,
-    client: &Client,
-) -> Result<&'a mut RunResources, Error> {
-    let (id, resources) = (record.id()?, found.entry(run_id).or_default());
-    if !resources.made.iter().any(|made| made.kind == kind && made.id == id) {
-        resources.made.push(Resource { kind, id: id.to_owned(), client: client.clone() });
-    }
-    Ok(resources)
 }
 
 /// Not found, too: a run in progress deletes its child projects while they are searched.

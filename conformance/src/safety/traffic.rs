@@ -1,9 +1,11 @@
 //! What is kept of the whole run's traffic, for the rules that hold on every exchange.
 
+use std::collections::HashMap;
+
 use memchr::memmem;
 use parking_lot::Mutex;
 
-use crate::client::{Method, Observed, Reply, Request};
+use crate::client::{Method, Observed, Reply, Request, is_call_rate_refusal};
 
 const MAX_KEPT_BYTES: usize = 8 << 20;
 /// Roughly what the evidence of one exchange holds beside its body.
@@ -17,6 +19,9 @@ pub struct Traffic(Mutex<KeptTraffic>);
 #[derive(Default)]
 struct KeptTraffic {
     refusals: Vec<Reply>,
+    throttled: Vec<Reply>,
+    /// By the path of the hook's URL.
+    hook_agents: HashMap<String, String>,
     repeated_secrets: Vec<Observed>,
     secrets: Vec<String>,
     kept_bytes: usize,
@@ -25,10 +30,20 @@ struct KeptTraffic {
 }
 
 impl Traffic {
-    /// Every 4xx and 5xx from a `/v1` route, but for those that a documented defect explains.
+    /// Every 4xx and 5xx from a `/v1` route, but for a gateway's, for call-rate refusals, and for those that a documented
+    /// defect explains.
     pub fn refusals(&self) -> Vec<Reply> {
         let log = self.0.lock();
         log.refusals.iter().filter(|reply| !reply.evidence().is_explained()).cloned().collect()
+    }
+
+    /// The API's own refusals for calling too often.
+    pub fn throttled(&self) -> Vec<Reply> {
+        self.0.lock().throttled.clone()
+    }
+
+    pub fn agent_of_hook(&self, path: &str) -> Option<String> {
+        self.0.lock().hook_agents.get(path).cloned()
     }
 
     /// Every answer that held a secret which an earlier answer had revealed.
@@ -56,6 +71,7 @@ impl Traffic {
     pub fn note(&self, request: &Request, reply: Option<&Reply>) {
         let Some(resource) = request.resource() else { return };
         let mut log = self.0.lock();
+        let reply = reply.filter(|reply| !reply.is_from_gateway());
         log.silences = if reply.is_some() { 0 } else { log.silences + 1 };
         let Some(reply) = reply.filter(|_| resource.first() != Some(&"_control")) else { return };
         let repeats =
@@ -63,13 +79,26 @@ impl Traffic {
         if repeats && log.keeps(0) {
             log.repeated_secrets.push(reply.derive("the answer", "a secret that was shown before"));
         }
-        if reply.status >= 400 && log.keeps(reply.body.len()) {
+        if is_call_rate_refusal(request, reply) {
+            if reply.code().is_some() && log.keeps(reply.body.len()) {
+                log.throttled.push(reply.clone());
+            }
+        } else if reply.status >= 400 && log.keeps(reply.body.len()) {
             log.refusals.push(reply.clone());
         }
         if request.method == Method::POST && resource.last() == Some(&"webhooks") {
             let secret = reply.record("webhook").at("secret");
             let secret = secret.text().ok().filter(|secret| (8..1024).contains(&secret.len()));
             log.secrets.extend(secret.map(str::to_owned));
+            let url = reply
+                .record("webhook")
+                .at("url")
+                .text()
+                .ok()
+                .and_then(|url| url::Url::parse(url).ok());
+            if let (Some(url), ["agents", id, _]) = (url, &resource[..]) {
+                log.hook_agents.insert(url.path().to_owned(), (*id).to_owned());
+            }
         }
     }
 }

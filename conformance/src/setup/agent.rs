@@ -1,13 +1,19 @@
 //! An agent that the work made: its routes, and the waiting that goes with its tasks.
 
 use std::ops::Deref;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
-use super::{Project, brief, held};
+use super::follower::Follower;
+use super::{Project, brief, held, merged};
 use crate::client::{AgentClient, Client, Observed};
 use crate::outcome::Stop;
 use crate::safety::{has_ended, is_at_rest};
+
+const MAX_LOST_CREATIONS: u32 = 2;
 
 #[derive(Clone)]
 pub struct Agent {
@@ -15,6 +21,9 @@ pub struct Agent {
     pub created: Observed,
     routes: AgentClient,
     project: Project,
+    follower: Arc<OnceLock<Follower>>,
+    /// How many of the rests that the follower has seen have been waited for.
+    rests_awaited: Arc<AtomicUsize>,
 }
 
 impl Deref for Agent {
@@ -26,10 +35,22 @@ impl Deref for Agent {
 }
 
 impl Project {
-    /// Makes an agent from [`agent_body`](Self::agent_body).
+    /// Makes an agent from [`agent_body`](Self::agent_body). If the answer is lost, it looks for the agent.
     pub async fn agent(&self, changes: Value) -> Result<Agent, Stop> {
-        let reply = self.create_agent(self.agent_body(changes)).await?;
-        Agent::new(self, reply.success()?.record("agent"))
+        let (body, mut losses) = (self.agent_body(changes), 0);
+        loop {
+            let error = match self.create_agent(body.clone()).await {
+                Ok(reply) => return Agent::new(self, reply.success()?.record("agent")),
+                Err(stop) => stop,
+            };
+            losses += 1;
+            let lost = self.tracker.take_lost_agents().pop().ok_or_else(|| error.clone())?;
+            match self.tracker.find(&lost).await? {
+                Some(record) => return Agent::new(self, record),
+                None if losses == MAX_LOST_CREATIONS => return Err(error),
+                None => {}
+            }
+        }
     }
 
     /// An agent that queues work and runs none.
@@ -52,7 +73,14 @@ impl Agent {
             routes: project.client().agent(created.id()?),
             created,
             project: project.clone(),
+            follower: Arc::default(),
+            rests_awaited: Arc::default(),
         })
+    }
+
+    /// A scenario's agent, on the client of the work that uses it. The exchanges are then that work's evidence.
+    pub fn used_by(&self, project: &Project) -> Self {
+        Self { routes: project.client_for(self).agent(self.id()), ..self.clone() }
     }
 
     /// The id of its child project.
@@ -70,12 +98,18 @@ impl Agent {
 
     /// Queues a [`held`] task. On a paused agent it is free, and need not be declared.
     pub async fn hold(&self, changes: Value) -> Result<Observed, Stop> {
-        Ok(self.send_job(held(changes)).read().await?)
+        self.start_keyed(held(changes)).await
     }
 
     /// Queues a brief task, merged with `changes`.
     pub async fn start(&self, changes: Value) -> Result<Observed, Stop> {
         Ok(self.send_job(brief(changes)).read().await?)
+    }
+
+    /// The same with an idempotency key, so that a lost answer does not undo a long series of sends.
+    pub async fn start_keyed(&self, changes: Value) -> Result<Observed, Stop> {
+        let keyed = merged(json!({"idempotency_key": self.project.unique_name()}), changes);
+        Ok(self.send_job(brief(keyed)).repeatable().read().await?)
     }
 
     /// Starts a task, and returns its record once it is [at rest](is_at_rest), however it got there.
@@ -96,9 +130,53 @@ impl Agent {
         }
     }
 
-    /// The task's record once it is [at rest](is_at_rest).
+    /// The task's record once it is [at rest](is_at_rest), and shows its cost if it is ever going to.
     pub async fn rested(&self, task: &Observed) -> Result<Observed, Stop> {
-        self.project.poll("a task to end", self.task(task.id()?), is_at_rest).await
+        let (mut wait, read) = (self.project.wait("a task to end"), self.task(task.id()?));
+        let calls = || self.follower().map_or(0, |follower| follower.counts().calls);
+        let (earlier_calls, mut has_rested) = (calls(), has_ended(task));
+        let record = loop {
+            if let Some(follower) = self.follower().filter(|_| !has_rested) {
+                let awaited = self.rests_awaited.load(Ordering::Relaxed);
+                let resting =
+                    follower.reaches(self.project.lag() * 2, |counts| counts.rests > awaited);
+                has_rested = timeout(self.project.settings().wait, resting).await == Ok(true);
+                self.rests_awaited.fetch_add(has_rested.into(), Ordering::Relaxed);
+            }
+            match read.clone().read().await? {
+                record if is_at_rest(&record) => break record,
+                _ => wait.tick().await?,
+            }
+        };
+        let shows_a_cost =
+            |task: &Observed| task.at("spent_micro_usd").number().is_ok_and(|cost| cost > 0.0);
+        let made_a_call = record.at("status").is("done") || calls() > earlier_calls;
+        let (mut wait, mut record) =
+            (self.project.wait("").at_most(self.project.lag() * 3), record);
+        while self.follower().is_some()
+            && made_a_call
+            && !shows_a_cost(&record)
+            && wait.tick().await.is_ok()
+        {
+            record = read.clone().read().await?;
+        }
+        Ok(record)
+    }
+
+    /// Gives the agent time to begin so many turns in all, or to come to rest, at no further request. Look afterwards.
+    pub async fn await_turns(&self, turns: usize) {
+        if let Some(follower) = self.follower() {
+            let beginning = follower
+                .reaches(self.project.lag(), |counts| counts.turns >= turns || counts.rests > 0);
+            _ = timeout(self.project.settings().wait, beginning).await;
+        }
+    }
+
+    /// None where the model is simulated: polling is free there, and sees a short task end sooner.
+    fn follower(&self) -> Option<&Follower> {
+        let (guard, patience) = (&self.project.deployment().guard, self.project.settings().wait);
+        let start = || Follower::start(self.routes.clone(), Arc::clone(guard), patience);
+        (!self.project.capabilities().simulated_model).then(|| self.follower.get_or_init(start))
     }
 
     /// The task's record as it is now.
@@ -114,10 +192,12 @@ impl Agent {
     /// The events of a task that has ended. The log may trail the record, so this waits a little for `task_finished`.
     pub async fn log_of(&self, task: &Observed) -> Result<Vec<Observed>, Stop> {
         let mut wait = self.project.wait("").at_most(self.project.lag());
+        let closes =
+            |log: &[Observed]| log.last().is_some_and(|event| event.at("kind").is("task_finished"));
         loop {
-            let log = self.events().query("task", task.id()?).all().await?;
-            let closed = log.iter().any(|event| event.at("kind").is("task_finished"));
-            if closed || !has_ended(task) || wait.tick().await.is_err() {
+            let log = self.events().query("task", task.id()?).pages_until(closes).await?;
+            let is_closed = log.iter().any(|event| event.at("kind").is("task_finished"));
+            if is_closed || !has_ended(task) || wait.tick().await.is_err() {
                 return Ok(log);
             }
         }

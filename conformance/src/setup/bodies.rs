@@ -7,7 +7,6 @@ use super::Settings;
 use crate::safety::{RunId, TASK_CEILING_MICRO_USD};
 
 const CAP_MICRO_USD: u64 = 1_000_000;
-const MAX_TURNS_PER_TASK: u32 = 6;
 /// What a task says unless told otherwise: as little work as a real model can be given.
 const BRIEF_TEXT: &str = "Reply with the one word: ok. Do not call any tool.";
 const DISTANT: &str = "2099-01-01T00:00:00Z";
@@ -17,12 +16,12 @@ pub(super) fn user_body(run_id: &RunId, kit_id: &str) -> Value {
     json!({"external_id": name, "label": name, "account_kit_id": kit_id})
 }
 
-pub(super) fn agent_body(settings: &Settings, run_id: &RunId, changes: Value) -> Value {
+pub(super) fn agent_body(settings: &Settings, run_id: &RunId, turns: u64, changes: Value) -> Value {
     let body = json!({
         "name": run_id.unique_name(),
         "model": settings.model,
         "budget": {"cap_micro_usd": CAP_MICRO_USD, "max_task_micro_usd": TASK_CEILING_MICRO_USD, "period": "total"},
-        "limits": {"maxTurnsPerTask": MAX_TURNS_PER_TASK},
+        "limits": {"maxTurnsPerTask": turns},
         "metadata": {RunId::METADATA_KEY: run_id.to_string()},
     });
     merged(body, changes)

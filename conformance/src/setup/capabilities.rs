@@ -1,15 +1,19 @@
 //! What a deployment and the options offer, found once and without changing anything.
 
+use std::time::Duration;
+
 use anyhow::bail;
 
 use super::{Need, Requirements, Settings};
-use crate::client::{Client, lists_users};
+use crate::client::{Client, Error, Observed, lists_users};
 use crate::outcome::TargetInfo;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Capabilities {
     /// Whether the run may make child projects: not with a sealed key, nor with `--user-id`.
     pub company_key: bool,
+    /// The record of the kit that child projects have unless they are given another.
+    pub default_kit: Option<Observed>,
     pub control: bool,
     pub simulated_model: bool,
     pub other_key: bool,
@@ -21,7 +25,16 @@ pub struct Capabilities {
 
 impl Capabilities {
     pub async fn discover(client: &Client, settings: &Settings) -> anyhow::Result<Self> {
-        let company_key = lists_users(client, settings.user_id.as_deref()).await?;
+        let kits = match settings.user_id {
+            Some(_) => Ok(Vec::new()),
+            None => client.kits().all().await,
+        };
+        let default_kit = match kits {
+            Err(error @ Error::Network(_)) => bail!("cannot reach the deployment: {error}"),
+            kits => kits.unwrap_or_default().into_iter().find(|kit| kit.at("is_default").is(true)),
+        };
+        let company_key =
+            default_kit.is_some() || lists_users(client, settings.user_id.as_deref()).await?;
         if let Some(key) = &settings.other_key {
             let reply = client.with_key(key).users().query("limit", 1).await?;
             if reply.status == 401 {
@@ -35,6 +48,7 @@ impl Capabilities {
         let default_limit = (!simulated_model).then_some(Settings::DEFAULT_MAX_SPEND);
         Ok(Self {
             company_key,
+            default_kit,
             control: company_key && simulated.is_some(),
             simulated_model,
             other_key: settings.other_key.is_some(),
@@ -42,6 +56,15 @@ impl Capabilities {
             max_spend_micro_usd: settings.max_spend_micro_usd.or(default_limit),
             harness_sha256: None,
         })
+    }
+
+    pub fn default_kit_id(&self) -> Option<&str> {
+        self.default_kit.as_ref()?.id().ok()
+    }
+
+    /// How long a copy of some state may trail its source.
+    pub fn lag(&self) -> Duration {
+        Duration::from_secs(if self.simulated_model { 1 } else { 5 })
     }
 
     /// The deployment, as a report describes it.

@@ -1,42 +1,54 @@
-//! A deployment, as one run uses it: what it offers, what may be spent on it, and what must be removed from it.
+//! A deployment, as one run uses it: what it offers, what may be spent on it, and what the run has on it.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::agent_quota::AgentQuota;
+use super::placement::Places;
 use super::receiver::Receiver;
 use super::scenario_cache::ScenarioCache;
 use super::shared_project::SharedProject;
 use super::{Capabilities, Settings, Wait};
-use crate::client::Client;
-use crate::outcome::Stop;
+use crate::client::{Client, Priority};
+use crate::outcome::{Retry, Stop};
 use crate::safety::cleanup::{self, Leftover, Resource};
-use crate::safety::{ResourceTracker, RunId, SpendGuard, Sweep, Traffic, heartbeat};
+use crate::safety::heartbeat::Heartbeat;
+use crate::safety::{ResourceTracker, RunId, Safeguards, Sweep};
 
+/// Dereferences to its [`Safeguards`].
 pub struct Deployment {
     pub settings: Settings,
     pub capabilities: Capabilities,
     pub run_id: RunId,
-    pub guard: Arc<SpendGuard>,
-    pub traffic: Arc<Traffic>,
-    /// On the company's mount, and watched by no tracker.
-    pub(super) client: Client,
+    safeguards: Safeguards,
     pub(super) shared_project: SharedProject,
     /// What the run made for itself.
-    tracker: Arc<ResourceTracker>,
-    pub(super) quota: AgentQuota,
+    pub(super) tracker: Arc<ResourceTracker>,
+    /// Those of all its work.
+    pub(super) trackers: Mutex<Vec<Weak<ResourceTracker>>>,
+    pub(super) places: Places,
     pub(super) scenarios: ScenarioCache,
     pub(super) receiver: Option<Receiver>,
-    pub(super) interrupt: CancellationToken,
     /// What checks could not delete, or left to the end.
     pub(super) deferred: Mutex<Vec<Resource>>,
     /// What was kept and could not be paused.
     pub(super) unpaused: Mutex<Vec<String>>,
-    _heartbeat: AbortOnDropHandle<()>,
+    /// Set once an interrupted run has stopped every agent that could spend.
+    pub(super) spenders_stopped: OnceCell<()>,
+    pub(super) heartbeat: AbortOnDropHandle<()>,
+    retries: Mutex<Vec<Retry>>,
+}
+
+impl Deref for Deployment {
+    type Target = Safeguards;
+
+    fn deref(&self) -> &Safeguards {
+        &self.safeguards
+    }
 }
 
 impl Deployment {
@@ -54,44 +66,58 @@ impl Deployment {
             Some(callback) => Some(Receiver::start(callback, client.redactor()).await?),
             None => None,
         };
-        let (run_id, traffic) = (RunId::new(), Arc::new(Traffic::default()));
-        let guard = Arc::new(SpendGuard::new(capabilities.max_spend_micro_usd));
-        let tracker = ResourceTracker::new(&client, &guard, &traffic, &interrupt, None);
-        let watched = tracker.watched_client();
-        let shared_project =
-            match SharedProject::create(&watched, &settings, &run_id, &mut capabilities).await {
-                Ok(shared_project) => shared_project,
-                Err(error) => {
-                    let left =
-                        clear(&client, &settings, &run_id, &traffic, tracker.take_made()).await;
-                    let left: String =
-                        left.iter().map(|thing| format!("; left behind: {thing}")).collect();
-                    anyhow::bail!("could not set the run up: {error}{left}");
-                }
-            };
-        let marker = client.for_user(&shared_project.user_id).agent(&shared_project.marker_id);
+        let run_id = RunId::starting_at(client.now());
+        let safeguards = Safeguards::new(&client, capabilities.max_spend_micro_usd, interrupt);
+        let tracker = ResourceTracker::new(&safeguards, None);
+        let watched = tracker.watched_client(Priority::Urgent);
+        let (client, simulated_model) =
+            (safeguards.cleanup_client.clone(), capabilities.simulated_model);
+        let heartbeat = Heartbeat { client, run_id: run_id.clone(), simulated_model };
+
+        let mut retries = Vec::new();
+        let shared_project = loop {
+            let error =
+                match SharedProject::create(&watched, &settings, &heartbeat, &mut capabilities)
+                    .await
+                {
+                    Ok(project) => break project,
+                    Err(error) => error.to_string(),
+                };
+            let left =
+                clear(&safeguards, &settings, &capabilities, &run_id, tracker.take_made()).await;
+            if !left.is_empty()
+                || retries.len() >= settings.retries
+                || safeguards.interrupt.is_cancelled()
+            {
+                let left: String =
+                    left.iter().map(|thing| format!("; left behind: {thing}")).collect();
+                anyhow::bail!("could not set run {run_id} up: {error}{left}");
+            }
+            retries.push(Retry { subject: "the run's set-up".to_owned(), error });
+        };
+        let client = heartbeat.client.for_user(&shared_project.user_id);
         Ok(Arc::new(Self {
-            _heartbeat: heartbeat::start(marker, run_id.clone()),
-            quota: AgentQuota::new(shared_project.room),
+            heartbeat: Heartbeat { client, ..heartbeat }.start(&shared_project.marker_id),
+            places: Places::new(&shared_project.user_id, shared_project.room),
+            trackers: Mutex::default(),
             scenarios: ScenarioCache::default(),
             deferred: Mutex::default(),
             unpaused: Mutex::default(),
+            spenders_stopped: OnceCell::new(),
+            retries: Mutex::new(retries),
             settings,
             capabilities,
             run_id,
-            guard,
-            traffic,
-            client,
+            safeguards,
             shared_project,
             tracker,
             receiver,
-            interrupt,
         }))
     }
 
     /// On the company's mount. What it makes is not cleaned up: work through [`run_tracked`](Self::run_tracked).
     pub fn client(&self) -> &Client {
-        &self.client
+        &self.cleanup_client
     }
 
     /// `awaited` completes "waited in vain for".
@@ -103,43 +129,47 @@ impl Deployment {
         self.interrupt.is_cancelled()
     }
 
-    /// Removes all that the run still has on the deployment, and returns what it could not remove.
-    pub async fn close(&self) -> Vec<String> {
-        for tracker in self.scenarios.take_trackers() {
-            self.wind_down(&tracker).await;
-            self.release(&tracker, true).await;
-        }
-        if self.settings.keep {
-            let marker = self
-                .client
-                .for_user(&self.shared_project.user_id)
-                .agent(&self.shared_project.marker_id);
-            // If this fails, the heartbeat goes stale by itself.
-            let _ = heartbeat::end(&marker, &self.run_id).await;
-            return std::mem::take(&mut self.unpaused.lock());
-        }
-        let mut made = self.tracker.take_made();
-        made.append(&mut self.deferred.lock());
-        clear(&self.client, &self.settings, &self.run_id, &self.traffic, made).await
+    /// Whether `subject`, which has ended in an error, gets another try. If so, that is recorded.
+    pub fn try_again(&self, subject: &str, error: &str) -> bool {
+        let mut retries = self.retries.lock();
+        let earlier = retries.iter().filter(|retry| retry.subject == subject).count();
+        let goes_on = earlier < self.settings.retries
+            && !self.is_interrupted()
+            && !self.traffic.has_gone_silent();
+        let error = self.client().redactor().line(error);
+        retries.extend(goes_on.then(|| Retry { subject: subject.to_owned(), error }));
+        goes_on
+    }
+
+    pub fn retries(&self) -> Vec<Retry> {
+        self.retries.lock().clone()
     }
 }
 
 /// The last clean-up of a run. Returns what is left.
-async fn clear(
-    client: &Client,
+pub(super) async fn clear(
+    safeguards: &Safeguards,
     settings: &Settings,
+    capabilities: &Capabilities,
     run_id: &RunId,
-    traffic: &Traffic,
-    made: Vec<Resource>,
+    mut made: Vec<Resource>,
 ) -> Vec<String> {
-    let mut left = BTreeSet::new();
+    let mut left = Vec::new();
     // Only a search by the run's id finds what was made by a request whose answer never came.
-    if traffic.lost_a_creation() {
-        match Sweep::Run(run_id.clone()).run(client, settings.user_id.as_deref()).await {
-            Ok(swept) => left.extend(swept.left),
-            Err(error) => drop(left.insert(format!("perhaps something of run {run_id}: {error}"))),
+    if safeguards.traffic.lost_a_creation() {
+        match Sweep::Run(run_id.clone())
+            .find(&safeguards.cleanup_client, settings.user_id.as_deref())
+            .await
+        {
+            Ok(mut found) => {
+                made.retain(|known| !found.contains(known));
+                made.append(&mut found);
+            }
+            Err(error) => left.push(format!("perhaps something of run {run_id}: {error}")),
         }
     }
-    left.extend(cleanup::remove(made, None).await.iter().map(Leftover::to_string));
-    left.into_iter().collect()
+    left.extend(
+        cleanup::remove(made, capabilities.default_kit_id()).await.iter().map(Leftover::to_string),
+    );
+    left
 }

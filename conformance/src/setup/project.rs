@@ -7,8 +7,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::bodies::{agent_body, user_body};
-use super::{Capabilities, Deployment, Inbox, Settings, Wait, merged};
-use crate::client::{Call, Client, Observed, Reply};
+use super::scenario_cache::Erased;
+use super::{Capabilities, Deployment, Inbox, Requirements, Settings, Wait, merged};
+use crate::client::{Call, Client, Observed, Reply, TimedStep};
 use crate::outcome::Stop;
 use crate::safety::ResourceTracker;
 
@@ -18,33 +19,52 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(90);
 #[derive(Clone)]
 pub struct Project {
     deployment: Arc<Deployment>,
-    user_id: String,
+    pub(super) tracker: Arc<ResourceTracker>,
+    turns_per_task: u64,
+    pub(super) private_scenarios: Vec<(&'static str, Erased)>,
     client: Client,
 }
 
 impl Project {
-    pub(super) fn shared(deployment: &Arc<Deployment>, tracker: &Arc<ResourceTracker>) -> Self {
-        let user_id = deployment.shared_project.user_id.clone();
-        let client = tracker.watched_client().for_user(&user_id);
-        Self { deployment: Arc::clone(deployment), user_id, client }
+    /// `client` addresses the child project, and is watched by `tracker`.
+    pub(super) fn new(
+        deployment: &Arc<Deployment>,
+        tracker: &Arc<ResourceTracker>,
+        client: Client,
+        requirements: Requirements,
+    ) -> Self {
+        let (deployment, tracker) = (Arc::clone(deployment), Arc::clone(tracker));
+        Self {
+            deployment,
+            tracker,
+            client,
+            turns_per_task: requirements.turns_per_task,
+            private_scenarios: Vec::new(),
+        }
     }
 
-    /// A new, empty child project of the same company. Needs a company key.
+    /// A new, empty child project of the same company. It stays on the deployment for ever, so this is for one with
+    /// control routes.
     pub async fn another_project(&self) -> Result<Self, Stop> {
-        self.project_with(json!({})).await
+        let user = self.client.create_user(self.user_body(json!({}))?).read().await?;
+        Ok(Self { client: self.client.for_user(user.id()?), ..self.clone() })
     }
 
-    /// The same, with changes to [`user_body`](Self::user_body), such as another `account_kit_id`.
-    pub async fn project_with(&self, changes: Value) -> Result<Self, Stop> {
-        let user = self.client.create_user(self.user_body(changes)?).read().await?;
-        let user_id = user.id()?.to_owned();
-        Ok(Self { client: self.client.for_user(&user_id), user_id, ..self.clone() })
+    /// Gives a child project of the work's own a new Account Kit with this `primitives_config`, and returns the kit.
+    pub async fn move_to_new_kit(&self, primitives: Value) -> Result<Observed, Stop> {
+        let kit = self.kit(primitives).await?;
+        self.client
+            .update_user(self.user_id(), json!({"account_kit_id": kit.id()?}))
+            .read()
+            .await?;
+        Ok(kit)
     }
 
     /// A new Account Kit with this `primitives_config`. Needs a company key.
     pub async fn kit(&self, primitives: Value) -> Result<Observed, Stop> {
         let body = json!({"name": self.unique_name(), "primitives_config": primitives});
-        Ok(self.client.create_kit(body).read().await?)
+        // If this makes two, the search at the end of the run finds the other.
+        Ok(self.client.create_kit(body).repeatable().read().await?)
     }
 
     pub fn deployment(&self) -> &Arc<Deployment> {
@@ -60,7 +80,7 @@ impl Project {
     }
 
     pub fn user_id(&self) -> &str {
-        &self.user_id
+        self.client.user_id().unwrap_or_default()
     }
 
     /// Addresses this project by path. Whatever is made through it, or through a client derived from it, is deleted.
@@ -95,7 +115,7 @@ impl Project {
 
     /// A valid body for a new agent, tagged and capped, [`merged`] with `changes`.
     pub fn agent_body(&self, changes: Value) -> Value {
-        agent_body(self.settings(), &self.deployment.run_id, changes)
+        agent_body(self.settings(), &self.deployment.run_id, self.turns_per_task, changes)
     }
 
     /// The answer to creating an agent with exactly this body, once the child project has room for one.
@@ -129,7 +149,7 @@ impl Project {
     pub async fn now(&self) -> Result<DateTime<Utc>, Stop> {
         match self.controlled() {
             Ok(user_id) => Ok(self.client.conditions(user_id).read().await?.at("now").instant()?),
-            Err(_) => Ok(Utc::now()),
+            Err(_) => Ok(self.client.now()),
         }
     }
 
@@ -154,8 +174,8 @@ impl Project {
     /// The shared child project is never put into another state.
     fn controlled(&self) -> Result<&str, Stop> {
         let own =
-            self.capabilities().control && self.user_id != self.deployment.shared_project.user_id;
-        if own { Ok(&self.user_id) } else { Err(Stop::skip("needs the control routes")) }
+            self.capabilities().control && self.user_id() != self.deployment.shared_project.user_id;
+        if own { Ok(self.user_id()) } else { Err(Stop::skip("needs the control routes")) }
     }
 
     /// A new address for outbound notifications.
@@ -163,6 +183,11 @@ impl Project {
         let receiver =
             self.deployment.receiver.as_ref().ok_or(Stop::skip("needs a callback URL"))?;
         Ok(receiver.inbox(self.unique_name(), self.wait("a notification")))
+    }
+
+    /// Waits until a few calls can be sent without a pause, and has them go first until the step is dropped.
+    pub async fn timed_step(&self) -> Result<TimedStep, Stop> {
+        Ok(self.client.pacer().timed_step(self.client.lane()).await?)
     }
 
     /// For a loop of one's own. `awaited` completes "waited in vain for".
@@ -192,7 +217,7 @@ impl Project {
 
     /// How long a copy of some state may trail its source.
     pub fn lag(&self) -> Duration {
-        Duration::from_secs(if self.capabilities().simulated_model { 1 } else { 5 })
+        self.capabilities().lag()
     }
 
     /// Gives something that must not happen the time to happen.

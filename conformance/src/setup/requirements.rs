@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use strum::IntoEnumIterator;
 
+use crate::client::Priority;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 pub enum Need {
     /// To make child projects or kits.
@@ -33,11 +35,18 @@ pub enum Need {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Requirements {
-    needs: u8,
+    pub(super) needs: u8,
     /// Tasks that call the model on a conforming deployment.
     pub model_tasks: u64,
     /// Further tasks, which would call it on a broken one.
     pub risky_tasks: u64,
+    /// How many of all those could run at one time, and the turn limit of its agents. They bound what it can cost.
+    pub tasks_at_once: u64,
+    pub turns_per_task: u64,
+    /// Whether its task is the first on the window model.
+    pub(super) prices_window_model: bool,
+    /// Among other work. One that spends goes no later than [`Priority::Paid`].
+    pub rank: Priority,
     /// How many agents it has at once in the shared child project.
     pub agents: usize,
     /// Whether it waits for a time to come: by moving its own project's clock, or else for real.
@@ -52,6 +61,10 @@ impl Requirements {
         needs: 0,
         model_tasks: 0,
         risky_tasks: 0,
+        tasks_at_once: 1,
+        turns_per_task: 6,
+        prices_window_model: false,
+        rank: Priority::Ordinary,
         agents: 2,
         slow: false,
         lasts: Duration::ZERO,
@@ -70,6 +83,15 @@ impl Requirements {
     pub const fn risky_tasks(mut self, count: u64) -> Self {
         self.risky_tasks = count;
         self
+    }
+
+    pub const fn at_once(mut self, tasks: u64, turns_each: u64) -> Self {
+        (self.tasks_at_once, self.turns_per_task) = (tasks, turns_each);
+        self
+    }
+
+    pub fn priority(self) -> Priority {
+        if self.tasks() > 0 { self.rank.min(Priority::Paid) } else { self.rank }
     }
 
     pub const fn agents(mut self, count: usize) -> Self {

@@ -1,4 +1,4 @@
-//! The scenarios that a run has built, and the trackers of what they keep on the deployment.
+//! What a run has built or read once for many checks, and the work that keeps agents on the deployment for them.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -7,26 +7,26 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+use super::EndedWork;
 use crate::outcome::Stop;
-use crate::safety::ResourceTracker;
 
 pub(super) type Erased = Arc<dyn Any + Send + Sync>;
 type Slot = Arc<OnceCell<Result<Erased, Stop>>>;
 
 #[derive(Default)]
 pub(super) struct ScenarioCache {
-    slots: Mutex<HashMap<&'static str, Slot>>,
-    pub trackers: Mutex<Vec<Arc<ResourceTracker>>>,
+    slots: Mutex<HashMap<String, Slot>>,
+    pub lasting: Mutex<Vec<EndedWork>>,
 }
 
 impl ScenarioCache {
-    pub fn slot(&self, name: &'static str) -> Slot {
-        Arc::clone(self.slots.lock().entry(name).or_default())
+    pub fn slot(&self, name: &str) -> Slot {
+        Arc::clone(self.slots.lock().entry(name.to_owned()).or_default())
     }
 
     /// Also forgets the scenarios, which hold the deployment that holds them.
-    pub fn take_trackers(&self) -> Vec<Arc<ResourceTracker>> {
+    pub fn take_lasting(&self) -> Vec<EndedWork> {
         self.slots.lock().clear();
-        std::mem::take(&mut self.trackers.lock())
+        std::mem::take(&mut self.lasting.lock())
     }
 }

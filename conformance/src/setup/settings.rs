@@ -18,6 +18,8 @@ pub struct Settings {
     pub max_spend_micro_usd: Option<u64>,
     /// How long to wait for one thing to happen, such as the end of a task.
     pub wait: Duration,
+    /// How often work that ends in an error is tried again.
+    pub retries: usize,
     /// Leaves what the run made, paused.
     pub keep: bool,
     pub callback: Option<Callback>,
@@ -28,6 +30,7 @@ impl Settings {
     pub const DEFAULT_WINDOW_MODEL: &str = "zai-org/GLM-5.2-FP8";
     /// In micro-USD.
     pub const DEFAULT_MAX_SPEND: u64 = 2_000_000;
+    pub const DEFAULT_RETRIES: usize = 2;
     pub const DEFAULT_WAIT: Duration = Duration::from_secs(120);
 }
 
@@ -40,6 +43,7 @@ impl Default for Settings {
             window_model: Self::DEFAULT_WINDOW_MODEL.to_owned(),
             max_spend_micro_usd: None,
             wait: Self::DEFAULT_WAIT,
+            retries: Self::DEFAULT_RETRIES,
             keep: false,
             callback: None,
         }

@@ -1,14 +1,17 @@
 //! The child project that a run's checks share.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::bodies::{agent_body, user_body};
 use super::{Capabilities, Settings};
-use crate::client::{Client, Error};
-use crate::safety::{RunId, heartbeat};
+use crate::client::{Client, Error, Observed};
+use crate::safety::RunId;
+use crate::safety::heartbeat::Heartbeat;
 
 /// The documented default, for a deployment whose status does not say.
 const AGENTS_PER_PROJECT: i64 = 25;
+/// What the run's agents may use.
+const PRIMITIVES: [&str; 3] = ["agents", "search", "sandbox"];
 
 pub(super) struct SharedProject {
     pub user_id: String,
@@ -24,29 +27,20 @@ impl SharedProject {
     pub async fn create(
         client: &Client,
         settings: &Settings,
-        run_id: &RunId,
+        heartbeat: &Heartbeat,
         capabilities: &mut Capabilities,
     ) -> Result<Self, Error> {
-        let mut kit_id = None;
+        let (run_id, mut kit_id, mut given) = (&heartbeat.run_id, None, settings.user_id.clone());
         if capabilities.company_key {
-            // The default kit need not enable agents.
-            let on = json!({"enabled": true});
-            let primitives = json!({"agents": on, "search": on, "sandbox": on});
-            let kit = json!({"name": run_id.unique_name(), "primitives_config": primitives});
-            match client.create_kit(kit).read().await {
+            match own_project(client, run_id, capabilities.default_kit.as_ref()).await {
                 Err(error) if error.status() == Some(403) => capabilities.confine(),
-                kit => kit_id = Some(kit?.id()?.to_owned()),
+                made => {
+                    (kit_id, given) = made.map(|(kit_id, user_id)| (Some(kit_id), Some(user_id)))?
+                }
             }
         }
-        let given = match &kit_id {
-            Some(kit_id) => {
-                let user = client.create_user(user_body(run_id, kit_id)).read().await?;
-                Some(user.id()?.to_owned())
-            }
-            None => settings.user_id.clone(),
-        };
         let scoped = given.as_ref().map_or_else(|| client.clone(), |id| client.for_user(id));
-        let marker = agent_body(settings, run_id, heartbeat::beating(run_id));
+        let marker = agent_body(settings, run_id, 1, heartbeat.beat());
         let marker = scoped.create_agent(marker).read().await?;
         let user_id = marker.at("tenant_user_id").text().map(str::to_owned);
         let status = scoped.status().await?.json();
@@ -60,4 +54,31 @@ impl SharedProject {
             room: usize::try_from(limit).unwrap_or_default().saturating_sub(taken),
         })
     }
+}
+
+/// The ids of a new child project's kit, and its own. The default kit will do if it allows all that the run needs.
+async fn own_project(
+    client: &Client,
+    run_id: &RunId,
+    default_kit: Option<&Observed>,
+) -> Result<(String, String), Error> {
+    let allows = |kit: &Observed, primitive| {
+        let rule = kit.at("primitives_config").at(primitive);
+        rule.at("enabled").is(true) && !rule.at("requiresApproval").is(true)
+    };
+    let kit = match default_kit
+        .filter(|kit| PRIMITIVES.into_iter().all(|primitive| allows(kit, primitive)))
+    {
+        Some(kit) => kit.clone(),
+        None => {
+            let primitives: Value =
+                PRIMITIVES.map(|name| (name, json!({"enabled": true}))).into_iter().collect();
+            client
+                .create_kit(json!({"name": run_id.unique_name(), "primitives_config": primitives}))
+                .read()
+                .await?
+        }
+    };
+    let user = client.create_user(user_body(run_id, kit.id()?)).read().await?;
+    Ok((kit.id()?.to_owned(), user.id()?.to_owned()))
 }

@@ -1,108 +1,135 @@
-//! The life of one piece of work: admission, the work itself, the count of what it spent, and the clean-up.
+//! The start and the course of one piece of work: room and money for it, and a bound on its time.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use serde_json::json;
+use parking_lot::Mutex;
 use tokio::time::timeout;
 
+use super::bodies::user_body;
+use super::placement::{EndedWork, Place};
 use super::{Deployment, Need, Project, Requirements};
-use crate::client::{Error, Observed};
+use crate::client::{Client, Lane, Priority};
 use crate::outcome::Stop;
-use crate::safety::cleanup::{self, Resource, ResourceKind};
-use crate::safety::{ResourceTracker, TrackedAgent};
+use crate::safety::{Exposure, ResourceTracker};
 
 /// Every wait has its own bound. This one is for a loop that a deployment keeps feeding.
 const WAITS_PER_WORK: u32 = 30;
 /// How long interrupted work waits to learn the ids of what it was making.
-const LAST_ANSWERS: Duration = Duration::from_secs(5);
+const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
 impl Deployment {
-    /// Runs `work` once the deployment has room and money for its requirements, then stops its tasks and counts their cost.
+    /// Runs `work` once the deployment has room and money for it, then stops its tasks and counts their cost.
     ///
-    /// What it made stays until the tracker is [released](Self::release).
+    /// What it made stays until it is [released](Self::release).
     pub async fn run_tracked<T, F>(
         self: &Arc<Self>,
         requirements: Requirements,
         work: impl FnOnce(Project) -> F,
-    ) -> (Result<T, Stop>, Arc<ResourceTracker>)
+    ) -> (Result<T, Stop>, EndedWork)
     where
         F: Future<Output = Result<T, Stop>>,
     {
-        let slots = self.admit(requirements).await;
-        let held = slots.clone().unwrap_or_default();
-        let tracker =
-            ResourceTracker::new(&self.client, &self.guard, &self.traffic, &self.interrupt, held);
-        let reservation = match slots {
-            Ok(_) => self.unless_interrupted(self.guard.reserve(requirements.tasks())).await,
-            Err(stop) => Err(stop),
+        let (mut place, admission) = match self.unless_interrupted(self.admit(requirements)).await {
+            Ok(place) => (place, Ok(())),
+            Err(stop) => (Place::Own, Err(stop)),
         };
-        let _reservation = match reservation {
-            Ok(reservation) => reservation,
-            Err(stop) => return (Err(stop), tracker),
-        };
-        tracker.allow_spending(requirements.tasks() > 0);
-        let work = async {
-            let shared_project = Project::shared(self, &tracker);
-            work(if held.is_some() {
-                shared_project
-            } else {
-                shared_project.another_project().await?
-            })
-            .await
-        };
-        let outcome = self.supervise(&tracker, requirements.lasts, work).await;
-        tracker.allow_spending(false);
-        self.wind_down(&tracker).await;
-        (outcome, tracker)
-    }
+        let most_agents = matches!(place, Place::Shared(_)).then_some(requirements.agents);
+        let tracker = ResourceTracker::new(self, most_agents);
+        self.trackers.lock().push(Arc::downgrade(&tracker));
+        let client = tracker.watched_client(requirements.priority());
 
-    /// Deletes what the work made. Under `keep` it is paused instead; where room is short, only if it `is_evidence`.
-    pub async fn release(&self, tracker: &ResourceTracker, is_evidence: bool) {
-        let keep = self.settings.keep
-            && tracker.slots().is_none_or(|slots| is_evidence && self.quota.retire(slots));
-        if keep {
-            for agent in tracker.agents().iter().filter(|agent| !agent.paused) {
-                let failure = pause(agent)
-                    .await
-                    .err()
-                    .filter(|error| !matches!(error.status(), Some(403 | 404)));
-                self.unpaused
-                    .lock()
-                    .extend(failure.map(|error| format!("an agent that is not paused: {error}")));
+        let mut reservation = None;
+        let outcome = async {
+            admission?;
+            if requirements.tasks() > 0 {
+                let reserving = self.guard.reserve(self.exposure(requirements));
+                let reserving = async { reserving.await.map_err(Stop::Inconclusive) };
+                reservation = Some(Arc::new(self.unless_interrupted(reserving).await?));
             }
-            return;
-        }
-        // A child project may hold an agent whose id never came. The search at the end needs the project to find it.
-        let is_searched =
-            |made: &Resource| made.kind >= ResourceKind::Project && self.traffic.lost_a_creation();
-        let (later, now): (Vec<_>, _) = tracker.take_made().into_iter().partition(is_searched);
-        let left = cleanup::remove(now, self.shared_project.kit_id.as_deref()).await;
-        self.deferred.lock().extend(left.into_iter().map(|left| left.made).chain(later));
-        self.quota.give_back(tracker.leave_slots());
+            tracker.set_reservation(reservation.clone());
+            let work = async {
+                let user_id = self.child_project(&mut place, &client, requirements).await?;
+                work(Project::new(self, &tracker, client.for_user(&user_id), requirements)).await
+            };
+            self.supervise(&tracker, client.lane(), requirements.lasts, work).await
+        };
+        let outcome = outcome.await;
+        tracker.set_reservation(None);
+        self.wind_down(&tracker).await;
+        drop(reservation);
+        (outcome, EndedWork { tracker, place: Mutex::new(place) })
     }
 
-    /// The slots that the work now holds in the shared child project, or None if it gets one of its own.
-    async fn admit(self: &Arc<Self>, requirements: Requirements) -> Result<Option<usize>, Stop> {
+    fn exposure(&self, requirements: Requirements) -> Exposure {
+        let Requirements { tasks_at_once, turns_per_task, prices_window_model, .. } = requirements;
+        // Other work on the window model comes after that, so the dearest call so far covers it.
+        let model =
+            if prices_window_model { &self.settings.window_model } else { &self.settings.model };
+        Exposure { model: model.clone(), tasks_at_once, turns_per_task }
+    }
+
+    async fn admit(&self, requirements: Requirements) -> Result<Place, Stop> {
         if let Some(obstacle) = self.capabilities.obstacle(requirements) {
             return Err(Stop::Skip(obstacle));
         }
+        let is_apart = [Need::OwnProject, Need::Control, Need::Callback]
+            .into_iter()
+            .any(|need| requirements.has(need));
+        let keeps_all = self.settings.keep && self.capabilities.company_key;
+        let place = if keeps_all || (self.capabilities.control && (is_apart || requirements.slow)) {
+            // A clock that has been moved cannot be set back for the next check.
+            Place::Own
+        } else if is_apart {
+            Place::Spare(Arc::clone(&self.places.spare).lock_owned().await)
+        } else {
+            self.places.quota.take(requirements.agents).await?;
+            Place::Shared(requirements.agents)
+        };
+        Ok(place)
+    }
 
+    /// The id of the child project that the work is done in. `client` is the work's own.
+    async fn child_project(
+        &self,
+        place: &mut Place,
+        client: &Client,
+        requirements: Requirements,
+    ) -> Result<String, Stop> {
         if self.traffic.has_gone_silent() {
             return Err(Stop::error("the deployment has stopped answering"));
         }
-        let apart =
-            [Need::OwnProject, Need::Control, Need::Callback].map(|need| requirements.has(need));
-        if apart.contains(&true)
-            || (requirements.slow && self.capabilities.control)
-            || (self.settings.keep && self.capabilities.company_key)
-        {
-            return Ok(None);
+        let make = async |client: &Client| {
+            let kit_id = self.shared_project.kit_id.as_deref().unwrap_or_default();
+            Ok::<_, Stop>(
+                client.create_user(user_body(&self.run_id, kit_id)).read().await?.id()?.to_owned(),
+            )
+        };
+        let for_the_run = self.tracker.watched_client(Priority::Urgent);
+        match place {
+            Place::Shared(_) => Ok(self.shared_project.user_id.clone()),
+            Place::Spare(spare) => match &**spare {
+                Some(user_id) => Ok(user_id.clone()),
+                None => Ok(spare.insert(make(&for_the_run).await?).clone()),
+            },
+            Place::Own
+                if self.capabilities.control
+                    || requirements.has(Need::OwnProject)
+                    || requirements.has(Need::Callback) =>
+            {
+                make(client).await
+            }
+            Place::Own => {
+                let (user_id, room) = &mut *self.places.filling.lock().await;
+                if *room < requirements.agents {
+                    (*user_id, *room) = (make(&for_the_run).await?, self.shared_project.room);
+                }
+                *room = room.saturating_sub(requirements.agents);
+                Ok(user_id.clone())
+            }
         }
-        self.unless_interrupted(self.quota.take(requirements.agents)).await?;
-        Ok(Some(requirements.agents))
     }
 
     async fn unless_interrupted<T>(
@@ -115,81 +142,41 @@ impl Deployment {
     async fn supervise<T>(
         &self,
         tracker: &ResourceTracker,
+        lane: &Lane,
         lasts: Duration,
         work: impl Future<Output = Result<T, Stop>>,
     ) -> Result<T, Stop> {
         let mut creating = tracker.creating.subscribe();
         let cut_short = async {
             let limit = self.settings.wait.saturating_mul(WAITS_PER_WORK).saturating_add(lasts);
-            let overran = timeout(limit, self.interrupt.cancelled()).await.is_err();
-            let _ = timeout(LAST_ANSWERS, creating.wait_for(|count| *count == 0)).await;
-            if overran {
-                Stop::Inconclusive(format!("it did not end within {limit:?}"))
-            } else {
-                Stop::interrupted()
+            let (mut left, mut credited) = (limit, Duration::ZERO);
+            // Time at the pacer is given back.
+            while !left.is_zero() && timeout(left, self.interrupt.cancelled()).await.is_err() {
+                left = lane.waited() - credited;
+                credited += left;
+            }
+            _ = timeout(LAST_ANSWERS, creating.wait_for(|count| *count == 0)).await;
+            match self.is_interrupted() {
+                true => Stop::interrupted(),
+                false => Stop::Inconclusive(format!("it did not end within {limit:?}")),
             }
         };
         let outcome = tokio::select! {
             outcome = AssertUnwindSafe(work).catch_unwind() => {
                 outcome.unwrap_or_else(|_| Err(Stop::error("the harness panicked, which is a bug in it")))
             }
-            stop = cut_short => Err(stop),
+            stop = cut_short => {
+                tracker.note_cut_short();
+                Err(stop)
+            }
         };
-        if *tracker.creating.borrow() > 0 {
-            self.traffic.lose_a_creation();
-        }
-        outcome
-    }
-
-    /// Brings the work's agents to rest and counts what their boards say.
-    pub(super) async fn wind_down(&self, tracker: &ResourceTracker) {
-        for user_id in tracker.take_conditioned() {
-            // If this fails, so does the clean-up, which reports it.
-            let ordinary = json!({"runtime": "reachable", "call_rate": null});
-            let _ = self.client.set_conditions(&user_id, ordinary).await;
-        }
-        for agent in tracker.agents().into_iter().filter(|agent| agent.has_work || agent.scheduled)
-        {
-            let feared = (agent.open_tasks.len() as u64).max(u64::from(!agent.paused));
-            if self.bring_to_rest(tracker, agent).await.is_err() {
-                self.guard.lose_sight_of(feared);
+        match outcome {
+            Err(Stop::Inconclusive(reason)) if lane.was_late() && !self.is_interrupted() => {
+                Err(Stop::Error(format!(
+                    "a rate limit or a lost call held up a timed step, and {reason}"
+                )))
             }
+            outcome => outcome,
         }
     }
-
-    async fn bring_to_rest(
-        &self,
-        tracker: &ResourceTracker,
-        mut agent: TrackedAgent,
-    ) -> Result<(), Stop> {
-        let mut wait = self.wait("its tasks to stop");
-        loop {
-            let board = agent.routes.tasks().all().await?;
-            board.iter().for_each(|task| tracker.count(agent.routes.id(), task));
-            let having = |status| board.iter().filter(move |task| task.at("status").is(status));
-            let could_start =
-                !agent.paused && (agent.scheduled || having("queued").next().is_some());
-            if !could_start && having("running").next().is_none() {
-                return Ok(());
-            }
-            if !agent.paused {
-                pause(&agent).await?;
-                agent.paused = true;
-            }
-            for task in
-                having("running").filter(|task| task.at("cancel_requested_at").value().is_null())
-            {
-                agent.routes.cancel_task(task.id()?).await?;
-            }
-            // With no limit the last fraction is not worth a wait, and after an interrupt deleting comes first.
-            if self.capabilities.max_spend_micro_usd.is_none() || self.is_interrupted() {
-                return Ok(());
-            }
-            wait.tick().await?;
-        }
-    }
-}
-
-async fn pause(agent: &TrackedAgent) -> Result<Observed, Error> {
-    agent.routes.update(json!({"paused": true})).read().await
 }

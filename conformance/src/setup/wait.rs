@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::outcome::Stop;
 
 /// A wait is not over until this many looks have been taken, however long a rate limit made each.
-const MIN_LOOKS: u32 = 4;
+const MIN_LOOKS: u32 = 3;
 
 /// Paces a loop: look, then [`tick`](Self::tick).
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Wait {
 
 impl Wait {
     pub(super) fn new(awaited: &str, patience: Duration, simulated_model: bool) -> Self {
-        let (first, longest) = if simulated_model { (5, 100) } else { (100, 2_000) };
+        let (first, longest) = if simulated_model { (5, 100) } else { (500, 5_000) };
         Self {
             awaited: awaited.to_owned(),
             started: Instant::now(),
@@ -49,8 +49,10 @@ impl Wait {
             let reason = format!("waited {:?} in vain for {}", self.patience, self.awaited);
             return Err(Stop::Inconclusive(reason));
         }
-        tokio::time::sleep(self.pause).await;
-        self.pause = self.longest_pause.min(self.pause * 3 / 2);
+        // The last look is taken when the time is up, and not long after.
+        let left = self.patience.saturating_sub(self.started.elapsed());
+        tokio::time::sleep(self.pause.min(left.max(self.pause / 4))).await;
+        self.pause = self.longest_pause.min(self.pause * 2);
         Ok(())
     }
 }

@@ -72,7 +72,7 @@ fn a_default_run_on_a_real_model_has_at_most_45_tasks_that_call_it() {
         other_key: true,
         callback: true,
         max_spend_micro_usd: Some(2_000_000),
-        harness_sha256: None,
+        ..Capabilities::default()
     };
     let tasks = Plan::new(&Selection::new(&[], &[]).unwrap(), &offers).model_tasks();
     assert!(tasks <= 45, "a default run has {tasks} tasks that call the model");

@@ -13,14 +13,16 @@ pub fn checks() -> Vec<Check> {
             ["AUTH-7"],
             disabled,
         )
-        .needs(Need::OwnProject),
+        .needs(Need::OwnProject)
+        .requests(30),
         Check::new(
             "access/kit-gate/absent",
             "A kit with no entry for agents denies them",
             ["AUTH-7"],
             absent,
         )
-        .agents(1),
+        .needs(Need::OwnProject)
+        .requests(6),
         Check::new(
             "access/kits/create",
             "A new kit comes back bare, with what was sent",
@@ -37,7 +39,16 @@ pub fn checks() -> Vec<Check> {
             ["AUTH-10"],
             delete,
         )
-        .agents(0),
+        .needs(Need::OwnProject)
+        .requests(9),
+        Check::new(
+            "access/kits/assign",
+            "A child project can be assigned to a kit",
+            ["AUTH-10"],
+            assign,
+        )
+        .needs(Need::OwnProject)
+        .requests(5),
     ];
     checks.map(|check| check.needs(Need::CompanyKey)).into()
 }
@@ -53,21 +64,18 @@ fn expect_denied(cx: &Cx, reply: &Reply) {
 }
 
 async fn disabled(cx: Cx) -> Checked {
-    let (populated, kit) = (PopulatedAgent::new(&cx).await?, cx.kit(agents(false)).await?);
-    cx.client().update_user(cx.user_id(), json!({"account_kit_id": kit.id()?})).read().await?;
-
+    let populated = PopulatedAgent::new(&cx).await?;
+    cx.move_to_new_kit(agents(false)).await?;
     for route in &ROUTES {
-        expect_denied(&cx, &route.call(&cx, cx.client(), &populated).await?);
+        expect_denied(&cx, &route.call(&cx, cx.client(), &populated).repeatable().await?);
     }
     Ok(())
 }
 
 async fn absent(cx: Cx) -> Checked {
-    let kit = cx.kit(json!({"search": {"enabled": true}})).await?;
-    let project = cx.project_with(json!({"account_kit_id": kit.id()?})).await?;
-
-    let by_header = cx.client().for_user_by_header(project.user_id());
-    for call in [project.client().create_agent(cx.agent_body(json!({}))), by_header.list_agents()] {
+    cx.move_to_new_kit(json!({"search": {"enabled": true}})).await?;
+    let by_header = cx.client().for_user_by_header(cx.user_id());
+    for call in [cx.client().create_agent(cx.agent_body(json!({}))), by_header.list_agents()] {
         expect_denied(&cx, &call.await?);
     }
     Ok(())
@@ -78,7 +86,9 @@ async fn create(cx: Cx) -> Checked {
         merged(agents(true), json!({"search": {"enabled": false}, "sandbox": {"enabled": true}}));
     let body = json!({"name": cx.unique_name(), "primitives_config": primitives});
 
-    let reply = cx.client().create_kit(body.clone()).await?;
+    // No page says that these come back.
+    let others = json!({"description": "For a conformance run.", "connections_config": {"mode": "allowlist", "toolkits": []}});
+    let reply = cx.client().create_kit(merged(body.clone(), others)).await?;
 
     cx.expect_reply(&reply).succeeds().or_stop()?;
     cx.expect(reply.at("id")).is_set();
@@ -103,13 +113,24 @@ async fn update(cx: Cx) -> Checked {
 }
 
 async fn delete(cx: Cx) -> Checked {
-    let (used, unused) = (cx.kit(agents(true)).await?, cx.kit(agents(true)).await?);
-    cx.project_with(json!({"account_kit_id": used.id()?})).await?;
+    let (used, unused) = (cx.move_to_new_kit(agents(true)).await?, cx.kit(agents(true)).await?);
 
-    cx.expect_reply(&cx.client().delete_kit(used.id()?).await?).is_refused(Refusal::any());
+    cx.expect_reply(&cx.client().delete_kit(used.id()?).repeatable().await?)
+        .is_refused(Refusal::any());
     cx.expect_reply(&cx.client().delete_kit(unused.id()?).await?).succeeds();
 
     cx.expect_reply(&cx.client().kit(used.id()?).await?).succeeds();
     cx.expect_reply(&cx.client().kit(unused.id()?).await?).is_refused(Refusal::status(404));
+    Ok(())
+}
+
+async fn assign(cx: Cx) -> Checked {
+    let kit = cx.kit(agents(true)).await?;
+
+    cx.expect_reply(&cx.client().assign_kit(kit.id()?, cx.user_id()).await?)
+        .succeeds()
+        .or_stop()?;
+
+    cx.expect(cx.client().user(cx.user_id()).read().await?.at("account_kit_id")).is(kit.id()?);
     Ok(())
 }

@@ -1,7 +1,5 @@
 //! The 20 routes as a table, each with a request that a conforming deployment serves.
 
-use std::sync::Arc;
-
 use crate::checks::prelude::*;
 use crate::checks::scenarios::{POPULATED_AGENT, PopulatedAgent, manifest, upload_request};
 
@@ -54,7 +52,7 @@ impl Route {
         let id = format!("access/{family}/{}", self.name);
         let title = format!("`{} /{}` {claim}", self.method, self.path);
         let check = Check::new(id, title, [clause], move |cx| body(cx, self));
-        if self.destroys() || self.name == "create-agent" { check } else { check.agents(0) }
+        if matches!(self.name, "create-agent" | "delete-agent") { check } else { check.agents(0) }
             .uses(&POPULATED_AGENT)
     }
 
@@ -67,13 +65,24 @@ impl Route {
         self.method == Method::DELETE || self.name == "cancel-task"
     }
 
-    /// What its ids name: an agent of its own, if the route would spoil the shared one.
-    pub async fn subjects(&self, cx: &Cx) -> Result<Arc<PopulatedAgent>, Stop> {
-        let shared = cx.shared(&POPULATED_AGENT)?;
-        if shared.hook_id.is_none() && matches!(self.name, "create-hook" | "delete-hook") {
-            return Err(Stop::skip("the deployment has no webhook ingress"));
+    /// What its ids name: the shared agent, with a new one of whatever the route would destroy.
+    pub async fn subjects(&self, cx: &Cx) -> Result<PopulatedAgent, Stop> {
+        let mut populated = PopulatedAgent::clone(&*cx.shared(&POPULATED_AGENT)?);
+        let agent = populated.agent.used_by(cx);
+        match self.name {
+            "create-hook" | "delete-hook" if populated.hook_id.is_none() => {
+                return Err(Stop::skip("the deployment has no webhook ingress"));
+            }
+            "delete-hook" => {
+                populated.hook_id = Some(
+                    agent.create_webhook("conformance").repeatable().read().await?.id()?.to_owned(),
+                )
+            }
+            "cancel-task" => populated.task_id = agent.hold(json!({})).await?.id()?.to_owned(),
+            "delete-agent" => populated.agent = cx.agent(json!({})).await?,
+            _ => {}
         }
-        Ok(if self.destroys() { Arc::new(PopulatedAgent::new(cx).await?) } else { shared })
+        Ok(populated)
     }
 
     /// A valid request about `populated`.
@@ -99,6 +108,9 @@ impl Route {
         };
         let segments: Vec<_> = self.path.split('/').map(fill).collect();
         let call = client.mounted(self.method.clone(), &segments);
+        // A second task, deliverable or hook on the shared agent does no harm.
+        let call =
+            if self.destroys() || self.name == "create-agent" { call } else { call.repeatable() };
         match self.name {
             "create-agent" => call.json(cx.agent_body(json!({}))),
             "list-agents" | "list-tasks" => call.query("limit", 1),

@@ -5,15 +5,9 @@ use uuid::Uuid;
 use super::routes::{ROUTES, Route, is_denied_by_kit};
 use crate::checks::listing::expect_listed;
 use crate::checks::prelude::*;
+use crate::checks::scenarios::ROSTER;
 
 const MALFORMED: &str = "not-a-uuid";
-
-/// A paused agent in a second child project.
-static NEIGHBOUR: Scenario<Agent> = Scenario::new(
-    "neighbour",
-    Requirements::LIGHT.agents(0).needing(Need::OwnProject),
-    |project| Box::pin(async move { project.paused_agent(json!({})).await }),
-);
 
 pub fn checks() -> Vec<Check> {
     let mut checks = Vec::new();
@@ -46,7 +40,7 @@ pub fn checks() -> Vec<Check> {
                     "AUTH-6",
                     other_project,
                 )
-                .uses(&NEIGHBOUR),
+                .uses(&ROSTER),
         ]);
     }
     checks.extend([
@@ -57,7 +51,7 @@ pub fn checks() -> Vec<Check> {
             listing,
         )
         .agents(0)
-        .uses(&NEIGHBOUR),
+        .uses(&ROSTER),
         Check::new(
             "access/isolation/siblings",
             "One caller reads and deletes any agent of its child project",
@@ -111,9 +105,10 @@ async fn other_company(cx: Cx, route: &'static Route) -> Checked {
 }
 
 async fn other_project(cx: Cx, route: &'static Route) -> Checked {
-    let (populated, neighbour) = (route.subjects(&cx).await?, cx.shared(&NEIGHBOUR)?);
+    let (populated, roster) = (route.subjects(&cx).await?, cx.shared(&ROSTER)?);
+    let neighbour = &roster.neighbour;
 
-    let by_path = cx.client_for(&neighbour);
+    let by_path = cx.client_for(neighbour);
     let by_header = cx.client().for_user_by_header(neighbour.user_id());
 
     let mut calls =
@@ -145,9 +140,8 @@ async fn foreign_user(cx: Cx, route: &'static Route) -> Checked {
 }
 
 async fn listing(cx: Cx) -> Checked {
-    let agent = cx.shared(&NEIGHBOUR)?;
-    let listing = cx.client_for(&agent).list_agents();
-    expect_listed(&cx, listing, std::slice::from_ref(&agent.created)).await
+    let roster = cx.shared(&ROSTER)?;
+    expect_listed(&cx, cx.client_for(&roster.neighbour).list_agents(), &roster.records).await
 }
 
 async fn siblings(cx: Cx) -> Checked {

@@ -1,10 +1,78 @@
 //! Child projects, which the API calls users.
 
+use std::ops::Range;
+
 use crate::checks::listing::expect_among;
 use crate::checks::prelude::*;
 
 const FIELDS: [&str; 8] =
     ["id", "external_id", "email", "label", "status", "account_kit_id", "is_default", "created_at"];
+
+/// A child project with every field, and the answers to what is done to it. Each stays for ever, so checks share them.
+struct FullUser {
+    /// What it should show.
+    sent: Value,
+    created: Reply,
+    /// None if it was not made.
+    later: Option<LaterAnswers>,
+}
+
+struct LaterAnswers {
+    duplicate: Reply,
+    /// Each change, its answer, and the record afterwards: a new label, a suspension, and its end.
+    changes: Vec<(Value, Reply, Observed)>,
+}
+
+static FULL_USER: Scenario<FullUser> = Scenario::recording("full-user", NO_AGENTS, |project| {
+    Box::pin(async move {
+        let client = project.client();
+        let sent = project
+            .user_body(json!({"email": format!("{}@example.com", project.unique_name())}))?;
+        let body = merged(sent.clone(), json!({"metadata": {"plan": "trial"}}));
+        let created = client.create_user(body).await?;
+        let Ok(id) = created.record("user").id().map(str::to_owned) else {
+            return Ok(FullUser { sent, created, later: None });
+        };
+        let duplicate = client
+            .create_user(project.user_body(json!({"external_id": sent["external_id"]}))?)
+            .await?;
+        let mut changes = Vec::new();
+        for change in [
+            json!({"label": project.unique_name()}),
+            json!({"status": "suspended"}),
+            json!({"status": "active"}),
+        ] {
+            let reply = client.update_user(&id, change.clone()).await?;
+            changes.push((change, reply, client.user(&id).await?.record("user")));
+        }
+        Ok(FullUser { sent, created, later: Some(LaterAnswers { duplicate, changes }) })
+    })
+});
+
+/// Two with one field each, which carries the run's id so that `cleanup` can find them.
+struct BareUsers {
+    created: Vec<Reply>,
+    /// The answers to deleting the first that was made, and to reading it then.
+    deletion: Option<[Reply; 2]>,
+}
+
+static BARE_USERS: Scenario<BareUsers> = Scenario::recording("bare-users", NO_AGENTS, |project| {
+    Box::pin(async move {
+        let (client, mut created, mut deletion) = (project.client(), Vec::new(), None);
+        for field in ["label", "external_id"] {
+            created.push(client.create_user(json!({field: project.unique_name()})).await?);
+        }
+        if let Some(user) =
+            created.iter().find(|reply| reply.is_success()).map(|reply| reply.record("user"))
+        {
+            deletion =
+                Some([client.delete_user(user.id()?).await?, client.user(user.id()?).await?]);
+        }
+        Ok(BareUsers { created, deletion })
+    })
+});
+
+const NO_AGENTS: Requirements = Requirements::LIGHT.agents(0).needing(Need::CompanyKey);
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -13,19 +81,22 @@ pub fn checks() -> Vec<Check> {
             "A new child project comes back bare, with what was sent",
             ["AUTH-9"],
             create,
-        ),
+        )
+        .uses(&FULL_USER),
         Check::new(
             "access/users/optional-fields",
             "No field of a new child project is required",
             ["AUTH-9"],
             optional_fields,
-        ),
+        )
+        .uses(&BARE_USERS),
         Check::new(
             "access/users/duplicate",
             "An `external_id` cannot be used twice",
             ["AUTH-9"],
             duplicate,
-        ),
+        )
+        .uses(&FULL_USER),
         Check::new(
             "access/users/list",
             "Child projects are listed under `users`",
@@ -36,9 +107,23 @@ pub fn checks() -> Vec<Check> {
             "access/users/update",
             "A child project can be changed and read",
             ["AUTH-9"],
-            update,
-        ),
-        Check::new("access/users/delete", "A child project can be deleted", ["AUTH-9"], delete),
+            |cx| changed(cx, 0..1),
+        )
+        .uses(&FULL_USER),
+        Check::new(
+            "access/users/status",
+            "A child project can be suspended and made active again",
+            ["AUTH-9"],
+            |cx| changed(cx, 1..3),
+        )
+        .uses(&FULL_USER),
+        Check::new(
+            "access/users/delete",
+            "Deleting a child project suspends it",
+            ["AUTH-9"],
+            delete,
+        )
+        .uses(&BARE_USERS),
         Check::new(
             "access/users/malformed-id",
             "A malformed id names no child project",
@@ -67,32 +152,29 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn create(cx: Cx) -> Checked {
-    let shown = cx.user_body(json!({"email": format!("{}@example.com", cx.unique_name())}))?;
+    let FullUser { sent, created, .. } = &*cx.shared(&FULL_USER)?;
 
-    let reply = cx
-        .client()
-        .create_user(merged(shown.clone(), json!({"metadata": {"plan": "trial"}})))
-        .await?;
-
-    cx.expect_reply(&reply).succeeds().or_stop()?;
-    cx.expect(reply.json()).has_fields(&FIELDS);
-    cx.expect(reply.json()).includes(merged(shown, json!({"is_default": false})));
+    cx.expect_reply(created).succeeds().or_stop()?;
+    cx.expect(created.json()).has_fields(&FIELDS);
+    cx.expect(created.json()).includes(merged(sent.clone(), json!({"is_default": false})));
     Ok(())
 }
 
-/// Each body keeps one field that carries the run's id, so that `cleanup` can find what it made.
 async fn optional_fields(cx: Cx) -> Checked {
-    for body in [json!({"label": cx.unique_name()}), json!({"external_id": cx.unique_name()})] {
-        cx.expect_reply(&cx.client().create_user(body).await?).succeeds();
+    for reply in &cx.shared(&BARE_USERS)?.created {
+        cx.expect_reply(reply).succeeds();
     }
     Ok(())
 }
 
-async fn duplicate(cx: Cx) -> Checked {
-    let create = cx.client().create_user(cx.user_body(json!({}))?);
-    create.clone().read().await?;
+fn unmade() -> Stop {
+    Stop::error("set-up failed: no child project could be made")
+}
 
-    cx.expect_reply(&create.await?).is_refused(Refusal::any().code("duplicate_record"));
+async fn duplicate(cx: Cx) -> Checked {
+    let user = cx.shared(&FULL_USER)?;
+    cx.expect_reply(&user.later.as_ref().ok_or_else(unmade)?.duplicate)
+        .is_refused(Refusal::any().code("duplicate_record"));
     Ok(())
 }
 
@@ -102,26 +184,26 @@ async fn list(cx: Cx) -> Checked {
     expect_among(&cx, cx.client().users(), json!({"id": cx.user_id()})).await
 }
 
-async fn update(cx: Cx) -> Checked {
-    let (project, label) = (cx.another_project().await?, cx.unique_name());
-
-    let reply = cx.client().update_user(project.user_id(), json!({"label": label})).await?;
-
-    cx.expect_reply(&reply).succeeds().or_stop()?;
-    let user = cx.client().user(project.user_id()).read().await?;
-    cx.expect(user).includes(json!({"id": project.user_id(), "label": label}));
+async fn changed(cx: Cx, which: Range<usize>) -> Checked {
+    let user = cx.shared(&FULL_USER)?;
+    for (change, reply, record) in &user.later.as_ref().ok_or_else(unmade)?.changes[which] {
+        cx.expect_reply(reply).succeeds().or_stop()?;
+        cx.expect(record)
+            .includes(merged(change.clone(), json!({"id": user.created.record("user").id()?})));
+    }
     Ok(())
 }
 
 async fn delete(cx: Cx) -> Checked {
-    let before = cx.client().create_user(cx.user_body(json!({}))?).read().await?;
+    let users = cx.shared(&BARE_USERS)?;
+    let [deleted, read] = users.deletion.as_ref().ok_or_else(unmade)?;
 
-    cx.expect_reply(&cx.client().delete_user(before.id()?).await?).succeeds().or_stop()?;
-
-    // The record may stay, if its status says that it was deleted.
-    let after = cx.client().user(before.id()?).await?;
-    if !after.is_success() || after.record("user").at("status").is(before.at("status")) {
-        cx.expect_reply(&after).is_refused(Refusal::not_found());
+    cx.expect_reply(deleted).succeeds().or_stop()?;
+    // No page says that a suspended one can still be read.
+    if read.is_success() {
+        cx.expect(read.record("user").at("status")).is("suspended");
+    } else {
+        cx.expect_reply(read).is_refused(Refusal::not_found());
     }
     Ok(())
 }

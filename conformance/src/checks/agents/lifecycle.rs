@@ -1,5 +1,6 @@
 //! Deleting an agent, and how many a child project may have.
 
+use crate::checks::listing::fill;
 use crate::checks::prelude::*;
 use crate::checks::timing::{days_ahead, entry_at};
 
@@ -32,7 +33,8 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-15"],
             limit,
         )
-        .needs(Need::OwnProject),
+        .needs(Need::OwnProject)
+        .requests(52),
     ]
 }
 
@@ -79,16 +81,17 @@ async fn limit(cx: Cx) -> Checked {
     if limit > MOST_TO_FILL {
         return Err(Stop::Skip(format!("filling the limit would take {limit} agents")));
     }
-    for made in 0..limit {
-        let reply = create(&cx).await?;
-        let subject = format!("the answer to agent {} of {limit}", made + 1);
+    let admitted = |made: usize, reply: Reply| {
         if reply.status == 429 {
+            let subject = format!("the answer to agent {} of {limit}", made + 1);
             cx.expect(reply.derive(&subject, reply.status)).is(201).or_stop()?;
         }
-        reply.success()?;
-    }
+        Ok(reply.success().map(drop)?)
+    };
+    fill(cx.client().list_agents(), limit.max(0) as usize, |_| create(&cx, limit), admitted)
+        .await?;
 
-    let reply = create(&cx).await?;
+    let reply = create(&cx, limit).await?;
 
     cx.expect_reply(&reply).is_refused(Refusal::status(429).code("rate_limited")).or_stop()?;
     // The keys are not documented. The count may or may not include the agent that was refused.
@@ -102,11 +105,22 @@ async fn limit(cx: Cx) -> Checked {
     Ok(())
 }
 
-/// The client would take a 429 with no details for a call-rate refusal, and wait for minutes.
-async fn create(cx: &Cx) -> Result<Reply, Stop> {
-    let call = cx.client().create_agent(cx.agent_body(json!({})));
-    let reply = call.clone().once().await?;
-    let names_a_wait =
-        reply.at("error").mentions("retry_after") || reply.header("retry-after").is_some();
-    Ok(if reply.is_throttled() && names_a_wait { call.await? } else { reply })
+/// A call-rate refusal may hold figures too, and then looks like the agent limit's. Only that gives way to waiting.
+async fn create(cx: &Cx, limit: i64) -> Result<Reply, Stop> {
+    let (call, mut wait) = (cx.client().create_agent(cx.agent_body(json!({}))), cx.wait(""));
+    loop {
+        let reply = call.clone().await?;
+        let details = reply.at("error.details");
+        let names_the_limit = details
+            .value()
+            .as_object()
+            .is_some_and(|all| all.values().any(|value| *value == limit));
+        if reply.status != 429
+            || names_the_limit
+            || !reply.names_a_wait()
+            || wait.tick().await.is_err()
+        {
+            return Ok(reply);
+        }
+    }
 }

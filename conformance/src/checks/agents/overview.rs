@@ -2,6 +2,7 @@
 
 use super::toggles::TOOLS;
 use crate::checks::prelude::*;
+use crate::checks::scenarios::ROSTER;
 
 const FIELDS: [&str; 7] = [
     "configured",
@@ -35,7 +36,8 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-16"],
             counts,
         )
-        .needs(Need::OwnProject),
+        .agents(0)
+        .uses(&ROSTER),
         Check::new(
             "agents/overview/reachable",
             "The status route says whether the runtime is reachable",
@@ -70,10 +72,7 @@ async fn tools(cx: Cx) -> Checked {
 }
 
 async fn counts(cx: Cx) -> Checked {
-    cx.agent(json!({})).await?;
-    cx.agent(json!({})).await?;
-
-    let status = cx.client().status().read().await?;
+    let status = cx.client_for(&cx.shared(&ROSTER)?.neighbour).status().read().await?;
 
     // `agents` may be the roster or its length.
     let agents = status.at("agents");

@@ -15,7 +15,8 @@ pub fn checks() -> Vec<Check> {
             holds_work,
         )
         .model_tasks(1)
-        .risky_tasks(1),
+        .risky_tasks(1)
+        .at_once(2, 2),
         Check::new(
             "agents/pause/disarms",
             "A paused agent arms no wake, and arms it again on resume",
@@ -30,6 +31,7 @@ pub fn checks() -> Vec<Check> {
             drops_fires,
         )
         .risky_tasks(2)
+        .at_once(2, 1)
         .slow(),
         Check::new(
             "agents/pause/spares-the-slice",
@@ -69,7 +71,7 @@ async fn disarms(cx: Cx) -> Checked {
 
 async fn drops_fires(cx: Cx) -> Checked {
     let fire = next_fire(&cx).await?;
-    let agent = cx.paused_agent(json!({"schedule": entry_at(fire, json!({}))})).await?;
+    let agent = cx.paused_agent(json!({"schedule": entry_at(fire.at, json!({}))})).await?;
 
     pass_fire(&cx, fire).await?;
 

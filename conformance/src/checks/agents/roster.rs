@@ -2,21 +2,7 @@
 
 use crate::checks::listing::{expect_listed, expect_paged};
 use crate::checks::prelude::*;
-
-const PAUSED: [bool; 5] = [true, false, true, false, true];
-
-/// Five idle agents, alone in a child project, of which every other one is paused.
-static ROSTER: Scenario<(Project, Vec<Observed>)> =
-    Scenario::new("roster", Requirements::LIGHT.agents(0).needing(Need::OwnProject), |project| {
-        Box::pin(async move {
-            let mut agents = Vec::new();
-            for paused in PAUSED {
-                let agent = project.agent(json!({})).await?;
-                agents.push(if paused { agent.pause().await? } else { agent.created });
-            }
-            Ok((project, agents))
-        })
-    });
+use crate::checks::scenarios::{ROSTER, Roster};
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -55,10 +41,10 @@ pub fn checks() -> Vec<Check> {
 
 /// The listing, with the filter `paused` if there is one, and the agents that it should hold.
 fn roster(cx: &Cx, paused: Option<bool>) -> Result<(Call, Vec<Observed>), Stop> {
-    let (project, agents) = &*cx.shared(&ROSTER)?;
-    let listing = cx.client().for_user(project.user_id()).list_agents();
+    let Roster { records: agents, neighbour } = &*cx.shared(&ROSTER)?;
+    let listing = cx.client_for(neighbour).list_agents();
     let Some(wanted) = paused else { return Ok((listing, agents.clone())) };
-    let kept = agents.iter().zip(PAUSED).filter(|(_, paused)| *paused == wanted);
+    let kept = agents.iter().zip(Roster::PAUSED).filter(|(_, paused)| *paused == wanted);
     Ok((listing.query("paused", wanted), kept.map(|(agent, _)| agent.clone()).collect()))
 }
 

@@ -27,7 +27,8 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-10"],
             kit_narrows,
         )
-        .needs(Need::CompanyKey),
+        .needs(Need::OwnProject)
+        .requests(6),
     ]
 }
 
@@ -67,10 +68,9 @@ async fn none_by_default(cx: Cx) -> Checked {
 
 async fn kit_narrows(cx: Cx) -> Checked {
     let (on, off) = (json!({"enabled": true}), json!({"enabled": false}));
-    let kit = cx.kit(json!({"agents": on, "search": off, "sandbox": off})).await?;
-    let project = cx.project_with(json!({"account_kit_id": kit.id()?})).await?;
+    cx.move_to_new_kit(json!({"agents": on, "search": off, "sandbox": off})).await?;
 
-    let agent = project.agent(all_requested()).await?;
+    let agent = cx.agent(all_requested()).await?;
 
     for tool in ["web_search", "sandbox"] {
         let [off, on] = states(tool);

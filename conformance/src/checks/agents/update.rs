@@ -47,16 +47,10 @@ pub fn checks() -> Vec<Check> {
             period_start_on_create,
         ),
     ];
-    let replacements = [
-        ("metadata", json!({"team": "platform"}), json!({"tier": "gold"})),
-        ("secrets", json!(["vault.first", "vault.second"]), json!(["vault.third"])),
-        ("connections", json!(["first", "second"]), json!(["third"])),
-        ("delegate_models", json!(["example/helper-1"]), json!([])),
-    ];
-    checks.extend(replacements.map(|(field, before, after)| {
+    checks.extend(["metadata", "secrets", "connections", "delegate_models"].map(|field| {
         let id = format!("agents/update/replaces/{}", field.replace('_', "-"));
         Check::new(id, format!("A `PATCH` replaces `{field}` whole"), ["AGENT-8"], move |cx| {
-            replaces(cx, field, before.clone(), after.clone())
+            replaces(cx, field)
         })
     }));
     checks
@@ -69,47 +63,82 @@ async fn updated(cx: &Cx, before: Value, changes: Value) -> Result<Observed, Sto
     Ok(agent.get().read().await?)
 }
 
+/// What an agent is made with.
+fn before() -> Value {
+    json!({
+        "limits": {"maxTurnsPerSlice": 30, "maxPollAttempts": 20},
+        "tools": {"storage": true, "browser": true},
+        "budget": {"alert_at": 0.5, "hard": false},
+        "schedule": entries(&["First.", "Second.", "Third."]),
+        "metadata": {"team": "platform"},
+        "secrets": ["vault.first", "vault.second"],
+        "connections": ["first", "second"],
+        "delegate_models": ["example/helper-1"],
+    })
+}
+
+/// What it is then sent.
+fn changes() -> Value {
+    json!({
+        "limits": {"maxPollAttempts": 10, "maxToolCallsPerTurn": 4},
+        "tools": {"browser": false, "web_search": true},
+        "budget": {"cap_micro_usd": 2_000, "max_task_micro_usd": 1_000, "period": "day"},
+        "schedule": entries(&["Fourth.", "Fifth."]),
+        "metadata": {"tier": "gold"},
+        "secrets": ["vault.third"],
+        "connections": ["third"],
+        "delegate_models": [],
+    })
+}
+
+fn entries(texts: &[&str]) -> Value {
+    texts.iter().map(|text| json!({"cron": "0 0 29 2 *", "text": text, "enabled": false})).collect()
+}
+
+/// A field after its change. All are changed in one `PATCH`, and each by itself only if that is refused.
+async fn changed(cx: &Cx, field: &str) -> Result<Observed, Stop> {
+    let together = async {
+        let created = cx.create_agent(cx.agent_body(before())).await?.record("agent");
+        let Ok(agent) = Agent::new(cx, created) else { return Ok(None) };
+        let is_accepted = agent.update(changes()).await?.is_success();
+        Ok(if is_accepted { Some(agent.get().read().await?) } else { None })
+    };
+    let agent = match cx.once("all changes in one PATCH", together).await? {
+        Some(agent) => agent,
+        None => {
+            updated(cx, json!({field: before()[field]}), json!({field: changes()[field]})).await?
+        }
+    };
+    Ok(agent.at(field))
+}
+
 async fn merges_limits(cx: Cx) -> Checked {
-    let before = json!({"limits": {"maxTurnsPerSlice": 30, "maxPollAttempts": 20}});
-    let changes = json!({"limits": {"maxPollAttempts": 10, "maxToolCallsPerTurn": 4}});
-    let agent = updated(&cx, before.clone(), changes.clone()).await?;
-    cx.expect(agent.at("limits")).includes(merged(before, changes)["limits"].take());
+    cx.expect(changed(&cx, "limits").await?).includes(merged(before(), changes())["limits"].take());
     Ok(())
 }
 
 async fn merges_tools(cx: Cx) -> Checked {
-    let before = json!({"tools": {"storage": true, "browser": true}});
-    let agent =
-        updated(&cx, before, json!({"tools": {"browser": false, "web_search": true}})).await?;
+    let tools = changed(&cx, "tools").await?;
+
     for (tool, requested) in [("storage", true), ("browser", false), ("web_search", true)] {
-        cx.expect(agent.at("tools").at(tool).at("requested")).is(requested);
+        cx.expect(tools.at(tool).at("requested")).is(requested);
     }
     Ok(())
 }
 
-async fn replaces(cx: Cx, field: &'static str, before: Value, after: Value) -> Checked {
-    let agent = updated(&cx, json!({field: before}), json!({field: after})).await?;
-    cx.expect(agent.at(field)).is(after);
+async fn replaces(cx: Cx, field: &'static str) -> Checked {
+    cx.expect(changed(&cx, field).await?).is(changes()[field].take());
     Ok(())
 }
 
 async fn replaces_budget(cx: Cx) -> Checked {
-    let budget = json!({"cap_micro_usd": 2_000, "max_task_micro_usd": 1_000, "period": "day"});
-    let before = json!({"budget": {"alert_at": 0.5, "hard": false}});
-    let agent = updated(&cx, before, json!({"budget": budget})).await?;
-    cx.expect(agent.at("budget")).includes(merged(budget, json!({"alert_at": null, "hard": true})));
+    let defaults = json!({"alert_at": null, "hard": true});
+    cx.expect(changed(&cx, "budget").await?).includes(merged(changes()["budget"].take(), defaults));
     Ok(())
 }
 
 async fn replaces_schedule(cx: Cx) -> Checked {
-    let entries = |texts: &[&str]| -> Value {
-        let entry = |text| json!({"cron": "0 0 29 2 *", "text": text, "enabled": false});
-        texts.iter().map(entry).collect()
-    };
-    let (before, after) =
-        (entries(&["First.", "Second.", "Third."]), entries(&["Fourth.", "Fifth."]));
-    let agent = updated(&cx, json!({"schedule": before}), json!({"schedule": after})).await?;
-    cx.expect(agent.at("schedule")).includes(after);
+    cx.expect(changed(&cx, "schedule").await?).includes(changes()["schedule"].take());
     Ok(())
 }
 

@@ -85,7 +85,7 @@ async fn unarmed(cx: Cx) -> Checked {
 
 async fn after_a_fire(cx: Cx) -> Checked {
     let (first, second) = (next_fire(&cx).await?, days_ahead(30));
-    let schedule = [first, second].map(|fire| entry_at(fire, json!({})));
+    let schedule = [first.at, second].map(|fire| entry_at(fire, json!({})));
     let agent = cx.agent(json!({"schedule": schedule})).await?;
 
     agent.rested(&fired_task(&cx, &agent, first).await?).await?;

@@ -1,7 +1,7 @@
 //! When the cap stops a task.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{OVER_CAP, RAISED_CAP, TaskWithEvents};
+use crate::checks::scenarios::{OVER_CAP, RAISED_CAP, TaskWithEvents, outcome};
 
 const DEFECT: &str = "cap-admission-only";
 
@@ -83,8 +83,8 @@ pub fn checks() -> Vec<Check> {
 async fn first_task(cx: Cx) -> Checked {
     let capped = cx.shared(&OVER_CAP)?;
     let (first, second) = (&capped.first, &capped.second);
-    cx.measure(DEFECT, "the first task", first.outcome());
-    cx.measure(DEFECT, "the second task", second.outcome());
+    cx.measure(DEFECT, "the first task", outcome(&first.task));
+    cx.measure(DEFECT, "the second task", outcome(&second.task));
 
     let overran = first.status().is("done") && first.spent().int()? > 1;
     let then_braked = second.status().is("braked") && second.spent().is(0);

@@ -2,19 +2,18 @@
 
 use super::braking::expect_named;
 use crate::checks::prelude::*;
-use crate::checks::scenarios::TaskWithEvents;
+use crate::checks::scenarios::{TaskWithEvents, outcome};
 
 const DEFECT: &str = "task-ceiling-unenforced";
 
 /// The vendor's measurement: three tasks in a row under a ceiling of 1 micro-USD, and an ample cap.
 struct TasksOverCeiling {
-    tasks: Vec<TaskWithEvents>,
-    /// The agent and the first task, after all three.
-    agent: Observed,
-    first_later: TaskWithEvents,
+    agent: Agent,
+    /// Their records as they ended.
+    tasks: Vec<Observed>,
 }
 
-static OVER_CEILING: Scenario<TasksOverCeiling> = Scenario::recording(
+static OVER_CEILING: Scenario<TasksOverCeiling> = Scenario::new(
     "over-ceiling",
     Requirements::LIGHT.agents(1).model_tasks(1).risky_tasks(2),
     |project| {
@@ -22,11 +21,9 @@ static OVER_CEILING: Scenario<TasksOverCeiling> = Scenario::recording(
             let agent = project.agent(json!({"budget": {"max_task_micro_usd": 1}})).await?;
             let mut tasks = Vec::new();
             for _ in 0..3 {
-                tasks.push(TaskWithEvents::on(&agent, json!({})).await?);
+                tasks.push(agent.run(json!({})).await?);
             }
-            let first_later =
-                TaskWithEvents::of(&agent, agent.reread(&tasks[0].task).await?).await?;
-            Ok(TasksOverCeiling { tasks, agent: agent.get().read().await?, first_later })
+            Ok(TasksOverCeiling { agent, tasks })
         })
     },
 );
@@ -67,53 +64,54 @@ pub fn checks() -> Vec<Check> {
     let checks = [enforced.recognises(DEFECT)]
         .into_iter()
         .chain(aftermath.map(|check| check.hidden_by(DEFECT)));
-    checks.map(|check| check.uses(&OVER_CEILING)).collect()
+    checks.map(|check| check.agents(0).uses(&OVER_CEILING)).collect()
 }
 
 async fn enforced(cx: Cx) -> Checked {
-    for (index, job) in cx.shared(&OVER_CEILING)?.tasks.iter().enumerate() {
-        cx.measure(DEFECT, &format!("task {}", index + 1), job.outcome());
+    for (index, task) in cx.shared(&OVER_CEILING)?.tasks.iter().enumerate() {
+        cx.measure(DEFECT, &format!("task {}", index + 1), outcome(task));
         let untroubled = json!({"status": "done", "error": null, "blocked_reason": null});
-        let overran = job.task.includes(untroubled) && job.spent().int()? > 1;
-        cx.expect(job.status()).is("failed").defect(DEFECT, overran);
+        let overran = task.includes(untroubled) && task.at("spent_micro_usd").int()? > 1;
+        cx.expect(task.at("status")).is("failed").defect(DEFECT, overran);
     }
     Ok(())
 }
 
-async fn no_call(cx: Cx) -> Checked {
-    let ceilinged = cx.shared(&OVER_CEILING)?;
+/// The first task as it is after all three, with its events.
+async fn first_task(cx: &Cx) -> Result<TaskWithEvents, Stop> {
+    let TasksOverCeiling { agent, tasks } = &*cx.shared(&OVER_CEILING)?;
+    let reading = async { TaskWithEvents::of(agent, agent.reread(&tasks[0]).await?).await };
+    cx.once("the first task over the ceiling", reading).await
+}
 
-    cx.expect(ceilinged.tasks[0].count("usage")).is_at_most(1);
-    for later in &ceilinged.tasks[1..] {
-        cx.expect(later.spent()).is(0);
+async fn no_call(cx: Cx) -> Checked {
+    cx.expect(first_task(&cx).await?.count("usage")).is_at_most(1);
+    for later in &cx.shared(&OVER_CEILING)?.tasks[1..] {
+        cx.expect(later.at("spent_micro_usd")).is(0);
     }
     Ok(())
 }
 
 async fn error(cx: Cx) -> Checked {
-    for job in cx.shared(&OVER_CEILING)?.tasks.iter().filter(|job| job.status().is("failed")) {
-        let spend = (&["spend", "spent"][..], job.spent().int()?);
-        expect_named(
-            &cx,
-            &job.task.at("error"),
-            &[spend, (&["ceiling", "max_task", "maxTask"], 1)],
-        );
+    for task in cx.shared(&OVER_CEILING)?.tasks.iter().filter(|task| task.at("status").is("failed"))
+    {
+        let spend = (&["spend", "spent"][..], task.at("spent_micro_usd").int()?);
+        expect_named(&cx, &task.at("error"), &[spend, (&["ceiling", "max_task", "maxTask"], 1)]);
     }
     Ok(())
 }
 
 async fn not_retried(cx: Cx) -> Checked {
-    let ceilinged = cx.shared(&OVER_CEILING)?;
-    let later = &ceilinged.first_later;
+    let later = first_task(&cx).await?;
 
     cx.expect(later.task.at("error.retryable")).is_not(true);
-    cx.expect(later.task.at("ended_at")).is(ceilinged.tasks[0].task.at("ended_at"));
+    cx.expect(later.task.at("ended_at")).is(cx.shared(&OVER_CEILING)?.tasks[0].at("ended_at"));
     cx.expect(later.count("task_started")).is_at_most(1);
     Ok(())
 }
 
 async fn agent_unharmed(cx: Cx) -> Checked {
-    let agent = &cx.shared(&OVER_CEILING)?.agent;
+    let agent = cx.shared(&OVER_CEILING)?.agent.used_by(&cx).get().read().await?;
 
     cx.expect(agent.at("status")).is_not("braked");
     cx.expect(agent.at("blocked_reason")).is_not("budget");

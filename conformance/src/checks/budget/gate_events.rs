@@ -2,7 +2,9 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::of_kind;
-use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELIVERIES, TASK_PER_WINDOW, TaskWithEvents};
+use crate::checks::scenarios::{
+    AGENT_WITH_HISTORY, DELIVERIES, TASK_PER_WINDOW, TaskWithEvents, task_of_history,
+};
 use crate::checks::windows::windowless_model;
 
 const FIGURES: [&str; 5] =
@@ -116,11 +118,10 @@ async fn fields(cx: Cx) -> Checked {
 
 /// What the gate said before the first call of each of the two tasks.
 async fn first_gates(cx: &Cx) -> Result<[Observed; 2], Stop> {
-    let history = cx.shared(&AGENT_WITH_HISTORY)?;
-    let gate = async |task: &Observed| {
-        TaskWithEvents::of(&history.agent, task.clone()).await?.first("budget")
-    };
-    Ok([gate(&history.tasks[0]).await?, gate(&history.tasks[1]).await?])
+    Ok([
+        task_of_history(cx, 0).await?.first("budget")?,
+        task_of_history(cx, 1).await?.first("budget")?,
+    ])
 }
 
 async fn figures(cx: Cx) -> Checked {

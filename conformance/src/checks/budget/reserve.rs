@@ -42,7 +42,8 @@ pub fn checks() -> Vec<Check> {
             format!("The output ceiling shrinks to fit the {name}, to no less than a quarter"),
             ["BUDGET-8"],
             move |cx| shrinks(cx, limit),
-        );
+        )
+        .requests(45);
         let shrinks = if name == CAP.name { shrinks } else { shrinks.extended() };
         let long = idle_turns(5, json!({"text": "word ".repeat(1_000), "deltas": 10}));
         let overruns = [
@@ -84,7 +85,7 @@ async fn shrinks(cx: Cx, limit: BudgetLimit) -> Checked {
     for _ in 0..MAX_RAISES {
         money += money / 10 + 1;
         agent.update(budget(&cx, json!({limit.field: money}))).read().await?;
-        let task = agent.run(json!({})).await?;
+        let task = agent.rested(&agent.start_keyed(json!({})).await?).await?;
         if task.at("spent_micro_usd").int()? > 0 {
             let asked =
                 TaskWithEvents::of(&agent, task).await?.first("budget")?.at("maxOutputTokens");

@@ -1,11 +1,12 @@
 //! Recording, listing and reading manifests.
 
+use futures_util::TryFutureExt;
 use sha2::{Digest, Sha256};
 
 use super::setup::{fresh_task, upload, with_fresh_task};
-use crate::checks::listing::{expect_listed, expect_paged};
+use crate::checks::listing::{expect_listed, expect_paged, fill};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{POPULATED_AGENT, manifest, upload_request};
+use crate::checks::scenarios::{PAUSED_AGENT, manifest, upload_request};
 
 const FINAL_500: &str = "final-deliverable-500";
 const PER_TASK: usize = 20;
@@ -26,8 +27,7 @@ pub fn checks() -> Vec<Check> {
             "A final deliverable with a stored file is recorded",
             ["DELIV-2"],
             |cx| async move {
-                let (changes, stored) =
-                    upload(&cx, &cx.shared(&POPULATED_AGENT)?.routes(&cx)).await?;
+                let (changes, stored) = upload(&cx, &*cx.shared_agent(&PAUSED_AGENT)?).await?;
                 stored.success()?;
                 expect_final(&cx, "storage_key", changes).await
             },
@@ -49,7 +49,8 @@ pub fn checks() -> Vec<Check> {
             "A task takes 20 deliverables, and no more",
             ["DELIV-4"],
             per_task,
-        ),
+        )
+        .requests(24),
         Check::new(
             "deliverables/limits/size",
             "A deliverable may have 25 MB, and no more",
@@ -110,16 +111,16 @@ async fn per_task(cx: Cx) -> Checked {
         agent.create_deliverable(manifest(task_id, json!({"text": format!("Part {part}.")})))
     };
 
-    for part in 0..PER_TASK {
-        cx.expect_reply(&post(&task_id, part).await?).has_status(201).or_stop()?;
-    }
-    let refused = post(&task_id, PER_TASK).await?;
+    let record = |part| post(&task_id, part).into_future().err_into();
+    let admitted = |_, reply: Reply| cx.expect_reply(&reply).has_status(201).or_stop();
+    fill(agent.deliverables().query("task", &task_id), PER_TASK, record, admitted).await?;
+    let refused = post(&task_id, PER_TASK).repeatable().await?;
 
     // A limit may answer 429, which `is_refused` takes for a circumstance unless it is asked for.
     let refusal = if refused.status == 429 { Refusal::status(429) } else { Refusal::any() };
     cx.expect_reply(&refused).is_refused(refusal);
     let (_, next_task_id) = fresh_task(&cx).await?;
-    cx.expect_reply(&post(&next_task_id, PER_TASK).await?).has_status(201);
+    cx.expect_reply(&post(&next_task_id, PER_TASK).repeatable().await?).has_status(201);
     Ok(())
 }
 
@@ -160,10 +161,12 @@ async fn inline(cx: Cx) -> Checked {
 }
 
 async fn malformed_id(cx: Cx) -> Checked {
-    let populated = cx.shared(&POPULATED_AGENT)?;
-    let agent = populated.routes(&cx);
+    let (agent, task_id) = fresh_task(&cx).await?;
     // The control: the route works.
-    agent.deliverable(&populated.deliverable_id).read().await?;
+    agent
+        .deliverable(agent.create_deliverable(manifest(&task_id, json!({}))).read().await?.id()?)
+        .read()
+        .await?;
 
     for id in ["not-a-uuid", "upload"] {
         let reply = agent.deliverable(id).await?;

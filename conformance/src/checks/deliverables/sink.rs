@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::setup::{artifact, fresh_task, upload, with_fresh_task};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{POPULATED_AGENT, manifest, upload_request};
+use crate::checks::scenarios::{PAUSED_AGENT, manifest, upload_request};
 
 pub fn checks() -> Vec<Check> {
     let with_a_sink = [
@@ -58,7 +58,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn grant(cx: Cx) -> Checked {
-    let agent = cx.shared(&POPULATED_AGENT)?.routes(&cx);
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
 
     let reply = agent.create_deliverable_upload(upload_request(82_311)).await?;
 

@@ -47,11 +47,17 @@ async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
     let first_start = starts.first().ok_or(Stop::inconclusive("the log lacks a task_started"))?;
     let after = first_start.at("seq").int()?;
 
-    for task in history.tasks.iter().take(if names.contains("task") { 2 } else { 1 }) {
+    for (index, task) in
+        history.tasks.iter().enumerate().take(if names.contains("task") { 2 } else { 1 })
+    {
         let (mut call, mut wanted) = (history.agent.events(), history.log.clone());
         if names.contains("task") {
             call = call.query("task", task.id()?);
-            wanted = call.clone().all().await?;
+            wanted = cx
+                .once(&format!("the whole log of past task {index}"), async {
+                    Ok(call.clone().all().await?)
+                })
+                .await?;
         }
         if names.contains("kind") {
             (call, wanted) = (call.query("kind", kind), of_kind(&wanted, kind));
@@ -72,8 +78,9 @@ async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
             let allowed = [json!([]), seqs(wanted.iter().take(1)).into()];
             cx.expect(page.derive(subject, seqs(&page.at("items").list()?))).is_one_of(allowed);
         } else {
-            let page = call.clone().read().await?;
-            cx.expect(page.derive(subject, seqs(&call.all().await?))).is(seqs(&wanted));
+            let page = call.clone().await?;
+            cx.expect(page.derive(subject, seqs(&call.all_from(page.clone()).await?)))
+                .is(seqs(&wanted));
         }
     }
     Ok(())

@@ -33,6 +33,7 @@ pub fn checks() -> Vec<Check> {
             ["EVENT-3"],
             each_kind,
         )
+        .requests(22)
         .recognises(IGNORED)
         .uses(&AGENT_WITH_HISTORY),
         Check::new("events/kind-on-stream", "`kind` filters a stream", ["EVENT-3"], kind_on_stream)
@@ -50,9 +51,14 @@ async fn kind_filter(cx: Cx) -> Checked {
     let whole = format!("{} events of {} kinds", history.log.len(), kinds.len());
     cx.measure(IGNORED, "the log", whole);
 
+    let mut is_ignored = false;
     for kind in ["declared", "no_such_kind_at_all"] {
         let returned = expect_kind(&cx, kind).await?;
+        is_ignored |= returned == history.log.len();
         cx.measure(IGNORED, &format!("?kind={kind}"), format!("{returned} events"));
+    }
+    if !is_ignored {
+        return Ok(());
     }
     // The vendor's controls, which other checks judge.
     let middle = history.log[history.log.len() / 2].at("seq").int()?.to_string();
@@ -67,7 +73,8 @@ async fn kind_filter(cx: Cx) -> Checked {
 async fn expect_kind(cx: &Cx, kind: &str) -> Result<usize, Stop> {
     let history = cx.shared(&AGENT_WITH_HISTORY)?;
     let call = history.agent.events().query("kind", kind);
-    let (page, returned) = (call.clone().read().await?, seqs(&call.all().await?));
+    let page = call.clone().await?;
+    let returned = seqs(&call.all_from(page.clone()).await?);
     let count = returned.len();
     expect_only(cx, &history.log, kind, page.derive("", returned));
     Ok(count)

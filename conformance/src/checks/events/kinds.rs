@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{of_kind, token_counts};
-use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELIVERIES, TaskWithEvents};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELIVERIES, task_of_history};
 
 /// What `declared` holds, each with the words that its field might be named by.
 const DECLARED: [(&str, &[&str]); 6] = [
@@ -58,11 +58,6 @@ pub fn checks() -> Vec<Check> {
         .collect()
 }
 
-async fn first_task(cx: &Cx) -> Result<TaskWithEvents, Stop> {
-    let history = cx.shared(&AGENT_WITH_HISTORY)?;
-    TaskWithEvents::of(&history.agent, history.tasks[0].clone()).await
-}
-
 async fn envelope(cx: Cx) -> Checked {
     for event in &cx.shared(&AGENT_WITH_HISTORY)?.log {
         let is_whole = event.at("seq").value().is_number()
@@ -91,7 +86,7 @@ async fn declared(cx: Cx) -> Checked {
 }
 
 async fn boundaries(cx: Cx) -> Checked {
-    let job = first_task(&cx).await?;
+    let job = task_of_history(&cx, 0).await?;
 
     let marks = ["task_started", "turn_started", "task_finished"];
     let mut order: Vec<_> = job
@@ -105,7 +100,7 @@ async fn boundaries(cx: Cx) -> Checked {
 }
 
 async fn each_turn(cx: Cx, kind: &str) -> Checked {
-    let job = first_task(&cx).await?;
+    let job = task_of_history(&cx, 0).await?;
 
     cx.expect(job.count(kind)).is_at_least(job.task.at("turns").int()?.max(1));
     Ok(())

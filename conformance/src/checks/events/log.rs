@@ -8,12 +8,6 @@ pub fn checks() -> Vec<Check> {
     let of_history = [
         Check::new("events/log/rising", "`seq` strictly rises", ["EVENT-1"], rising),
         Check::new(
-            "events/log/unwatched",
-            "Events accumulate over tasks that nobody watches",
-            ["EVENT-1"],
-            unwatched,
-        ),
-        Check::new(
             "events/log/per-agent",
             "An agent's log has nothing of another's",
             ["EVENT-1"],
@@ -34,6 +28,13 @@ pub fn checks() -> Vec<Check> {
         ),
     ];
     let others = [
+        Check::new(
+            "events/log/unwatched",
+            "Events accumulate over tasks that nobody watches",
+            ["EVENT-1"],
+            unwatched,
+        )
+        .uses(&FOLLOWED_AGENT),
         Check::new(
             "events/log/unchanged",
             "Later work leaves the earlier events as they were",
@@ -59,21 +60,21 @@ async fn rising(cx: Cx) -> Checked {
 }
 
 async fn unwatched(cx: Cx) -> Checked {
-    let history = cx.shared(&AGENT_WITH_HISTORY)?;
-
-    for kind in ["task_started", "task_finished"] {
-        let shown_by = history.log.first().unwrap_or(&history.tasks[0]);
-        cx.expect(
-            shown_by
-                .derive(&format!("the number of {kind} events"), of_kind(&history.log, kind).len()),
-        )
-        .is(2);
+    let followed = cx.shared(&FOLLOWED_AGENT)?;
+    for (tasks, log) in (1..).zip(&followed.logs) {
+        let shown_by = log.first().unwrap_or(&followed.streamed.job.task);
+        for kind in ["task_started", "task_finished"] {
+            cx.expect(
+                shown_by.derive(&format!("the number of {kind} events"), of_kind(log, kind).len()),
+            )
+            .is(tasks);
+        }
     }
     Ok(())
 }
 
 async fn per_agent(cx: Cx) -> Checked {
-    let sibling = cx.paused_agent(json!({})).await?;
+    let sibling = cx.agent(json!({})).await?;
 
     let page = sibling.events().read().await?;
 

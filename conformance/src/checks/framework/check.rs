@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{Checked, Cx, Findings};
+use crate::client::Priority;
 use crate::outcome::CheckResult;
 use crate::setup::{AnyScenario, Need, Project, Requirements, WINDOW_PROBE};
 
@@ -25,6 +26,8 @@ pub struct Check {
     pub scenarios: Vec<&'static dyn AnyScenario>,
     /// Whether it judges the other checks' traffic, and so runs after them.
     pub runs_last: bool,
+    /// About how many requests it sends, where that is far from the usual. For estimates.
+    pub requests: Option<u64>,
     extended: bool,
     body: Body,
 }
@@ -48,6 +51,7 @@ impl Check {
             requirements: Requirements::LIGHT,
             scenarios: Vec::new(),
             runs_last: false,
+            requests: None,
             extended: false,
             body: Box::new(move |cx| Box::pin(body(cx))),
         }
@@ -75,6 +79,16 @@ impl Check {
     /// How many more would on a broken one: those that should be refused or braked, or that only a pause holds.
     pub fn risky_tasks(self, count: u64) -> Self {
         Self { requirements: self.requirements.risky_tasks(count), ..self }
+    }
+
+    /// If several of its tasks could run at one time, or one needs fewer than six turns. The less it can cost, the more
+    /// can run beside it.
+    pub fn at_once(self, tasks: u64, turns_each: u64) -> Self {
+        Self { requirements: self.requirements.at_once(tasks, turns_each), ..self }
+    }
+
+    pub fn requests(self, about: u64) -> Self {
+        Self { requests: Some(about), ..self }
     }
 
     /// How many agents it has at once in the shared child project, if more than two.
@@ -142,6 +156,8 @@ impl Check {
             ("sandbox", self.has_need(Need::Sandbox)),
             ("slow", self.all_requirements().any(|requirements| requirements.slow)),
             ("extended", self.is_extended()),
+            ("headline", self.requirements.rank == Priority::Headline),
+            ("defects", self.requirements.rank <= Priority::Defects),
         ];
         tags.into_iter().filter_map(|(tag, applies)| applies.then_some(tag)).collect()
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Findings;
 use crate::client::Observed;
 use crate::outcome::{Figure, Stop, WindowCell};
-use crate::setup::{AnyScenario, Project, Scenario};
+use crate::setup::{Agent, AnyScenario, Project, Scenario};
 
 /// Dereferences to the [`Project`] that the check works in.
 #[derive(Clone)]
@@ -45,10 +45,15 @@ impl Cx {
         scenario: &'static Scenario<T>,
     ) -> Result<Arc<T>, Stop> {
         let declared = self.scenarios.iter().any(|used| std::ptr::addr_eq(*used, scenario));
-        let built = self.deployment().built(scenario).filter(|_| declared);
+        let built = self.built(scenario).filter(|_| declared);
         built.ok_or_else(|| {
             Stop::error("the check is faulty: it reads a scenario without declaring it")
         })
+    }
+
+    /// A scenario's agent, on the check's own client.
+    pub fn shared_agent(&self, scenario: &'static Scenario<Agent>) -> Result<Agent, Stop> {
+        Ok(self.shared(scenario)?.used_by(self))
     }
 
     /// Notes something odd that breaks no clause.

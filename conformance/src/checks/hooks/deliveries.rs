@@ -1,8 +1,12 @@
 //! The task that a verified delivery makes.
 
-use super::hook::{BODY, Hook, delivering};
+use super::hook::{Hook, delivering};
 use crate::checks::listing::expect_source;
 use crate::checks::prelude::*;
+
+const BODY: &str = r#"{"action":"opened","number":412}"#;
+/// On an agent of the check's own, every task counts.
+const ANY: &str = "";
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -49,7 +53,7 @@ pub fn checks() -> Vec<Check> {
 /// Delivers to a new hook, and returns the task.
 async fn delivered(cx: &Cx, hook: &Hook, body: &'static str) -> Result<Observed, Stop> {
     cx.expect_reply(&hook.deliver(cx, body).await?).succeeds().or_stop()?;
-    hook.agent.reread(&hook.expect_tasks(cx, 1).await?[0]).await
+    hook.agent.reread(&hook.expect_tasks(cx, ANY, 1).await?[0]).await
 }
 
 async fn source(cx: Cx) -> Checked {
@@ -81,7 +85,7 @@ async fn one_agent(cx: Cx) -> Checked {
 
     delivered(&cx, &hook, BODY).await?;
 
-    sibling.expect_tasks(&cx, 0).await.map(drop)
+    sibling.expect_tasks(&cx, ANY, 0).await.map(drop)
 }
 
 async fn two_hooks(cx: Cx) -> Checked {
@@ -91,5 +95,5 @@ async fn two_hooks(cx: Cx) -> Checked {
     delivered(&cx, &first, BODY).await?;
     cx.expect_reply(&second.deliver(&cx, r#"{"action":"closed"}"#).await?).succeeds().or_stop()?;
 
-    first.expect_tasks(&cx, 2).await.map(drop)
+    first.expect_tasks(&cx, ANY, 2).await.map(drop)
 }

@@ -1,7 +1,8 @@
 //! Minting, listing and revoking an agent's hooks.
 
-use super::hook::{BODY, Hook, UNROUTABLE, delivering, mint};
+use super::hook::{Hook, UNROUTABLE, delivering, mint, numbered_body, on_the_short_board};
 use crate::checks::prelude::*;
+use crate::checks::scenarios::SHORT_BOARD;
 
 const RECEIVER: &str = "/webhooks/hooks/";
 
@@ -12,7 +13,9 @@ pub fn checks() -> Vec<Check> {
             "A new hook comes back bare, with its URL and its secret",
             ["HOOK-1"],
             record,
-        ),
+        )
+        .agents(0)
+        .uses(&SHORT_BOARD),
         Check::new(
             "hooks/create/routable",
             "A hook's URL leads to the receiver",
@@ -20,7 +23,10 @@ pub fn checks() -> Vec<Check> {
             routable,
         )
         .recognises(UNROUTABLE)
-        .risky_tasks(1),
+        .risky_tasks(1)
+        .at_once(1, 1)
+        .agents(0)
+        .uses(&SHORT_BOARD),
         Check::new(
             "hooks/create/no-ingress",
             "With no ingress, no hook is minted",
@@ -34,21 +40,28 @@ pub fn checks() -> Vec<Check> {
             ["HOOK-2"],
             list,
         ),
-        Check::new("hooks/revoke/twice", "Revoking a hook again is 404", ["HOOK-6"], revoke_twice),
+        on_the_short_board(Check::new(
+            "hooks/revoke/twice",
+            "Revoking a hook again is 404",
+            ["HOOK-6"],
+            revoke_twice,
+        )),
         delivering(
             Check::new(
                 "hooks/revoke/like-unknown",
                 "A revoked slug gets the 404 of an unknown one",
                 ["HOOK-6"],
                 revoked,
-            ),
+            )
+            .agents(0)
+            .uses(&SHORT_BOARD),
             2,
         ),
     ]
 }
 
 async fn record(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&SHORT_BOARD)?;
 
     let reply = mint(&agent).await?;
 
@@ -61,11 +74,11 @@ async fn record(cx: Cx) -> Checked {
 }
 
 async fn routable(cx: Cx) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let hook = Hook::shared(&cx).await?;
     let folder =
         hook.url.rsplit_once('/').map(|(folder, _)| format!("{folder}/")).unwrap_or_default();
 
-    let reply = hook.deliver(&cx, BODY).await?;
+    let reply = hook.deliver(&cx, &numbered_body().0).await?;
 
     let is_dead = folder.ends_with("/wh/") && reply.status == 404;
     cx.measure(UNROUTABLE, &format!("a signed delivery to {folder}<slug>"), reply.status);
@@ -103,7 +116,7 @@ async fn list(cx: Cx) -> Checked {
 }
 
 async fn revoke_twice(cx: Cx) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let hook = Hook::on(cx.shared_agent(&SHORT_BOARD)?).await?;
     let revoke = hook.agent.delete_webhook(&hook.id);
 
     cx.expect_reply(&revoke.clone().await?).succeeds();
@@ -112,19 +125,19 @@ async fn revoke_twice(cx: Cx) -> Checked {
 }
 
 async fn revoked(cx: Cx) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let (hook, (late, number)) = (Hook::on(cx.shared_agent(&SHORT_BOARD)?).await?, numbered_body());
     // The control: the URL works until it is revoked.
-    hook.deliver(&cx, BODY).await?.success()?;
+    hook.deliver(&cx, &numbered_body().0).await?.success()?;
     hook.agent.delete_webhook(&hook.id).read().await?;
     // It has the shape of a real slug.
     let stem = &hook.url[..hook.url.floor_char_boundary(hook.url.len().saturating_sub(8))];
     let unknown_url = format!("{stem}{:08x}", rand::random::<u32>());
 
-    let revoked = hook.deliver(&cx, r#"{"action":"closed"}"#).await?;
-    let unknown = cx.client().deliver(&unknown_url, &hook.secret, BODY)?.await?;
+    let revoked = cx.client().deliver(&hook.url, &hook.secret, late.clone())?.repeatable().await?;
+    let unknown = cx.client().deliver(&unknown_url, &hook.secret, late)?.repeatable().await?;
 
     cx.expect_reply(&revoked).is_refused(Refusal::status(404));
     cx.expect_reply(&unknown).is_refused(Refusal::status(404));
     cx.expect(revoked.at("error.code")).is(unknown.at("error.code"));
-    hook.expect_tasks(&cx, 1).await.map(drop)
+    hook.expect_tasks(&cx, &number, 0).await.map(drop)
 }

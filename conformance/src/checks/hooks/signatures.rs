@@ -1,23 +1,24 @@
 //! Which signatures verify, and which do not.
 
-use chrono::Utc;
+use std::time::{Duration, Instant};
 
-use super::hook::{BODY, Hook, delivering};
+use super::hook::{Hook, delivering, numbered_body, on_the_short_board};
 use crate::checks::prelude::*;
 use crate::client::{hmac_hex, sign_webhook};
 
-/// On either side of five minutes, with room for clocks that differ and for one wait at a rate limit.
+/// On either side of five minutes, with room for one wait at a rate limit.
 const WITHIN_S: i64 = 210;
 const BEYOND_S: i64 = 390;
+const LONGEST_DELAY: Duration = Duration::from_secs(80);
 /// Parsing this and writing it again changes its bytes.
-const ODD_BODY: &str = "{ \"z\" : 1.0,\r\n\t\"a\": \"na\\u00efve \\/ é\", \"e\": 1e2 }\n";
+const ODD_START: &str = "{ \"z\" : 1.0,\r\n\t\"a\": \"na\\u00efve \\/ é\", \"e\": 1e2 ,";
 
 /// A delivery that starts out right.
 struct SignedRequest {
     secret: String,
     timestamp: Option<i64>,
     signature: Option<String>,
-    body: &'static str,
+    body: String,
 }
 
 impl SignedRequest {
@@ -45,7 +46,7 @@ const VERIFIED: [Variant; 6] = [
     ("recent", "a timestamp 3.5 minutes old", |it| it.sign(it.time() - WITHIN_S)),
     ("slightly-ahead", "a timestamp 3.5 minutes ahead", |it| it.sign(it.time() + WITHIN_S)),
     ("exact-bytes", "a body that would change if it were parsed and written again", |it| {
-        it.body = ODD_BODY;
+        it.body = it.body.replacen('{', ODD_START, 1) + "\n";
         it.sign(it.time());
     }),
 ];
@@ -58,11 +59,9 @@ const REFUSED: [Variant; 12] = [
         it.sign(it.time());
     }),
     ("changed-body", "a body that was changed after signing", |it| {
-        it.body = r#"{"action":"opened","number":413}"#
+        it.body = it.body.replace("opened", "closed")
     }),
-    ("respaced-body", "the signed JSON in other bytes", |it| {
-        it.body = r#"{"action": "opened", "number": 412}"#
-    }),
+    ("respaced-body", "the signed JSON in other bytes", |it| it.body = it.body.replace(':', ": ")),
     ("changed-timestamp", "a timestamp that was changed after signing", |it| {
         it.timestamp = Some(it.time() - 1)
     }),
@@ -89,13 +88,18 @@ pub fn checks() -> Vec<Check> {
             (format!("hooks/refuses/{id}"), format!("A delivery with {words} is refused"));
         delivering(Check::new(id, title, ["HOOK-4"], move |cx| refused(cx, change)), 2)
     });
-    verified.into_iter().chain(refused).map(|check| check.agents(1)).collect()
+    verified.into_iter().chain(refused).map(|check| on_the_short_board(check).requests(2)).collect()
 }
 
-async fn send(cx: &Cx, hook: &Hook, change: fn(&mut SignedRequest)) -> Result<Reply, Stop> {
+async fn send(
+    cx: &Cx,
+    hook: &Hook,
+    body: String,
+    change: fn(&mut SignedRequest),
+) -> Result<Reply, Stop> {
     let mut delivery =
-        SignedRequest { secret: hook.secret.clone(), timestamp: None, signature: None, body: BODY };
-    delivery.sign(Utc::now().timestamp());
+        SignedRequest { secret: hook.secret.clone(), timestamp: None, signature: None, body };
+    delivery.sign(cx.client().now().timestamp());
     change(&mut delivery);
 
     let mut call =
@@ -106,23 +110,30 @@ async fn send(cx: &Cx, hook: &Hook, change: fn(&mut SignedRequest)) -> Result<Re
     if let Some(signature) = delivery.signature {
         call = call.header("x-naive-signature", signature);
     }
-    Ok(call.await?)
+    let (signed, reply) = (Instant::now(), call.await?);
+    if signed.elapsed() > LONGEST_DELAY {
+        return Err(Stop::error(
+            "a rate limit held the delivery up until its timestamp meant something else",
+        ));
+    }
+    Ok(reply)
 }
 
 async fn verified(cx: Cx, change: fn(&mut SignedRequest)) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let (hook, (body, number)) = (Hook::shared(&cx).await?, numbered_body());
 
-    cx.expect_reply(&send(&cx, &hook, change).await?).succeeds().or_stop()?;
+    cx.expect_reply(&send(&cx, &hook, body, change).await?).succeeds().or_stop()?;
 
-    hook.expect_tasks(&cx, 1).await.map(drop)
+    hook.expect_tasks(&cx, &number, 1).await.map(drop)
 }
 
 async fn refused(cx: Cx, change: fn(&mut SignedRequest)) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let (hook, (body, number)) = (Hook::shared(&cx).await?, numbered_body());
 
-    cx.expect_reply(&send(&cx, &hook, change).await?).is_refused(Refusal::any()).or_stop()?;
+    cx.expect_reply(&send(&cx, &hook, body, change).await?).is_refused(Refusal::any()).or_stop()?;
 
-    // The control: a right delivery gets in, and its task is the only one.
-    hook.deliver(&cx, r#"{"action":"closed"}"#).await?.success()?;
-    hook.expect_tasks(&cx, 1).await.map(drop)
+    // The control: a right delivery gets in.
+    let control = async { Ok(hook.deliver(&cx, &numbered_body().0).await?.success()?) };
+    cx.once(&format!("a delivery to {}", hook.id), control).await?;
+    hook.expect_tasks(&cx, &number, 0).await.map(drop)
 }

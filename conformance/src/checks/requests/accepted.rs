@@ -3,40 +3,101 @@
 use agents_fixtures::{Resource, Verb};
 
 use super::Case;
+use super::batch::batch_of;
 use crate::checks::prelude::*;
 
 pub fn check(case: Case) -> Check {
     let (id, title) = (case.id("accepts"), case.title("accepts"));
     let check = Check::new(id, title, [&case.rule.clause], move |cx| accepted(cx, case));
-    if case.table.resource == Resource::Agent { check.agents(1) } else { case.on_a_board(check) }
+    if case.table.resource == Resource::Agent {
+        check.agents(1).requests(0)
+    } else {
+        case.on_a_board(check).requests(1)
+    }
 }
 
-async fn accepted(cx: Cx, case: Case) -> Checked {
-    let reread = match (case.table.resource, case.verb) {
-        (Resource::Agent, Verb::Post) => {
-            let reply = cx.create_agent(case.body(cx.agent_body(json!({})))).await?;
-            cx.expect_reply(&reply).has_status(201).or_stop()?;
-            cx.client().agent(reply.record("agent").id()?).get()
-        }
-        (Resource::Agent, Verb::Patch) => {
-            let before = case.row.before.clone().map(|value| case.change(json!({}), Some(value)));
-            let agent = cx.agent(before.unwrap_or(json!({}))).await?;
-            cx.expect_reply(&case.patch(&cx, &agent).await?).succeeds().or_stop()?;
-            agent.get()
-        }
-        (resource, _) => {
-            let (agent, valid) = case.board(&cx).await?;
-            let reply = case.post(&agent, case.body(valid)).await?;
-            let is_task = resource == Resource::Task;
-            cx.expect_reply(&reply).has_status(if is_task { 202 } else { 201 }).or_stop()?;
-            let record = reply.record(case.wrapper());
-            if is_task { agent.task(record.id()?) } else { agent.deliverable(record.id()?) }
-        }
-    };
+/// What came of sending some rows in one body.
+#[derive(Clone)]
+struct Sent {
+    reply: Reply,
+    /// The record on a later read, if the body was accepted and any of its rows shows there.
+    record: Option<Observed>,
+}
 
-    if !case.rule.write_only {
-        let record = reread.await?.success()?.record(case.wrapper());
+/// The row goes with its batch. Only if that is refused is it sent alone, to see whether it was the cause.
+async fn accepted(cx: Cx, case: Case) -> Checked {
+    let (number, batch) = batch_of(case);
+    let mut sent = cx.once(&format!("batch {number} of accepted rows"), send(&cx, batch)).await?;
+    if !sent.reply.is_success() && batch.len() > 1 {
+        sent = send(&cx, &[case]).await?;
+    }
+
+    let answer = cx.expect_reply(&sent.reply);
+    match (case.table.resource, case.verb) {
+        // No page gives the status of a send that is repeated under its key.
+        _ if case.verb == Verb::Patch || case.field() == "idempotency_key" => answer.succeeds(),
+        (Resource::Task, _) => answer.has_status(202),
+        _ => answer.has_status(201),
+    }
+    .or_stop()?;
+    if let Some(record) = sent.record.filter(|_| !case.rule.write_only) {
         cx.expect(case.read(&record)).includes(case.row.reads.clone().or(case.row.value()));
     }
     Ok(())
+}
+
+async fn send(cx: &Cx, rows: &[Case]) -> Result<Sent, Stop> {
+    let (first, is_read) = (rows[0], rows.iter().any(|row| !row.rule.write_only));
+    let body = |valid| with_rows(valid, rows, |case| case.row.value());
+    let (agent, reply) = match (first.table.resource, first.verb) {
+        (Resource::Agent, Verb::Post) => {
+            let reply = cx.create_agent(body(cx.agent_body(json!({})))).await?;
+            if !reply.is_success() {
+                return Ok(Sent { reply, record: None });
+            }
+            (Agent::new(cx, reply.record("agent"))?, reply)
+        }
+        (Resource::Agent, Verb::Patch) => {
+            let earlier: Vec<_> =
+                rows.iter().copied().filter(|case| case.row.before.is_some()).collect();
+            let created = cx
+                .create_agent(
+                    cx.agent_body(with_rows(json!({}), &earlier, |case| case.row.before.clone())),
+                )
+                .await?;
+            if !created.is_success() && rows.len() > 1 {
+                return Ok(Sent { reply: created, record: None });
+            }
+            let agent = Agent::new(cx, created.success()?.record("agent"))?;
+            let valid = rows.iter().map(|case| case.valid_patch(cx)).fold(json!({}), merged);
+            let reply = agent.update(body(valid)).await?;
+            (agent, reply)
+        }
+        _ => {
+            let (agent, valid) = first.board(cx).await?;
+            let reply = first.post(&agent, body(valid)).await?;
+            (agent, reply)
+        }
+    };
+    let mut record = None;
+    if is_read && reply.is_success() {
+        let made = reply.record(first.wrapper());
+        let reread = match first.table.resource {
+            Resource::Agent => agent.get(),
+            Resource::Task => agent.task(made.id()?),
+            Resource::Deliverable => agent.deliverable(made.id()?),
+        };
+        record = Some(reread.await?.success()?.record(first.wrapper()));
+    }
+    // It makes room for the agent of a row that is then sent alone.
+    if first.table.resource == Resource::Agent && !reply.is_success() {
+        agent.delete().repeatable().await?;
+    }
+    Ok(Sent { reply, record })
+}
+
+/// The contexts go in first, so that none overwrites another row's value.
+fn with_rows(valid: Value, rows: &[Case], value: fn(Case) -> Option<Value>) -> Value {
+    let body = rows.iter().fold(valid, |body, case| case.context(body));
+    rows.iter().fold(body, |body, &case| case.set(body, value(case)))
 }

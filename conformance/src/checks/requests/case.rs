@@ -1,9 +1,9 @@
 //! One row with one verb: its names, its body, and where that is sent.
 
-use agents_fixtures::{FieldRule, RequestTable, Resource, Row, Verb};
+use agents_fixtures::{FieldRule, RequestTable, Resource, Row, Verb, request_tables};
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{POPULATED_AGENT, manifest, sized};
+use crate::checks::scenarios::{PAUSED_AGENT, manifest, sized};
 
 #[derive(Clone, Copy)]
 pub struct Case {
@@ -14,6 +14,34 @@ pub struct Case {
 }
 
 impl Case {
+    /// Every row of every table, with each verb that it is sent with.
+    pub fn all() -> Vec<Self> {
+        let mut cases = Vec::new();
+        for table in request_tables() {
+            let verbs: &[Verb] = if table.resource == Resource::Agent {
+                &[Verb::Post, Verb::Patch]
+            } else {
+                &[Verb::Post]
+            };
+            for rule in &table.rules {
+                for &verb in verbs.iter().filter(|&&verb| rule.only.is_none_or(|only| only == verb))
+                {
+                    cases.extend(rule.accepted.iter().chain(&rule.refused).map(|row| Self {
+                        table,
+                        rule,
+                        row,
+                        verb,
+                    }));
+                }
+            }
+        }
+        cases
+    }
+
+    pub fn is_accepted(self) -> bool {
+        self.rule.accepted.iter().any(|row| std::ptr::eq(row, self.row))
+    }
+
     /// `outcome` is `accepts` or `refuses`.
     pub fn id(self, outcome: &str) -> String {
         let route = match (self.table.resource, self.verb) {
@@ -40,10 +68,14 @@ impl Case {
         steps.filter(|step| !step.is_empty()).collect::<Vec<_>>().join(".")
     }
 
-    /// `valid`, with the row's field set to `value` or else left out.
-    pub fn change(self, valid: Value, value: Option<Value>) -> Value {
-        let shared = [&self.table.with, &self.rule.with].into_iter().flatten().cloned();
-        let (field, mut body) = (self.field(), shared.fold(valid, merged));
+    /// `valid`, with all that the row needs beside its own field.
+    pub fn context(self, valid: Value) -> Value {
+        [&self.table.with, &self.rule.with].into_iter().flatten().cloned().fold(valid, merged)
+    }
+
+    /// `body`, with the row's field set to `value` or else left out.
+    pub fn set(self, mut body: Value, value: Option<Value>) -> Value {
+        let field = self.field();
         let (parent, key) = field.rsplit_once('.').unwrap_or(("", &field));
         let parent = parent.split_terminator('.').fold(&mut body, |object, step| &mut object[step]);
         match value {
@@ -55,7 +87,7 @@ impl Case {
 
     /// The row's change to `valid`.
     pub fn body(self, valid: Value) -> Value {
-        self.change(valid, self.row.value())
+        self.set(self.context(valid), self.row.value())
     }
 
     /// The row's field in a record. One schedule entry may come back alone or in an array.
@@ -77,34 +109,26 @@ impl Case {
     }
 
     /// Whether the row takes away the `not_before` that holds a task, so that only the pause is left.
-    fn could_run(self) -> bool {
+    pub fn could_run(self) -> bool {
         self.table.resource == Resource::Task && !is_deferred(&self.body(held(json!({}))))
     }
 
     /// Declares what [`board`](Self::board) needs.
     pub fn on_a_board(self, check: Check) -> Check {
-        if self.could_run() {
-            check.agents(1).risky_tasks(1)
-        } else {
-            check.agents(0).uses(&POPULATED_AGENT)
-        }
+        let check = check.agents(0).uses(&PAUSED_AGENT);
+        if self.could_run() { check.risky_tasks(1).at_once(1, 1) } else { check }
     }
 
     /// The paused agent that a task or a deliverable is sent to, and a valid body for it.
-    pub async fn board(self, cx: &Cx) -> Result<(AgentClient, Value), Stop> {
-        let agent = if self.could_run() {
-            AgentClient::clone(&*cx.paused_agent(json!({})).await?)
-        } else {
-            cx.shared(&POPULATED_AGENT)?.routes(cx)
-        };
-        let valid = match self.table.resource {
-            // A task of its own, since one takes only 20 deliverables.
-            Resource::Deliverable => {
-                manifest(agent.send_job(held(json!({}))).read().await?.id()?, json!({}))
-            }
-            _ => held(json!({})),
-        };
-        Ok((agent, valid))
+    pub async fn board(self, cx: &Cx) -> Result<(Agent, Value), Stop> {
+        let agent = cx.shared_agent(&PAUSED_AGENT)?;
+        if self.table.resource == Resource::Task {
+            return Ok((agent, held(json!({}))));
+        }
+        // A task takes only 20 deliverables, so the accepted rows have one and the refused rows another.
+        let key = format!("a task of {} for rows, accepted: {}", agent.id(), self.is_accepted());
+        let task = cx.once(&key, agent.hold(json!({}))).await?;
+        Ok((agent, manifest(task.id()?, json!({}))))
     }
 
     /// Sends a task or a deliverable to the [`board`](Self::board).
@@ -115,12 +139,11 @@ impl Case {
         agent.create_deliverable(sized(body))
     }
 
-    /// Sends the row to an agent that exists. A budget is replaced whole, so its other fields go along.
-    pub fn patch(self, cx: &Cx, agent: &AgentClient) -> Call {
-        let mut valid = json!({});
-        if self.rule.field.starts_with("budget") {
-            valid["budget"] = cx.agent_body(json!({}))["budget"].take();
+    /// A valid body for a `PATCH` of the row's field. A budget is replaced whole, so its other fields go along.
+    pub fn valid_patch(self, cx: &Cx) -> Value {
+        match self.rule.field.starts_with("budget") {
+            true => json!({"budget": cx.agent_body(json!({}))["budget"]}),
+            false => json!({}),
         }
-        agent.update(self.body(valid))
     }
 }

@@ -17,7 +17,7 @@ pub fn check(case: Case) -> Check {
         matches!(rule.refusal, RefusalForm::InvalidInput | RefusalForm::InvalidModel);
     let clauses = [rule.clause.as_str()].into_iter().chain(names_a_field.then_some("ERR-2"));
     let (id, title) = (case.id("refuses"), case.title("refuses"));
-    let mut check = Check::new(id, title, clauses, move |cx| refused(cx, case));
+    let mut check = Check::new(id, title, clauses, move |cx| refused(cx, case)).requests(1);
     check.recognises.extend(rule.defect.as_ref().map(|defect| defect.id.as_str()));
     check.hidden_by.extend(rule.hidden_by.as_deref());
     match (table.resource, verb) {
@@ -60,8 +60,8 @@ async fn send(cx: &Cx, case: Case) -> Result<Reply, Stop> {
             return cx.create_agent(case.body(cx.agent_body(json!({})))).await;
         }
         (Resource::Agent, Verb::Patch) => {
-            let agent = cx.shared(&PATCH_TARGET)?;
-            case.patch(cx, &cx.client_for(&agent).agent(agent.id()))
+            let agent = cx.shared_agent(&PATCH_TARGET)?;
+            agent.update(case.body(case.valid_patch(cx)))
         }
         _ => {
             let (agent, valid) = case.board(cx).await?;

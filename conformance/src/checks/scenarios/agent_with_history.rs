@@ -1,6 +1,8 @@
 //! An ordinary agent with an ordinary past.
 
+use super::TaskWithEvents;
 use crate::checks::prelude::*;
+use crate::checks::reading::of_kind;
 
 /// An agent that has run two brief tasks to `done`, one after the other, and is idle.
 pub struct AgentWithHistory {
@@ -16,7 +18,18 @@ pub static AGENT_WITH_HISTORY: Scenario<AgentWithHistory> =
         Box::pin(async move {
             let agent = project.agent(json!({})).await?;
             let tasks = [agent.complete(json!({})).await?, agent.complete(json!({})).await?];
-            agent.log_of(&tasks[1]).await?;
-            Ok(AgentWithHistory { log: agent.log().await?, agent, tasks })
+            // The log may trail the records.
+            let (mut wait, mut log) = (project.wait("").at_most(project.lag()), agent.log().await?);
+            while of_kind(&log, "task_finished").len() < tasks.len() && wait.tick().await.is_ok() {
+                log = agent.log().await?;
+            }
+            Ok(AgentWithHistory { agent, tasks, log })
         })
     });
+
+/// One of its tasks, with the events that `task` gives for it.
+pub async fn task_of_history(cx: &Cx, index: usize) -> Result<TaskWithEvents, Stop> {
+    let history = cx.shared(&AGENT_WITH_HISTORY)?;
+    let reading = TaskWithEvents::of(&history.agent, history.tasks[index].clone());
+    cx.once(&format!("the events of past task {index}"), reading).await
+}

@@ -2,6 +2,7 @@
 
 use crate::checks::prelude::*;
 
+#[derive(Clone)]
 pub struct PopulatedAgent {
     /// Paused.
     pub agent: Agent,

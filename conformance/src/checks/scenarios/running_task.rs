@@ -3,27 +3,30 @@
 use super::idle_turns;
 use crate::checks::prelude::*;
 use crate::checks::reading::of_kind;
+use crate::client::TimedStep;
 
 const WORDS: &str = "Call the deliver tool four times, one call in each turn and never two at once. \
     Give each call another title, a paragraph about the sea as its text, and final set to false.";
-/// With the pause, 20 seconds: enough for a busy machine. Checks end the task long before that.
-const SCRIPTED_TURNS: usize = 200;
-/// More than an agent of the run may take. A real model is paid to read the script at each turn.
-const PAID_SCRIPTED_TURNS: usize = 8;
-const PAUSE_MS: u64 = 100;
+/// How many turns a script has, and the milliseconds of each. Checks end the task long before its 20 seconds are up.
+const SIMULATED_SCRIPT: (usize, u64) = (200, 100);
+/// Within the turn limit, for a deployment that plays scripts without saying so. A real model is paid to read this.
+const PAID_SCRIPT: (usize, u64) = (5, 3_000);
 
 pub struct RunningTask {
     pub agent: Agent,
     pub task: Observed,
+    /// How many turns it takes if it is left alone.
+    pub turns_in_all: i64,
+    _step: TimedStep,
 }
 
 impl RunningTask {
     /// Makes an agent with these `limits`, and returns once its task has begun a turn. That is one model task.
     pub async fn start(cx: &Cx, limits: Value) -> Result<Self, Stop> {
-        let (mut changes, mut script_len) = (json!({"limits": limits}), PAID_SCRIPTED_TURNS);
+        let (mut changes, mut script) = (json!({"limits": limits}), PAID_SCRIPT);
         if cx.capabilities().simulated_model {
-            script_len = SCRIPTED_TURNS;
-            let turns = SCRIPTED_TURNS + 1;
+            script = SIMULATED_SCRIPT;
+            let turns = script.0 + 1;
             let room = json!({
                 "budget": {"cap_micro_usd": 10_000_000, "max_task_micro_usd": 10_000_000},
                 "limits": {"maxTurnsPerTask": turns, "maxTurnsPerSlice": turns},
@@ -31,31 +34,33 @@ impl RunningTask {
             changes = merged(room, changes);
         }
         let agent = cx.agent(changes).await?;
-        let script = idle_turns(script_len, json!({"delay_ms": PAUSE_MS}));
+        let turns_in_all = script.0 as i64;
+        let script = idle_turns(script.0, json!({"delay_ms": script.1}));
+        let _step = cx.timed_step().await?;
         let task = agent.start(scripted(WORDS, script)).await?;
-        let busy = Self { agent, task };
-        busy.reach_turn(cx, 1).await?;
-        busy.still_running().await?;
+        let busy = Self { agent, task, turns_in_all, _step };
+        running(busy.reach_turn(cx, 1).await?)?;
         Ok(busy)
     }
 
     /// For after a reading that only counts if it was taken while the task ran.
     pub async fn still_running(&self) -> Result<Observed, Stop> {
-        let task = self.agent.reread(&self.task).await?;
-        if task.at("status").is("running") {
-            return Ok(task);
-        }
-        Err(Stop::inconclusive(format!("the task was {} too soon", task.at("status"))))
+        running(self.agent.reread(&self.task).await?)
     }
 
     /// How many turns the log shows to have begun.
     pub async fn turns(&self) -> Result<usize, Stop> {
-        Ok(of_kind(&self.agent.log().await?, "turn_started").len())
+        // A log that grows while it is read has no last page. One that is shorter than the one before has caught up.
+        let mut previous = 0;
+        let has_caught_up =
+            |page: &[Observed]| std::mem::replace(&mut previous, page.len()) > page.len();
+        Ok(of_kind(&self.agent.events().pages_until(has_caught_up).await?, "turn_started").len())
     }
 
     /// The task's record, once it has begun so many turns or has come to rest.
     pub async fn reach_turn(&self, cx: &Cx, turn: usize) -> Result<Observed, Stop> {
         let mut wait = cx.wait("a task to take a turn");
+        self.agent.await_turns(turn).await;
         loop {
             let turns = self.turns().await?;
             let task = self.agent.reread(&self.task).await?;
@@ -65,4 +70,12 @@ impl RunningTask {
             wait.tick().await?;
         }
     }
+}
+
+fn running(task: Observed) -> Result<Observed, Stop> {
+    let status = task.at("status");
+    status
+        .is("running")
+        .then_some(task)
+        .ok_or_else(|| Stop::inconclusive(format!("the task was {status} too soon")))
 }

@@ -44,7 +44,9 @@ pub static FOLLOWED_AGENT: Scenario<FollowedAgent> = Scenario::recording(
     |project| {
         Box::pin(async move {
             let agent = project.agent(json!({})).await?;
-            TaskWithEvents::to_the_end(&agent, json!({})).await?;
+            // Polled, since waiting in the usual way would watch it.
+            let first = agent.task(agent.start(json!({})).await?.id()?);
+            agent.log_of(&project.poll("a task to end", first, has_ended).await?).await?;
             let before = agent.log().await?;
             let mut follower = agent.watch().stream().await?;
             let streamed = StreamedTask::send(&project, &agent, json!({})).await?;

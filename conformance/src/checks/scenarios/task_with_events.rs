@@ -3,6 +3,7 @@
 use crate::checks::prelude::*;
 use crate::checks::reading::of_kind;
 
+#[derive(Clone)]
 pub struct TaskWithEvents {
     pub task: Observed,
     pub log: Vec<Observed>,
@@ -29,12 +30,6 @@ impl TaskWithEvents {
 
     pub fn spent(&self) -> Observed {
         self.task.at("spent_micro_usd")
-    }
-
-    /// How it ended and what it cost, to stand beside one of the vendor's figures.
-    pub fn outcome(&self) -> String {
-        let status = self.status();
-        format!("{} at {} micro-USD", status.text().unwrap_or("no status"), self.spent())
     }
 
     pub fn events(&self, kind: &str) -> Vec<Observed> {
@@ -65,4 +60,13 @@ impl TaskWithEvents {
         }
         Ok(calls)
     }
+}
+
+/// How a task ended and what it cost, to stand beside one of the vendor's figures.
+pub fn outcome(task: &Observed) -> String {
+    format!(
+        "{} at {} micro-USD",
+        task.at("status").text().unwrap_or("no status"),
+        task.at("spent_micro_usd")
+    )
 }

@@ -65,14 +65,19 @@ pub fn checks() -> Vec<Check> {
     .needs(Need::SimulatedModel)
     .model_tasks(2);
     let title = "A disabled entry arms nothing and does not fire";
-    let disabled =
-        Check::new("schedules/fire/disabled", title, ["SCHED-3"], disabled).risky_tasks(2).slow();
-    slow.map(|check| check.agents(1).slow()).into_iter().chain([disabled, collapse]).collect()
+    let disabled = Check::new("schedules/fire/disabled", title, ["SCHED-3"], disabled)
+        .risky_tasks(2)
+        .at_once(2, 1)
+        .slow();
+    slow.map(|check| check.agents(1).at_once(1, 1).slow())
+        .into_iter()
+        .chain([disabled, collapse])
+        .collect()
 }
 
 async fn task(cx: Cx) -> Checked {
     let fire = next_fire(&cx).await?;
-    let agent = cx.agent(json!({"schedule": entry_at(fire, json!({}))})).await?;
+    let agent = cx.agent(json!({"schedule": entry_at(fire.at, json!({}))})).await?;
 
     let task = fired_task(&cx, &agent, fire).await?;
 
@@ -83,7 +88,7 @@ async fn task(cx: Cx) -> Checked {
 
 async fn disabled(cx: Cx) -> Checked {
     let fire = next_fire(&cx).await?;
-    let agent = cx.agent(json!({"schedule": entry_at(fire, json!({"enabled": false}))})).await?;
+    let agent = cx.agent(json!({"schedule": entry_at(fire.at, json!({"enabled": false}))})).await?;
     cx.expect(agent.created.at("next_wake_at")).is_null();
 
     pass_fire(&cx, fire).await?;
@@ -93,7 +98,7 @@ async fn disabled(cx: Cx) -> Checked {
 
 async fn own_window(cx: Cx, window: &'static str) -> Checked {
     let fire = next_fire(&cx).await?;
-    let entry = entry_at(fire, json!({"window": window}));
+    let entry = entry_at(fire.at, json!({"window": window}));
     let agent = cx.agent(json!({"completion_window": "flex", "schedule": entry})).await?;
 
     let fired = fired_task(&cx, &agent, fire).await?.at("window");
@@ -110,7 +115,7 @@ async fn own_window(cx: Cx, window: &'static str) -> Checked {
 
 async fn inherited(cx: Cx) -> Checked {
     let fire = next_fire(&cx).await?;
-    let agent = cx.agent(json!({"schedule": entry_at(fire, json!({}))})).await?;
+    let agent = cx.agent(json!({"schedule": entry_at(fire.at, json!({}))})).await?;
     agent.update(json!({"completion_window": "flex"})).read().await?;
 
     cx.expect(fired_task(&cx, &agent, fire).await?.at("window")).is("flex");

@@ -63,7 +63,7 @@ fn first_after(meaning: &str, zone: Tz, instant: DateTime<Utc>) -> Result<DateTi
 
 async fn date(cx: Cx, zone: Option<Tz>, month: u32) -> Checked {
     // Days away from today, so that it cannot fire during the run.
-    let day = if Utc::now().day() < 15 { 25 } else { 5 };
+    let day = if cx.client().now().day() < 15 { 25 } else { 5 };
     let mut entry = json!({"cron": format!("30 6 {day} {month} *"), "text": SCHEDULED_TEXT});
     if let Some(zone) = zone {
         entry["tz"] = zone.name().into();
@@ -71,7 +71,8 @@ async fn date(cx: Cx, zone: Option<Tz>, month: u32) -> Checked {
 
     let agent = cx.agent(json!({"schedule": entry})).await?;
 
-    let fire = first_after(&format!("0 30 6 {day} {month} *"), zone.unwrap_or(UTC), Utc::now())?;
+    let fire =
+        first_after(&format!("0 30 6 {day} {month} *"), zone.unwrap_or(UTC), cx.client().now())?;
     expect_next_wake(&cx, &agent.created, fire);
     Ok(())
 }

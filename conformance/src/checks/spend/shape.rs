@@ -79,11 +79,12 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn history_spend(cx: &Cx) -> Result<Observed, Stop> {
-    Ok(cx.shared(&AGENT_WITH_HISTORY)?.agent.spend().query("by", "component").read().await?)
+    let call = cx.shared(&AGENT_WITH_HISTORY)?.agent.used_by(cx).spend().query("by", "component");
+    cx.once("the spend by component", async { Ok(call.read().await?) }).await
 }
 
 async fn all_six(cx: Cx) -> Checked {
-    let fresh = cx.paused_agent(json!({})).await?;
+    let fresh = cx.agent(json!({})).await?;
 
     for spend in [history_spend(&cx).await?, fresh.spend().read().await?] {
         cx.expect(spend.at("by")).is("component");

@@ -5,7 +5,7 @@ use chrono::{SecondsFormat, TimeDelta};
 use crate::checks::hooks::Hook;
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
-use crate::checks::scenarios::{AGENT_WITH_HISTORY, ANSWERED_QUESTION, RunningTask};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, ANSWERED_QUESTION, PAUSED_AGENT, RunningTask};
 
 pub const STATUSES: [&str; 7] =
     ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
@@ -23,6 +23,8 @@ pub fn checks() -> Vec<Check> {
                 ["TASK-11"],
                 move |cx| alone(cx, name, value),
             )
+            .agents(0)
+            .uses(&MIXED_BOARD)
             .uses(&AGENT_WITH_HISTORY)
         }));
     }
@@ -56,20 +58,29 @@ pub fn checks() -> Vec<Check> {
             "An unknown `source` is refused",
             ["TASK-11"],
             unknown_source,
-        ),
-        Check::new("tasks/board/since", "`since` lists just the later tasks", ["TASK-11"], since),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
+        Check::new("tasks/board/since", "`since` lists just the later tasks", ["TASK-11"], since)
+            .agents(0)
+            .uses(&MIXED_BOARD),
         Check::new(
             "tasks/board/combined",
             "`status`, `source` and `since` apply together",
             ["TASK-11"],
             combined,
-        ),
+        )
+        .agents(0)
+        .uses(&MIXED_BOARD)
+        .requests(7),
         Check::new(
             "tasks/board/filtered-pages",
             "A filter holds on every page",
             ["TASK-11"],
             filtered_pages,
-        ),
+        )
+        .agents(0)
+        .uses(&MIXED_BOARD),
         Check::new(
             "tasks/source/set-by-platform",
             "A hook's task reads `webhook`, whatever its body says",
@@ -84,9 +95,12 @@ pub fn checks() -> Vec<Check> {
 }
 
 /// Expects the board, under these parameters, to list the tasks that the unfiltered one says it should.
+///
+/// The board must have stopped changing: it is read unfiltered only once.
 pub async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> Checked {
-    let mut wanted = agent.tasks().all().await?;
-    let mut call = agent.tasks();
+    let unfiltered = async { Ok(agent.tasks().all().await?) };
+    let mut wanted = cx.once(&format!("the board of {}", agent.id()), unfiltered).await?;
+    let mut call = agent.used_by(cx).tasks();
     for &(name, value) in filter {
         call = call.query(name, value);
         wanted.retain(|task| match name {
@@ -98,35 +112,34 @@ pub async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> C
     let reply = call.clone().await?;
     cx.expect_reply(&reply).succeeds().or_stop()?;
     // That a row comes only once is not documented.
-    let mut listed = ids(&call.all().await?);
+    let mut listed = ids(&call.all_from(reply.clone()).await?);
     listed.dedup();
     cx.expect(reply.derive("the tasks under the filter", listed)).is(ids(&wanted));
     Ok(())
 }
 
-/// A paused agent with a queued and a cancelled task for each of `rounds`, and an instant after the first round.
-async fn mixed_board(cx: &Cx, rounds: usize) -> Result<(Agent, String), Stop> {
-    let agent = cx.paused_agent(json!({})).await?;
-    let mut between = String::new();
-    for round in 0..rounds {
-        if round == 1 {
-            cx.wait_out_quiet_period().await;
-        }
-        let queued = agent.hold(json!({})).await?;
-        agent.cancel_task(agent.hold(json!({})).await?.id()?).read().await?;
-        if round == 1 {
+/// A paused agent with three rounds of a queued and a cancelled task, and an instant after the first round.
+static MIXED_BOARD: Scenario<(Agent, String)> =
+    Scenario::cheap("mixed-board", Requirements::LIGHT.agents(1), |project| {
+        Box::pin(async move {
+            let (agent, mut queued) = (project.paused_agent(json!({})).await?, Vec::new());
+            for round in 0..3 {
+                if round == 1 {
+                    project.wait_out_quiet_period().await;
+                }
+                queued.push(agent.hold(json!({})).await?);
+                agent.cancel_task(agent.hold(json!({})).await?.id()?).read().await?;
+            }
             // Well clear of both rounds, since no page says whether the bound itself is included.
-            let instant = queued.at("created_at").instant()? - TimeDelta::milliseconds(50);
-            between = instant.to_rfc3339_opts(SecondsFormat::Millis, true);
-        }
-    }
-    Ok((agent, between))
-}
+            let between = queued[1].at("created_at").instant()? - TimeDelta::milliseconds(50);
+            Ok((agent, between.to_rfc3339_opts(SecondsFormat::Millis, true)))
+        })
+    });
 
 async fn alone(cx: Cx, name: &str, value: &str) -> Checked {
-    let (agent, _) = mixed_board(&cx, 1).await?;
+    let (agent, _) = &*cx.shared(&MIXED_BOARD)?;
 
-    expect_filter(&cx, &agent, &[(name, value)]).await?;
+    expect_filter(&cx, agent, &[(name, value)]).await?;
     expect_filter(&cx, &cx.shared(&AGENT_WITH_HISTORY)?.agent, &[(name, value)]).await
 }
 
@@ -175,7 +188,7 @@ async fn set_by_platform(cx: Cx) -> Checked {
 }
 
 async fn unknown_source(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
 
     let reply = agent.tasks().query("source", "carrier-pigeon").await?;
 
@@ -185,33 +198,33 @@ async fn unknown_source(cx: Cx) -> Checked {
 }
 
 async fn since(cx: Cx) -> Checked {
-    let (agent, between) = mixed_board(&cx, 2).await?;
+    let (agent, between) = &*cx.shared(&MIXED_BOARD)?;
 
-    for instant in ["2001-01-01T00:00:00.000Z", &between, "2098-01-01T00:00:00.000Z"] {
-        expect_filter(&cx, &agent, &[("since", instant)]).await?;
+    for instant in ["2001-01-01T00:00:00.000Z", between, "2098-01-01T00:00:00.000Z"] {
+        expect_filter(&cx, agent, &[("since", instant)]).await?;
     }
     Ok(())
 }
 
 async fn combined(cx: Cx) -> Checked {
-    let (agent, between) = mixed_board(&cx, 2).await?;
+    let (agent, between) = &*cx.shared(&MIXED_BOARD)?;
     let (queued, since) = (("status", "queued"), ("since", between.as_str()));
 
-    expect_filter(&cx, &agent, &[queued, since]).await?;
+    expect_filter(&cx, agent, &[queued, since]).await?;
     for source in [("source", "api"), ("source", "schedule")] {
         for filter in [&[source, queued][..], &[source, since], &[source, queued, since]] {
-            expect_filter(&cx, &agent, filter).await?;
+            expect_filter(&cx, agent, filter).await?;
         }
     }
     Ok(())
 }
 
 async fn filtered_pages(cx: Cx) -> Checked {
-    let (agent, _) = mixed_board(&cx, 3).await?;
+    let (agent, _) = &*cx.shared(&MIXED_BOARD)?;
 
     let first = agent.tasks().query("status", "queued").query("limit", 2).read().await?;
 
     cx.expect(first.derive("the number of tasks on a page", first.at("items").list()?.len()))
         .is_at_most(2);
-    expect_filter(&cx, &agent, &[("status", "queued"), ("limit", "2")]).await
+    expect_filter(&cx, agent, &[("status", "queued"), ("limit", "2")]).await
 }

@@ -1,7 +1,7 @@
 //! Cancelling is noted at once, and takes effect between turns.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{RunningTask, TaskWithEvents};
+use crate::checks::scenarios::{PAUSED_AGENT, RunningTask, TaskWithEvents};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -10,7 +10,9 @@ pub fn checks() -> Vec<Check> {
             "Cancelling sets `cancel_requested_at` at once, on that task alone",
             ["TASK-12"],
             noted,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "tasks/cancel/queued",
             "A task that is cancelled in the queue ends `cancelled`",
@@ -29,7 +31,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn noted(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
     let (task, other) = (agent.hold(json!({})).await?, agent.hold(json!({})).await?);
 
     let reply = agent.cancel_task(task.id()?).await?;

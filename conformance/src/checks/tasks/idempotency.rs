@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{ids, of_kind};
+use crate::checks::scenarios::SHORT_BOARD;
 
 const DEFECT: &str = "idempotency-body-ignored";
 
@@ -27,7 +28,9 @@ pub fn checks() -> Vec<Check> {
             "The same body under another key, or under none, is another task",
             ["TASK-7"],
             other_key,
-        ),
+        )
+        .agents(0)
+        .uses(&SHORT_BOARD),
         Check::new(
             "tasks/idempotency/runs-once",
             "A task that is sent again after it has ended does not run again",
@@ -54,6 +57,9 @@ pub fn checks() -> Vec<Check> {
             move |cx| other_body(cx, field, value.clone()),
         )
         .recognises(DEFECT)
+        .agents(0)
+        .uses(&SHORT_BOARD)
+        .requests(3)
     }));
     checks
 }
@@ -84,11 +90,11 @@ async fn same_body(cx: Cx, interval: Option<TimeDelta>) -> Checked {
 }
 
 async fn other_key(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&SHORT_BOARD)?;
     let mut earlier = Vec::new();
 
     for changes in [keyed(&cx), keyed(&cx), json!({}), json!({})] {
-        let id = agent.hold(changes).await?.at("id");
+        let id = agent.send_job(held(changes)).repeatable().read().await?.at("id");
         cx.expect(&id).to_be("the id of a new task", !earlier.contains(id.value()));
         earlier.push(id.into());
     }
@@ -112,11 +118,20 @@ async fn runs_once(cx: Cx) -> Checked {
 }
 
 async fn other_body(cx: Cx, field: &str, value: Value) -> Checked {
-    let (agent, key) = (cx.paused_agent(json!({})).await?, keyed(&cx));
+    // The name stands in two fields, so that it marks the task whichever is changed.
+    let (agent, name) = (cx.shared_agent(&SHORT_BOARD)?, cx.unique_name());
+    let key = json!({"idempotency_key": name, "payload": {"for": name}, "metadata": {"for": name}});
     let first = agent.hold(key.clone()).await?;
-    let control = agent.send_job(held(key.clone())).await?;
 
-    let reply = agent.send_job(held(merged(key, json!({field: value})))).await?;
+    let reply =
+        agent.send_job(held(merged(key.clone(), json!({field: value})))).repeatable().await?;
+
+    // The vendor's control, which another check judges.
+    let control = if field == "text" || reply.is_success() {
+        agent.send_job(held(key)).repeatable().await?
+    } else {
+        reply.clone()
+    };
 
     let is_first =
         |reply: &Reply| reply.is_success() && reply.record("task").at("id").is(first.at("id"));
@@ -131,7 +146,13 @@ async fn other_body(cx: Cx, field: &str, value: Value) -> Checked {
             Refusal::status(409).code("duplicate_idempotency_key").code("duplicate_request"),
         )
         .defect(DEFECT, is_first(&reply) && is_first(&control));
-    cx.expect(reply.derive("the tasks on the board", ids(&agent.tasks().all().await?)))
-        .is([first.id()?]);
+    let board = agent.tasks().all().await?;
+    cx.expect(
+        reply.derive(
+            "the tasks on the board",
+            ids(board.iter().filter(|task| task.mentions(&name))),
+        ),
+    )
+    .is([first.id()?]);
     Ok(())
 }

@@ -37,7 +37,11 @@ async fn around(cx: &Cx, limit: &str, elapsed_ms: i64) -> Result<[Observed; 2], 
     let busy = RunningTask::start(cx, json!({limit: WALL_MS})).await?;
     let before = busy.still_running().await?;
     cx.advance(TimeDelta::milliseconds(elapsed_ms)).await?;
-    Ok([before, busy.reach_turn(cx, busy.turns().await? + 2).await?])
+    let after = busy.reach_turn(cx, busy.turns().await? + 2).await?;
+    if after.at("status").is("done") && after.at("turns").int()? >= busy.turns_in_all {
+        return Err(Stop::inconclusive("the task had done all its work before it could be read"));
+    }
+    Ok([before, after])
 }
 
 async fn slice_passed(cx: Cx) -> Checked {

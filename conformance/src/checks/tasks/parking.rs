@@ -1,7 +1,7 @@
 //! A question parks a task, and only a parked task takes a reply.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{ANSWERED_QUESTION, RunningTask};
+use crate::checks::scenarios::{ANSWERED_QUESTION, PAUSED_AGENT, RunningTask};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -19,7 +19,9 @@ pub fn checks() -> Vec<Check> {
             "A queued task takes no reply",
             ["TASK-13"],
             not_queued,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "tasks/question/not-running",
             "A running task takes no reply",
@@ -57,7 +59,7 @@ async fn resumes(cx: Cx) -> Checked {
 }
 
 async fn not_queued(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
     let task = agent.hold(json!({})).await?;
 
     cx.expect_reply(&agent.reply_task(task.id()?, "Go on.").await?).is_refused(not_replyable());

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
-use crate::checks::scenarios::TaskWithEvents;
+use crate::checks::scenarios::{PAUSED_AGENT, TaskWithEvents};
 
 type InstantFormat = fn(DateTime<Utc>) -> String;
 
@@ -41,7 +41,9 @@ pub fn checks() -> Vec<Check> {
             "A new task is answered with 202, `queued` and `api`",
             ["TASK-5"],
             answer,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "tasks/queued/stored",
             "A task can be read and listed as soon as it is answered",
@@ -53,19 +55,23 @@ pub fn checks() -> Vec<Check> {
             "A queued task has the whole record, and has done nothing",
             ["TASK-5"],
             record,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "tasks/priority/order",
             "`normal` is claimed before an older `low`, which then runs",
             ["TASK-10"],
             priority,
         )
-        .model_tasks(2),
+        .model_tasks(2)
+        .at_once(2, 2),
         Check::new("tasks/priority/low-alone", "A `low` task is not deferred", ["TASK-10"], |cx| {
             starts_now(cx, json!({"priority": "low"}))
         })
         .model_tasks(1)
         .risky_tasks(1)
+        .at_once(2, 2)
         .extended(),
     ];
     for (id, words, format) in FORMATS {
@@ -85,14 +91,15 @@ pub fn checks() -> Vec<Check> {
         );
         let past = if id == "iso" { past } else { past.extended() };
         checks.extend(
-            [future.slow().model_tasks(2), past.model_tasks(1)].map(|check| check.risky_tasks(1)),
+            [future.slow().model_tasks(2), past.model_tasks(1)]
+                .map(|check| check.risky_tasks(1).at_once(2, 2)),
         );
     }
     checks
 }
 
 async fn answer(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
 
     let reply = agent.send_job(held(json!({}))).await?;
 
@@ -116,7 +123,7 @@ async fn stored(cx: Cx) -> Checked {
 }
 
 async fn record(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
 
     let task = agent.reread(&agent.hold(json!({"payload": {"n": 1}})).await?).await?;
 
@@ -178,6 +185,7 @@ async fn future(cx: Cx, format: InstantFormat) -> Checked {
     } else {
         TimeDelta::from_std(cx.lag() * 2).unwrap_or_default()
     };
+    let step = cx.timed_step().await?;
     let (due, sent) = (cx.now().await? + ahead, Instant::now());
     let task = agent.start(json!({"not_before": format(due)})).await?;
 
@@ -188,6 +196,7 @@ async fn future(cx: Cx, format: InstantFormat) -> Checked {
         cx.wait_out_quiet_period().await;
     }
     let early = agent.reread(&task).await?;
+    drop(step);
     // The latest that it can be on the deployment's clock, which may differ from ours.
     let now = task.at("created_at").instant()? + sent.elapsed();
     if now < due {

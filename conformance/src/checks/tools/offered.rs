@@ -157,10 +157,8 @@ async fn unrequested(cx: Cx) -> Checked {
 
 async fn kit_narrows(cx: Cx) -> Checked {
     let primitives = json!({"agents": {"enabled": true}, "search": {"enabled": false}});
-    let kit = json!({"name": cx.unique_name(), "primitives_config": primitives});
-    let kit = cx.client().create_kit(kit).read().await?;
-    let project = cx.project_with(json!({"account_kit_id": kit.id()?})).await?;
-    let agent = project.agent(json!({"tools": {"web_search": true}})).await?;
+    cx.move_to_new_kit(primitives).await?;
+    let agent = cx.agent(json!({"tools": {"web_search": true}})).await?;
 
     let offered = offered(&TaskWithEvents::on(&agent, json!({})).await?.log)?;
 

@@ -2,7 +2,7 @@
 
 use super::matrix::{NARROWED, relying_on};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{TASK_PER_WINDOW, TaskWithEvents, WINDOWS};
+use crate::checks::scenarios::{TASK_PER_WINDOW, TaskWithEvents, WINDOWS, outcome};
 
 const BYPASSED: &str = "window-gate-bypassed";
 
@@ -39,7 +39,7 @@ pub fn checks() -> Vec<Check> {
 async fn refused(cx: Cx, default: &str, sent: Option<&str>) -> Checked {
     let body =
         cx.agent_body(json!({"model": windowless_model(&cx)?, "completion_window": default}));
-    let created = cx.client().create_agent(body).await?;
+    let created = cx.create_agent(body).await?;
     cx.expect_reply(&created).has_status(201).or_stop()?;
     let agent = Agent::new(&cx, created.record("agent"))?;
     let queued =
@@ -49,7 +49,7 @@ async fn refused(cx: Cx, default: &str, sent: Option<&str>) -> Checked {
     let job = TaskWithEvents::of(&agent, agent.rested(&queued.record("task")).await?).await?;
 
     let window = sent.unwrap_or(default);
-    cx.measure(BYPASSED, &format!("{window}, on an agent with {default}"), job.outcome());
+    cx.measure(BYPASSED, &format!("{window}, on an agent with {default}"), outcome(&job.task));
     let served =
         job.task.includes(json!({"status": "done", "window": window})) && job.spent().int()? > 0;
     cx.expect(job.status()).is("failed").defect(BYPASSED, served).or_stop()?;

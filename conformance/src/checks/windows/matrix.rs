@@ -1,7 +1,9 @@
 //! Which window a task is stored with: the nine cells, and inheritance.
 
+use std::collections::BTreeMap;
+
 use crate::checks::prelude::*;
-use crate::checks::scenarios::WINDOWS;
+use crate::checks::scenarios::{PAUSED_AGENT, WINDOWS};
 
 const REPLACED: &str = "standard-window-replaced";
 pub const NARROWED: &str = "standard-window-narrowed";
@@ -16,7 +18,10 @@ pub fn checks() -> Vec<Check> {
                 format!("A task keeps `{sent}` when its agent's window is `{default}`"),
                 ["WINDOW-2"],
                 move |cx| cell(cx, default, sent),
-            );
+            )
+            .agents(0)
+            .uses(&PAUSED_AGENT)
+            .requests(1);
             if sent == "standard" { check.recognises(REPLACED).recognises(NARROWED) } else { check }
         }));
     }
@@ -51,24 +56,53 @@ async fn stored(agent: &Agent, task: Value) -> Result<Observed, Stop> {
     Ok(agent.reread(&agent.hold(task).await?).await?.at("window"))
 }
 
-async fn cell(cx: Cx, default: &str, sent: &str) -> Checked {
-    let agent = agent_with(&cx, default).await?;
+/// The window that each task reads back with, by its agent's window and the one that it was sent with.
+type Matrix = BTreeMap<(&'static str, &'static str), Observed>;
 
-    let window = stored(&agent, json!({"window": sent})).await?;
+/// One agent takes each window in turn, and one reading of its board shows all nine tasks.
+async fn measure(agent: &Agent) -> Result<Matrix, Stop> {
+    let mut tasks = Vec::new();
+    for default in WINDOWS {
+        let record = agent.update(json!({"completion_window": default})).read().await?;
+        if !record.at("completion_window").is(default) {
+            return Err(Stop::error(format!(
+                "set-up failed: an agent did not take the window {default}"
+            )));
+        }
+        for sent in WINDOWS {
+            tasks.push(((default, sent), agent.hold(json!({"window": sent})).await?));
+        }
+    }
+    let board = agent.tasks().all().await?;
+    let mut matrix = Matrix::new();
+    for (cell, task) in tasks {
+        let stored = match board.iter().find(|row| row.at("id").is(task.at("id"))) {
+            Some(row) if row.at("window").exists() => row.clone(),
+            _ => agent.reread(&task).await?,
+        };
+        matrix.insert(cell, stored.at("window").called("window"));
+    }
+    Ok(matrix)
+}
 
-    cx.measure_window(default, sent, &window);
-    let judged = cx.expect(&window).is(sent);
+async fn cell(cx: Cx, default: &'static str, sent: &'static str) -> Checked {
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
+    let matrix = cx.once("the window matrix", measure(&agent)).await?;
+    let window = &matrix[&(default, sent)];
+
+    cx.measure_window(default, sent, window);
+    let judged = cx.expect(window).is(sent);
     if sent == "standard" && !judged.held() {
         // On an `asap` agent the two defects look alike, and on a `flex` one they do not.
-        let on_flex = stored(&agent_with(&cx, "flex").await?, json!({"window": sent})).await?;
+        let on_flex = &matrix[&("flex", sent)];
         let replaced = window.is(default) && on_flex.is("flex");
         let narrowed = window.is("asap") && on_flex.is("asap");
         judged.defect(REPLACED, replaced).defect(NARROWED, narrowed);
 
         let defect = if narrowed { NARROWED } else { REPLACED };
-        let control = agent.send_job(held(json!({"window": "bogus"}))).await?;
-        cx.measure(defect, &format!("standard, on an agent with {default}"), &window);
-        cx.measure(defect, &format!("bogus, on an agent with {default}"), control.status);
+        let control = async { Ok(agent.send_job(held(json!({"window": "bogus"}))).await?.status) };
+        cx.measure(defect, &format!("standard, on an agent with {default}"), window);
+        cx.measure(defect, "bogus", cx.once("a bogus window", control).await?);
     }
     Ok(())
 }

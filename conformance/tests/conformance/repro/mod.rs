@@ -13,7 +13,13 @@ async fn inventory(server: &Embedded) -> Vec<Value> {
     let client = client(server.url(), server.key());
     let mut ids = Vec::new();
     for listing in [client.users(), client.kits(), client.list_agents()] {
-        ids.extend(listing.all().await.unwrap().iter().map(|row| row.value()["id"].clone()));
+        let rows = listing.all().await.unwrap();
+        // A deleted child project stays, suspended.
+        ids.extend(
+            rows.iter()
+                .filter(|row| !row.at("status").is("suspended"))
+                .map(|row| row.value()["id"].clone()),
+        );
     }
     ids
 }

@@ -21,6 +21,8 @@ pub async fn inventory(company: &Client) -> BTreeSet<String> {
     for listing in [company.users(), company.kits(), company.subscriptions()] {
         records.extend(listing.all().await.unwrap());
     }
+    // A deleted child project stays, suspended.
+    records.retain(|record| !record.at("status").is("suspended"));
     records.iter().map(|record| record.id().unwrap().to_owned()).collect()
 }
 

@@ -1,0 +1,58 @@
+//! The calls of one piece of work, as the pacer sees them.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::Duration;
+
+/// A longer delay can spoil a timed step.
+const HARMLESS_DELAY: Duration = Duration::from_millis(1_500);
+
+/// Earlier ones go first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Heartbeats, clean-up and timed steps.
+    Urgent,
+    Headline,
+    Defects,
+    /// Work that has money set aside, and so keeps other such work waiting.
+    Paid,
+    #[default]
+    Ordinary,
+}
+
+#[derive(Default)]
+pub struct Lane {
+    priority: Priority,
+    pub(super) timed_steps: AtomicUsize,
+    waited_ms: AtomicU64,
+    late: AtomicBool,
+}
+
+impl Lane {
+    pub fn new(priority: Priority) -> Self {
+        Self { priority, ..Self::default() }
+    }
+
+    pub(super) fn priority(&self) -> Priority {
+        if self.is_timed() { Priority::Urgent } else { self.priority }
+    }
+
+    /// How long its calls have waited for the pacer or for a repeat, in all.
+    pub fn waited(&self) -> Duration {
+        Duration::from_millis(self.waited_ms.load(Relaxed))
+    }
+
+    /// Whether a call was held up within a timed step.
+    pub fn was_late(&self) -> bool {
+        self.late.load(Relaxed)
+    }
+
+    pub(in crate::client) fn note_delay(&self, delay: Duration) {
+        self.waited_ms.fetch_add(delay.as_millis() as u64, Relaxed);
+        self.late.fetch_or(self.is_timed() && delay > HARMLESS_DELAY, Relaxed);
+    }
+
+    fn is_timed(&self) -> bool {
+        self.timed_steps.load(Relaxed) > 0
+    }
+}
