@@ -14,4 +14,5 @@ mod repro;
 mod safety;
 pub mod support;
 mod tolerance;
+mod vendor;
 mod verdicts;

@@ -69,6 +69,11 @@ pub fn proofs() -> Vec<Proof> {
             "access/users/list access/users/default-exists",
             on("GET /users").set("users", json!([])),
         ),
+        mutant("access/users/status", on("PATCH /users/*").drop_sent("status")),
+        mutant(
+            "access/kits/assign",
+            on("POST /account-kits/*/users/*/assign").answer(200, json!({})),
+        ),
         mutant("access/users/update", on("PATCH /users/*").drop_sent("label")),
         mutant(
             "access/users/delete access/users/default-stays",

@@ -1,4 +1,9 @@
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
 use super::prelude::*;
+use crate::support::mutant::Mutant;
 
 pub fn proofs() -> Vec<Proof> {
     let (mint, deliver) = (|| on("POST /agents/*/webhooks"), || on("POST /webhooks/hooks/*"));
@@ -20,7 +25,7 @@ pub fn proofs() -> Vec<Proof> {
         mutant("hooks/verifies/*", deliver().refuse(401, "unauthorized")),
         mutant("hooks/verifies/exact-bytes", reserialises),
         mutant("hooks/refuses/*", deliver().when_status(401).status(202)),
-        mutant("hooks/refuses/stale", stray_task()),
+        mutant("hooks/refuses/*", acts_on_what_it_refuses()),
         defect("hooks/task/source", "source-always-api"),
         mutant(
             "hooks/task/content",
@@ -29,4 +34,15 @@ pub fn proofs() -> Vec<Proof> {
         mutant("hooks/task/one-agent", stray_task().after(1)),
         mutant("hooks/task/two-hooks", stray_task().after(1)),
     ]
+}
+
+/// The board shows a task for every delivery, whatever its answer was.
+fn acts_on_what_it_refuses() -> Mutant {
+    let delivered = Arc::new(Mutex::new(Vec::new()));
+    let noted = Arc::clone(&delivered);
+    let task = |body: &serde_json::Value| json!({"id": body["number"], "payload": body});
+    on("POST /webhooks/hooks/*").request(move |request| noted.lock().push(task(&request.json))).and(
+        on("GET /agents/*/tasks")
+            .rows("items", move |tasks| tasks.extend(delivered.lock().clone())),
+    )
 }

@@ -66,9 +66,13 @@ impl Shared {
     }
 }
 
-pub async fn signal(child: Child, name: &str) -> Ended {
+pub async fn send_signal(child: &Child, name: &str) {
     let kill = format!("kill -s {name} {}", child.id().unwrap());
     assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+}
+
+pub async fn signal(child: Child, name: &str) -> Ended {
+    send_signal(&child, name).await;
     ended(child).await
 }
 

@@ -11,7 +11,7 @@ use super::{bystander, inventory, sealed_key};
 use crate::support::binary::{harness_at, report};
 use crate::support::proxy::Proxy;
 use crate::support::reference::{client, staging};
-use crate::support::stand_ins::{no_control_routes, slow_model};
+use crate::support::stand_ins::{no_control_routes, obedient_model};
 use crate::support::troubles;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -26,7 +26,7 @@ async fn a_run_as_unkind_as_staging_ends_with_no_error_and_no_unnamed_failure() 
         "call_rate": {"calls": 1_000, "per_ms": 60_000},
     });
     company.set_conditions(&user_id, conditions).read().await.unwrap();
-    let proxy = Proxy::start(server.url(), no_control_routes().and(slow_model(2_000))).await;
+    let proxy = Proxy::start(server.url(), no_control_routes().and(obedient_model(2_000))).await;
 
     let running = report(harness_at(&proxy.url, &key, &["check"]));
     let run = tokio::time::timeout(Duration::from_secs(300), running)

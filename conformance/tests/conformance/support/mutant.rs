@@ -111,6 +111,17 @@ impl Mutant {
         self.when(move |_| seen.fetch_add(1, Ordering::Relaxed) >= count)
     }
 
+    /// Applies to the first `count` requests that fit so far.
+    pub fn first(self, count: usize) -> Self {
+        let seen = AtomicUsize::new(0);
+        self.when(move |_| seen.fetch_add(1, Ordering::Relaxed) < count)
+    }
+
+    /// Applies to the one request that follows `passed` others.
+    pub fn nth(self, passed: usize) -> Self {
+        self.after(passed).first(1)
+    }
+
     /// Changes the response only if it has this status.
     pub fn when_status(self, status: u16) -> Self {
         self.with(|rule| rule.status = Some(status))

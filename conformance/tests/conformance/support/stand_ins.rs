@@ -1,9 +1,10 @@
 //! Mutants that make the reference pass for a real deployment.
 
+use agents_conformance::safety::is_deferred;
 use serde_json::{Value, json};
 
-use super::json_path;
 use super::mutant::{Mutant, on};
+use super::wire::Request;
 
 /// With no control routes, the harness also takes the model to be real.
 pub fn no_control_routes() -> Mutant {
@@ -11,29 +12,50 @@ pub fn no_control_routes() -> Mutant {
 }
 
 /// A model that takes this long over one short answer, whatever it is asked.
-pub fn slow_model_that_ignores_scripts(delay_ms: u64) -> Mutant {
-    answering_briefly(delay_ms, |payload| payload.is_null() || payload.get("script").is_some())
+pub fn slow_model_that_ignores_scripts(turn_ms: u64) -> Mutant {
+    model(turn_ms, |_| Vec::new())
 }
 
-/// A model that does as it is asked, and takes this long over each turn.
-pub fn slow_model(delay_ms: u64) -> Mutant {
-    let scripted =
-        on("POST /agents/*/tasks").when(|request| request.json["payload"]["script"].is_array());
-    let slowed = scripted.request(move |request| {
-        json_path::edit(&mut request.json, "payload.script.*", &|turn| {
-            let pauses = turn["deltas"].as_u64().unwrap_or(1).max(1);
-            turn["delay_ms"] =
-                turn["delay_ms"].as_u64().unwrap_or_default().max(delay_ms / pauses).into();
-        });
-    });
-    slowed.and(answering_briefly(delay_ms, Value::is_null))
+/// A model that ignores scripts and does what the words of a task ask, as a real one would.
+pub fn obedient_model(turn_ms: u64) -> Mutant {
+    model(turn_ms, |words| {
+        let call = |tool: &str, arguments: &Value| json!({"name": tool, "arguments": arguments});
+        if words.contains("Call the message_user tool") {
+            vec![vec![call("message_user", &json!({"text": "Which colour would you like?"}))]]
+        } else if words.contains("Call the delegate tool once") {
+            vec![vec![call("delegate", &json!({"text": "Reply with the one word: ok."}))]]
+        } else if words.contains("one call in each turn") {
+            let delivery = |part| json!({"title": format!("The sea, {part}"), "text": "It is wide.", "final": false});
+            (1..=4).map(|part| vec![call("deliver", &delivery(part))]).collect()
+        } else if let (true, Some(start), Some(end)) =
+            (words.contains("exactly these arguments"), words.find('['), words.rfind(']'))
+        {
+            let listed: Vec<Value> =
+                serde_json::from_str(&words[start..=end]).expect("a list of arguments");
+            listed
+                .chunks(3)
+                .map(|turn| turn.iter().map(|each| call("deliver", each)).collect())
+                .collect()
+        } else {
+            Vec::new()
+        }
+    })
 }
 
-/// Plants a script in each task whose payload `is_replaced`, and hides it in the answers.
-fn answering_briefly(delay_ms: u64, is_replaced: fn(&Value) -> bool) -> Mutant {
-    let planted = json!({"script": [{"text": "ok, at last", "delay_ms": delay_ms}]});
-    on("POST /agents/*/tasks")
-        .when(move |request| request.json.is_object() && is_replaced(&request.json["payload"]))
-        .set_sent("payload", planted.clone())
-        .and(on("* /agents/*/tasks/**").replace("**.payload", planted, Value::Null))
+/// Plants a script in each task that could run: a turn for each list of calls that its text leads to, and an answer.
+fn model(turn_ms: u64, calls_for: fn(&str) -> Vec<Vec<Value>>) -> Mutant {
+    let is_work = |request: &Request| {
+        let payload = &request.json["payload"];
+        request.json["text"].is_string()
+            && !is_deferred(&request.json)
+            && (payload.is_null() || payload.get("script").is_some())
+    };
+    on("POST /agents/*/tasks").when(is_work).request(move |request| {
+        let words = request.json["text"].as_str().unwrap_or_default();
+        let answer = if words.contains("capital of Portugal") { "Lisbon" } else { "ok, at last" };
+        let turns =
+            calls_for(words).into_iter().map(|calls| json!({"calls": calls, "delay_ms": turn_ms}));
+        let script: Value = turns.chain([json!({"text": answer, "delay_ms": turn_ms})]).collect();
+        request.json["payload"] = json!({"script": script});
+    })
 }
