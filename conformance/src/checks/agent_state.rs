@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::reading::is_listed;
 use super::scenarios::{
-    AGENT_WITH_HISTORY, ANSWERED_QUESTION, DELIVERIES, RAISED_CAP, RunningTask, manifest,
+    AGENT_WITH_HISTORY, ANSWERED_QUESTION, DELIVERIES, POPULATED_AGENT, RAISED_CAP, RunningTask,
 };
 
 const FROZEN: &str = "agent-status-frozen";
@@ -69,7 +69,9 @@ pub fn checks() -> Vec<Check> {
             "A manifest that a caller posts does not set `harness_sha256`",
             ["AGENT-17"],
             null_after_manifest,
-        ),
+        )
+        .agents(0)
+        .uses(&POPULATED_AGENT),
         Check::new(
             "agents/build/stamped",
             "The runtime's first deliverable sets `harness_sha256`",
@@ -190,11 +192,7 @@ async fn null_after_work(cx: Cx) -> Checked {
 }
 
 async fn null_after_manifest(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
-    let task = agent.hold(json!({})).await?;
-
-    agent.create_deliverable(manifest(task.id()?, json!({"final": false}))).read().await?;
-
+    let agent = cx.shared(&POPULATED_AGENT)?.routes(&cx);
     cx.expect(agent.get().read().await?.at("harness_sha256")).is_null();
     Ok(())
 }

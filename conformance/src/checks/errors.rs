@@ -128,10 +128,12 @@ async fn throttled(cx: &Cx) -> Result<Reply, Stop> {
         project.set_conditions(json!({"call_rate": {"calls": 2, "per_ms": 600_000}})).await?;
         client = project.client().clone();
     } else if let Some(refusal) = cx.deployment().traffic.throttled().pop() {
-return Ok(refusal);
-} else if let Some(limit) = client.pacer().calls_per_minute().filter(|&limit| limit as usize > ROUNDS * CALLS_PER_ROUND) {
-return Err(Stop::Skip(format!("a limit of {limit} calls is too high to trip")));
-}
+        return Ok(refusal);
+    } else if let Some(limit) =
+        client.pacer().calls_per_minute().filter(|&limit| limit as usize > ROUNDS * CALLS_PER_ROUND)
+    {
+        return Err(Stop::Skip(format!("a limit of {limit} calls is too high to trip")));
+    }
     let call = client.list_agents().query("limit", 1).once();
     for _ in 0..ROUNDS {
         let replies = join_all((0..CALLS_PER_ROUND).map(|_| call.clone().into_future())).await;

@@ -27,16 +27,19 @@ pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checke
     expect_rows(cx, listing.all_from(page).await?, wanted)
 }
 
-/// Expects the only task of an agent to have come from `source`, by its record and by the board's filter.
+/// Expects a task to have come from `source`, by its record and by the board's filter.
 pub async fn expect_source(cx: &Cx, agent: &Agent, task: &Observed, source: &str) -> Checked {
     const ALWAYS_API: &str = "source-always-api";
-    let filtered = agent.tasks().query("source", source).read().await?.at("items");
-    let (recorded, count) = (task.at("source"), filtered.list()?.len());
+    let filter = agent.tasks().query("source", source);
+    let page = filter.clone().await?;
+    let count =
+        usize::from(ids(&filter.all_from(page.clone()).await?).contains(task.at("id").value()));
+    let recorded = task.at("source");
+
     cx.measure(ALWAYS_API, &format!("the source of a {source}'s task"), &recorded);
     cx.measure(ALWAYS_API, &format!("?source={source}"), format!("{count} of 1 tasks"));
-
     cx.expect(&recorded).is(source).defect(ALWAYS_API, recorded.is("api"));
-    cx.expect(filtered.derive(&format!("the tasks under source={source}"), count))
+    cx.expect(page.derive(&format!("the tasks under source={source}"), count))
         .is(1)
         .defect(ALWAYS_API, recorded.is("api") && count == 0);
     Ok(())

@@ -23,6 +23,16 @@ pub async fn is_listed(project: &Project, agent: &Agent, status: &str) -> Result
     ))
 }
 
+/// The first page of a filtered log, and its events. If that page has the `wanted` number, the empty one that would
+/// end the log is not asked for.
+pub async fn filtered_log(call: Call, wanted: usize) -> Result<(Reply, Vec<Observed>), Stop> {
+    let first_page = call.clone().await?.success()?;
+    let events = first_page.rows("items")?;
+    let events =
+        if events.len() == wanted { events } else { call.all_from(first_page.clone()).await? };
+    Ok((first_page, events))
+}
+
 pub fn of_kind(log: &[Observed], kind: &str) -> Vec<Observed> {
     log.iter().filter(|event| event.value()["kind"] == kind).cloned().collect()
 }

@@ -48,8 +48,8 @@ pub async fn fired_task(cx: &Cx, agent: &Agent, fire: ComingFire) -> Result<Obse
 
 /// An agent whose progress shows that the runtime has come to some work, so that another agent's stillness means
 /// something. The usual model refuses its `flex` tasks at no cost, so each is only a risky task.
-pub async fn witness(cx: &Cx, changes: Value) -> Result<Agent, Stop> {
-    cx.agent(merged(json!({"completion_window": "flex"}), changes)).await
+pub async fn witness(project: &Project, changes: Value) -> Result<Agent, Stop> {
+    project.agent(merged(json!({"completion_window": "flex"}), changes)).await
 }
 
 /// Lets the minute of a fire pass, until a [`witness`] with the same minute has fired.

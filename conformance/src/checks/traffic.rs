@@ -1,6 +1,7 @@
 //! Rules that hold on every exchange of a run. Each is judged here alone, so that one fault is one failure.
 
 use super::prelude::*;
+use super::scenarios::SHORT_BOARD;
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -28,7 +29,9 @@ pub fn checks() -> Vec<Check> {
             "No answer repeats a secret",
             ["HOOK-2", "NOTIFY-1"],
             secrets,
-        ),
+        )
+        .agents(0)
+        .uses(&SHORT_BOARD),
     ];
     checks.map(Check::last).into()
 }
@@ -90,7 +93,7 @@ pub(super) fn expect_time_to_wait(cx: &Cx, error: &Observed) {
 }
 
 async fn secrets(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&SHORT_BOARD)?;
     let hook = agent.create_webhook("conformance").await?;
     if hook.status != 501 {
         hook.success()?;

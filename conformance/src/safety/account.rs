@@ -21,9 +21,9 @@ pub struct Account {
     pub has_unknown_tasks: bool,
     /// Tasks whose end could not be read.
     pub lost_tasks: u64,
-/// Whether only the events can tell if some turn made its call.
-pub has_a_doubtful_turn: bool,
-records: HashMap<String, Cost>,
+    /// Whether only the events can tell if some turn made its call.
+    pub has_a_doubtful_turn: bool,
+    records: HashMap<String, Cost>,
     /// The positions of the `usage` events, and the sum of those that state a cost.
     usage_events: HashSet<i64>,
     usage: Cost,
@@ -38,22 +38,22 @@ impl Account {
             self.open_tasks.remove(id);
         }
         let (turns, micro_usd) = (amount(&task.at("turns")), amount(&task.at("spent_micro_usd")));
-let calls = match task.at("status").text() {
-    Ok("done") => turns.max(1),
-    // Its last turn may have been refused before the call.
-    Ok("failed" | "braked") if micro_usd == 0 => turns.saturating_sub(1),
-    _ => turns,
-};
-if micro_usd > 0 || calls > 0 {
-    let known = self.records.entry(id.to_owned()).or_default();
-    known.micro_usd = known.micro_usd.max(micro_usd);
-    known.calls = known.calls.max(calls).max(1);
-    self.dearest_call = self.dearest_call.max(micro_usd / turns.max(1));
-}
-self.has_a_doubtful_turn |= calls < turns;
-}
+        let calls = match task.at("status").text() {
+            Ok("done") => turns.max(1),
+            // Its last turn may have been refused before the call.
+            Ok("failed" | "braked") if micro_usd == 0 => turns.saturating_sub(1),
+            _ => turns,
+        };
+        if micro_usd > 0 || calls > 0 {
+            let known = self.records.entry(id.to_owned()).or_default();
+            known.micro_usd = known.micro_usd.max(micro_usd);
+            known.calls = known.calls.max(calls).max(1);
+            self.dearest_call = self.dearest_call.max(micro_usd / turns.max(1));
+        }
+        self.has_a_doubtful_turn |= calls < turns;
+    }
 
-/// No page names the field that holds the cost, or promises one.
+    /// No page names the field that holds the cost, or promises one.
     pub fn note_usage(&mut self, seq: i64, data: &Observed) {
         let is_a_cost = |key: &&String| {
             let key = key.to_lowercase().replace('_', "");

@@ -132,35 +132,46 @@ impl Agent {
 
     /// The task's record once it is [at rest](is_at_rest), and shows its cost if it is ever going to.
     pub async fn rested(&self, task: &Observed) -> Result<Observed, Stop> {
-        let (mut wait, read) = (self.project.wait("a task to end"), self.task(task.id()?));
-        let calls = || self.follower().map_or(0, |follower| follower.counts().calls);
-        let (earlier_calls, mut has_rested) = (calls(), has_ended(task));
-        let record = loop {
-            if let Some(follower) = self.follower().filter(|_| !has_rested) {
-                let awaited = self.rests_awaited.load(Ordering::Relaxed);
-                let resting =
-                    follower.reaches(self.project.lag() * 2, |counts| counts.rests > awaited);
-                has_rested = timeout(self.project.settings().wait, resting).await == Ok(true);
-                self.rests_awaited.fetch_add(has_rested.into(), Ordering::Relaxed);
-            }
-            match read.clone().read().await? {
-                record if is_at_rest(&record) => break record,
-                _ => wait.tick().await?,
-            }
-        };
+        let calls = || self.follower.get().map_or(0, |follower| follower.counts().calls);
+        let earlier_calls = calls();
+        let mut record = if has_ended(task) { task.clone() } else { self.await_rest(task).await? };
+
         let shows_a_cost =
             |task: &Observed| task.at("spent_micro_usd").number().is_ok_and(|cost| cost > 0.0);
         let made_a_call = record.at("status").is("done") || calls() > earlier_calls;
-        let (mut wait, mut record) =
-            (self.project.wait("").at_most(self.project.lag() * 3), record);
-        while self.follower().is_some()
-            && made_a_call
-            && !shows_a_cost(&record)
-            && wait.tick().await.is_ok()
-        {
-            record = read.clone().read().await?;
+        let may_be_late = made_a_call && !self.project.capabilities().simulated_model;
+        let mut wait = self.project.wait("").at_most(self.project.lag() * 3);
+        while may_be_late && !shows_a_cost(&record) && wait.tick().await.is_ok() {
+            record = self.reread(task).await?;
         }
         Ok(record)
+    }
+
+    async fn await_rest(&self, task: &Observed) -> Result<Observed, Stop> {
+        let mut wait = self.project.wait("a task to end");
+        if !self.project.capabilities().simulated_model && self.follower().is_none() {
+            wait.tick().await?;
+        }
+        loop {
+            // Each rest that the stream brings is worth one look. Without one, silence is.
+            let awaited = self.rests_awaited.load(Ordering::Relaxed);
+            let mut has_rested = false;
+            if let Some(follower) = self.follower() {
+                let resting = follower.reaches(self.project.lag(), |counts| counts.rests > awaited);
+                has_rested = timeout(self.project.settings().wait, resting).await == Ok(true);
+                self.rests_awaited.fetch_add(has_rested.into(), Ordering::Relaxed);
+            }
+            let mut record = self.reread(task).await?;
+            // The record may trail the event.
+            if has_rested && !is_at_rest(&record) {
+                wait.tick().await?;
+                record = self.reread(task).await?;
+            }
+            if is_at_rest(&record) {
+                return Ok(record);
+            }
+            wait.tick().await?;
+        }
     }
 
     /// Gives the agent time to begin so many turns in all, or to come to rest, at no further request. Look afterwards.
@@ -172,11 +183,12 @@ impl Agent {
         }
     }
 
-    /// None where the model is simulated: polling is free there, and sees a short task end sooner.
+    /// None where polling is cheaper: the model is simulated, or the work expects its tasks to be stopped at once.
     fn follower(&self) -> Option<&Follower> {
         let (guard, patience) = (&self.project.deployment().guard, self.project.settings().wait);
         let start = || Follower::start(self.routes.clone(), Arc::clone(guard), patience);
-        (!self.project.capabilities().simulated_model).then(|| self.follower.get_or_init(start))
+        (self.project.requirements.model_tasks > 0 && !self.project.capabilities().simulated_model)
+            .then(|| self.follower.get_or_init(start))
     }
 
     /// The task's record as it is now.

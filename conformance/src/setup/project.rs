@@ -20,7 +20,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(90);
 pub struct Project {
     deployment: Arc<Deployment>,
     pub(super) tracker: Arc<ResourceTracker>,
-    turns_per_task: u64,
+    pub(super) requirements: Requirements,
     pub(super) private_scenarios: Vec<(&'static str, Erased)>,
     client: Client,
 }
@@ -34,13 +34,7 @@ impl Project {
         requirements: Requirements,
     ) -> Self {
         let (deployment, tracker) = (Arc::clone(deployment), Arc::clone(tracker));
-        Self {
-            deployment,
-            tracker,
-            client,
-            turns_per_task: requirements.turns_per_task,
-            private_scenarios: Vec::new(),
-        }
+        Self { deployment, tracker, client, requirements, private_scenarios: Vec::new() }
     }
 
     /// A new, empty child project of the same company. It stays on the deployment for ever, so this is for one with
@@ -115,7 +109,12 @@ impl Project {
 
     /// A valid body for a new agent, tagged and capped, [`merged`] with `changes`.
     pub fn agent_body(&self, changes: Value) -> Value {
-        agent_body(self.settings(), &self.deployment.run_id, self.turns_per_task, changes)
+        agent_body(
+            self.settings(),
+            &self.deployment.run_id,
+            self.requirements.turns_per_task,
+            changes,
+        )
     }
 
     /// The answer to creating an agent with exactly this body, once the child project has room for one.

@@ -65,24 +65,26 @@ impl Deployment {
         Ok(())
     }
 
-/// Once the agent is deleted, a cost that has not shown never will.
-async fn await_costs(&self, agent: &TrackedAgent) -> Result<(), Stop> {
-    let id = agent.routes.id();
-    if self.capabilities.max_spend_micro_usd.is_none() {
-        return Ok(());
+    /// Once the agent is deleted, a cost that has not shown never will.
+    async fn await_costs(&self, agent: &TrackedAgent) -> Result<(), Stop> {
+        let id = agent.routes.id();
+        if self.capabilities.max_spend_micro_usd.is_none() {
+            return Ok(());
+        }
+        if self.guard.account(id, |account| account.has_a_doubtful_turn) {
+            agent.routes.events().all().await?;
+        }
+        if self.guard.account(id, |account| account.needs_the_meter()) {
+            agent.routes.spend().await?;
+        }
+        let mut wait = self.wait("").at_most(self.capabilities.lag() * 3);
+        while self.guard.account(id, |account| account.unpriced_calls()) > 0
+            && wait.tick().await.is_ok()
+        {
+            agent.routes.tasks().all().await?;
+        }
+        Ok(())
     }
-    if self.guard.account(id, |account| account.has_a_doubtful_turn) {
-        agent.routes.events().all().await?;
-    }
-    if self.guard.account(id, |account| account.needs_the_meter()) {
-        agent.routes.spend().await?;
-    }
-    let mut wait = self.wait("").at_most(self.capabilities.lag() * 3);
-    while self.guard.account(id, |account| account.unpriced_calls()) > 0 && wait.tick().await.is_ok() {
-        agent.routes.tasks().all().await?;
-    }
-    Ok(())
-}
 
     /// Deletes what the work made. Under `keep` it is paused instead; where room is short, only if it `is_evidence`.
     pub async fn release(&self, work: &EndedWork, is_evidence: bool) {

@@ -1,6 +1,7 @@
 //! What a new agent's record holds.
 
 use crate::checks::prelude::*;
+use crate::checks::scenarios::PAUSED_AGENT;
 
 const PLATFORM_FIELDS: [&str; 9] = [
     "id",
@@ -39,7 +40,9 @@ pub fn checks() -> Vec<Check> {
             "An agent's metadata is not copied to its tasks",
             ["AGENT-1"],
             metadata_stays,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "agents/limits/sparse",
             "Limits that are left out are written out with their defaults",
@@ -69,8 +72,12 @@ async fn bare_agent(cx: &Cx, changes: Value) -> Result<Observed, Stop> {
     let usual = cx.agent_body(json!({}));
     let required =
         json!({"name": usual["name"], "model": usual["model"], "budget": usual["budget"]});
-    let made = cx.create_agent(merged(required, changes)).await?.success()?.record("agent");
-    Ok(cx.client().agent(made.id()?).get().read().await?)
+    let key = format!("a bare agent with {changes}");
+    cx.once(&key, async {
+        let made = cx.create_agent(merged(required, changes)).await?.success()?.record("agent");
+        Ok(cx.client().agent(made.id()?).get().read().await?)
+    })
+    .await
 }
 
 async fn record(cx: Cx) -> Checked {
@@ -116,11 +123,15 @@ async fn same_name(cx: Cx) -> Checked {
 }
 
 async fn metadata_stays(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({"metadata": {"team": "platform"}})).await?;
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
 
     let task = agent.hold(json!({"metadata": {"ticket": "OPS-7"}})).await?;
 
-    cx.expect(agent.reread(&task).await?.at("metadata.team")).is_null();
+    let metadata = agent.reread(&task).await?.at("metadata");
+    for key in agent.created.value()["metadata"].as_object().into_iter().flat_map(|all| all.keys())
+    {
+        cx.expect(metadata.at(key)).is_null();
+    }
     Ok(())
 }
 
@@ -132,7 +143,8 @@ async fn sparse_limits(cx: Cx) -> Checked {
 }
 
 async fn default_limits(cx: Cx, window: &'static str) -> Checked {
-    let agent = bare_agent(&cx, json!({"completion_window": window})).await?;
+    let changes = if window == "asap" { json!({}) } else { json!({"completion_window": window}) };
+    let agent = bare_agent(&cx, changes).await?;
     cx.expect(agent.at("limits")).includes(limits());
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Pausing holds execution, and refuses no input.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::RunningTask;
+use crate::checks::scenarios::{RESUMED_QUEUE, RunningTask};
 use crate::checks::timing::{
-    days_ahead, entry_at, expect_next_wake, expect_no_fire, next_fire, pass_fire, witness,
+    days_ahead, entry_at, expect_next_wake, expect_no_fire, next_fire, pass_fire,
 };
 
 pub fn checks() -> Vec<Check> {
@@ -14,9 +14,8 @@ pub fn checks() -> Vec<Check> {
             ["AGENT-13"],
             holds_work,
         )
-        .model_tasks(1)
-        .risky_tasks(1)
-        .at_once(2, 2),
+        .agents(0)
+        .uses(&RESUMED_QUEUE),
         Check::new(
             "agents/pause/disarms",
             "A paused agent arms no wake, and arms it again on resume",
@@ -45,17 +44,11 @@ pub fn checks() -> Vec<Check> {
 }
 
 async fn holds_work(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let queue = cx.shared(&RESUMED_QUEUE)?;
 
-    let reply = agent.send_job(brief(json!({}))).await?;
-
-    cx.expect_reply(&reply).has_status(202).or_stop()?;
-    let task = reply.record("task");
-    witness(&cx, json!({})).await?.run(json!({})).await?;
-    cx.wait_out_quiet_period().await;
-    cx.expect(agent.reread(&task).await?.at("status")).is("queued").or_stop()?;
-    agent.resume().await?;
-    cx.expect(agent.rested(&task).await?.at("status")).is_not("cancelled");
+    cx.expect_reply(&queue.sent).has_status(202);
+    cx.expect(queue.while_paused.at("status")).is("queued");
+    cx.expect(queue.tasks[0].at("status")).is_not("cancelled");
     Ok(())
 }
 

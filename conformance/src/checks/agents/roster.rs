@@ -2,7 +2,7 @@
 
 use crate::checks::listing::{expect_listed, expect_paged};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{ROSTER, Roster};
+use crate::checks::scenarios::{MIXED_BOARD, MixedBoard, ROSTER, Roster};
 
 pub fn checks() -> Vec<Check> {
     let checks = [
@@ -35,7 +35,10 @@ pub fn checks() -> Vec<Check> {
         ),
     ];
     let title = "A board keeps to `limit`, and its cursor leads on";
-    let board = Check::new("agents/list/board-pages", title, ["AGENT-18"], board_pages);
+    let board = Check::new("agents/list/board-pages", title, ["AGENT-18"], board_pages)
+        .agents(0)
+        .uses(&MIXED_BOARD)
+        .requests(3);
     checks.map(|check| check.agents(0).uses(&ROSTER)).into_iter().chain([board]).collect()
 }
 
@@ -60,10 +63,6 @@ async fn combined(cx: Cx) -> Checked {
 }
 
 async fn board_pages(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
-    let mut tasks = Vec::new();
-    for _ in 0..3 {
-        tasks.push(agent.hold(json!({})).await?);
-    }
-    expect_paged(&cx, agent.tasks(), &tasks).await
+    let MixedBoard { agent, tasks, .. } = &*cx.shared(&MIXED_BOARD)?;
+    expect_paged(&cx, agent.used_by(&cx).tasks(), tasks).await
 }

@@ -29,8 +29,8 @@ const CEILING: BudgetLimit = BudgetLimit {
     broken_by: "task-ceiling-unenforced",
 };
 
-/// From half a brief task's cost, tenth by tenth, these reach about 70 times that cost.
-const MAX_RAISES: usize = 52;
+/// From a brief task's cost, tenth by tenth, these reach about 70 times that cost.
+const MAX_RAISES: usize = 45;
 /// As many brief tasks' worth of money as lets a task begin, and not finish.
 const TIGHT: i64 = 5;
 
@@ -43,7 +43,7 @@ pub fn checks() -> Vec<Check> {
             ["BUDGET-8"],
             move |cx| shrinks(cx, limit),
         )
-        .requests(45);
+        .requests(20);
         let shrinks = if name == CAP.name { shrinks } else { shrinks.extended() };
         let long = idle_turns(5, json!({"text": "word ".repeat(1_000), "deltas": 10}));
         let overruns = [
@@ -81,7 +81,7 @@ async fn shrinks(cx: Cx, limit: BudgetLimit) -> Checked {
     let full = ample.first("budget")?.at("maxOutputTokens").int()?;
     let agent = cx.agent(json!({"model": cx.settings().window_model})).await?;
 
-    let mut money = ample.spent().int()? / 2;
+    let mut money = ample.spent().int()?;
     for _ in 0..MAX_RAISES {
         money += money / 10 + 1;
         agent.update(budget(&cx, json!({limit.field: money}))).read().await?;

@@ -3,7 +3,7 @@
 use futures_util::TryFutureExt;
 use sha2::{Digest, Sha256};
 
-use super::setup::{fresh_task, upload, with_fresh_task};
+use super::setup::{fresh_task, shared_task, upload, with_fresh_task};
 use crate::checks::listing::{expect_listed, expect_paged, fill};
 use crate::checks::prelude::*;
 use crate::checks::scenarios::{PAUSED_AGENT, manifest, upload_request};
@@ -126,7 +126,7 @@ async fn per_task(cx: Cx) -> Checked {
 
 /// No bytes are sent. The limit may be applied to the upload or to the manifest.
 async fn size(cx: Cx) -> Checked {
-    let (agent, task_id) = fresh_task(&cx).await?;
+    let (agent, task_id) = shared_task(&cx).await?;
 
     let largest = agent.create_deliverable_upload(upload_request(LARGEST)).await?;
     let mut too_large = agent.create_deliverable_upload(upload_request(TOO_LARGE)).await?;
@@ -141,7 +141,7 @@ async fn size(cx: Cx) -> Checked {
 }
 
 async fn inline(cx: Cx) -> Checked {
-    let (agent, task_id) = fresh_task(&cx).await?;
+    let (agent, task_id) = shared_task(&cx).await?;
     let text = "Line one.\r\nA naïve \"line\" two.\n";
     let body = manifest(&task_id, json!({"title": "Two lines", "text": text}));
     let made = agent.create_deliverable(body).read().await?;
@@ -161,7 +161,7 @@ async fn inline(cx: Cx) -> Checked {
 }
 
 async fn malformed_id(cx: Cx) -> Checked {
-    let (agent, task_id) = fresh_task(&cx).await?;
+    let (agent, task_id) = shared_task(&cx).await?;
     // The control: the route works.
     agent
         .deliverable(agent.create_deliverable(manifest(&task_id, json!({}))).read().await?.id()?)

@@ -20,6 +20,14 @@ pub async fn fresh_task(cx: &Cx) -> Result<(Agent, String), Stop> {
     Ok((agent, task.id()?.to_owned()))
 }
 
+/// The same with a task that several checks put a few drafts on.
+pub async fn shared_task(cx: &Cx) -> Result<(Agent, String), Stop> {
+    let agent = cx.shared_agent(&PAUSED_AGENT)?;
+    let task =
+        cx.once(&format!("a task of {} for drafts", agent.id()), agent.hold(json!({}))).await?;
+    Ok((agent, task.id()?.to_owned()))
+}
+
 /// Puts the [`artifact`] into the sink. Returns the changes that make a manifest point at it, and the sink's answer.
 pub async fn upload(cx: &Cx, agent: &AgentClient) -> Result<(Value, Reply), Stop> {
     let bytes = artifact();

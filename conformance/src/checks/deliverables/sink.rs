@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::setup::{artifact, fresh_task, upload, with_fresh_task};
+use super::setup::{artifact, shared_task, upload, with_fresh_task};
 use crate::checks::prelude::*;
 use crate::checks::scenarios::{PAUSED_AGENT, manifest, upload_request};
 
@@ -85,7 +85,7 @@ async fn expect_download(cx: &Cx, read: &Observed) -> Checked {
 }
 
 async fn round_trip(cx: Cx) -> Checked {
-    let (agent, task_id) = fresh_task(&cx).await?;
+    let (agent, task_id) = shared_task(&cx).await?;
 
     let (changes, stored) = upload(&cx, &agent).await?;
 
@@ -102,7 +102,7 @@ async fn stored_file(cx: &Cx, agent: &AgentClient, task_id: &str) -> Result<Call
 }
 
 async fn fresh_url(cx: Cx) -> Checked {
-    let (agent, task_id) = fresh_task(&cx).await?;
+    let (agent, task_id) = shared_task(&cx).await?;
     let read = stored_file(&cx, &agent, &task_id).await?;
 
     let first = read.clone().read().await?;

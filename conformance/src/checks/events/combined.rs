@@ -2,8 +2,8 @@
 
 use super::filters::IGNORED;
 use crate::checks::prelude::*;
-use crate::checks::reading::{frames_through, of_kind, positions, seqs};
-use crate::checks::scenarios::AGENT_WITH_HISTORY;
+use crate::checks::reading::{filtered_log, frames_through, of_kind, positions, seqs};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, task_of_history};
 
 /// Every way of putting two or more parameters together.
 const ON_PAGES: [&str; 11] = [
@@ -53,11 +53,7 @@ async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
         let (mut call, mut wanted) = (history.agent.events(), history.log.clone());
         if names.contains("task") {
             call = call.query("task", task.id()?);
-            wanted = cx
-                .once(&format!("the whole log of past task {index}"), async {
-                    Ok(call.clone().all().await?)
-                })
-                .await?;
+            wanted = task_of_history(&cx, index).await?.log;
         }
         if names.contains("kind") {
             (call, wanted) = (call.query("kind", kind), of_kind(&wanted, kind));
@@ -78,9 +74,8 @@ async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
             let allowed = [json!([]), seqs(wanted.iter().take(1)).into()];
             cx.expect(page.derive(subject, seqs(&page.at("items").list()?))).is_one_of(allowed);
         } else {
-            let page = call.clone().await?;
-            cx.expect(page.derive(subject, seqs(&call.all_from(page.clone()).await?)))
-                .is(seqs(&wanted));
+            let (page, events) = filtered_log(call, wanted.len()).await?;
+            cx.expect(page.derive(subject, seqs(&events))).is(seqs(&wanted));
         }
     }
     Ok(())

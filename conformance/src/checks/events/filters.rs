@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::checks::prelude::*;
-use crate::checks::reading::{frames_through, of_kind, positions, seqs};
-use crate::checks::scenarios::AGENT_WITH_HISTORY;
+use crate::checks::reading::{filtered_log, frames_through, of_kind, positions, seqs};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, task_of_history};
 
 pub const IGNORED: &str = "kind-filter-ignored";
 
@@ -33,7 +33,7 @@ pub fn checks() -> Vec<Check> {
             ["EVENT-3"],
             each_kind,
         )
-        .requests(22)
+        .requests(10)
         .recognises(IGNORED)
         .uses(&AGENT_WITH_HISTORY),
         Check::new("events/kind-on-stream", "`kind` filters a stream", ["EVENT-3"], kind_on_stream)
@@ -73,8 +73,8 @@ async fn kind_filter(cx: Cx) -> Checked {
 async fn expect_kind(cx: &Cx, kind: &str) -> Result<usize, Stop> {
     let history = cx.shared(&AGENT_WITH_HISTORY)?;
     let call = history.agent.events().query("kind", kind);
-    let page = call.clone().await?;
-    let returned = seqs(&call.all_from(page.clone()).await?);
+    let (page, returned) = filtered_log(call, of_kind(&history.log, kind).len()).await?;
+    let returned = seqs(&returned);
     let count = returned.len();
     expect_only(cx, &history.log, kind, page.derive("", returned));
     Ok(count)
@@ -124,7 +124,9 @@ async fn after(cx: Cx) -> Checked {
 
     for index in [0, last / 2, last] {
         let position = history.log[index].at("seq");
-        let later = history.agent.events().query("after", position.int()?).all().await?;
+        let (_, later) =
+            filtered_log(history.agent.events().query("after", position.int()?), last - index)
+                .await?;
         let shown_by = later.first().unwrap_or(&position);
         cx.expect(shown_by.derive(&format!("the positions after {position}"), seqs(&later)))
             .is(seqs(&history.log[index + 1..]));
@@ -138,7 +140,7 @@ async fn task_filter(cx: Cx) -> Checked {
     let of_kind = |events: &[Observed], kind| seqs(&of_kind(events, kind));
 
     for (index, task) in history.tasks.iter().enumerate() {
-        let events = history.agent.events().query("task", task.id()?).all().await?;
+        let events = task_of_history(&cx, index).await?.log;
         for kind in ["task_started", "task_finished"] {
             let wanted = of_kind(&history.log, kind).into_iter().nth(index);
             let wanted =

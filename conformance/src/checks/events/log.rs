@@ -2,7 +2,7 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{essence, group, of_kind, seqs};
-use crate::checks::scenarios::{AGENT_WITH_HISTORY, FOLLOWED_AGENT};
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, FOLLOWED_AGENT, PAUSED_AGENT};
 
 pub fn checks() -> Vec<Check> {
     let of_history = [
@@ -12,7 +12,9 @@ pub fn checks() -> Vec<Check> {
             "An agent's log has nothing of another's",
             ["EVENT-1"],
             per_agent,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "events/cursor",
             "`next_cursor` is the last position, as a string",
@@ -74,12 +76,12 @@ async fn unwatched(cx: Cx) -> Checked {
 }
 
 async fn per_agent(cx: Cx) -> Checked {
-    let sibling = cx.agent(json!({})).await?;
+    let sibling = cx.shared_agent(&PAUSED_AGENT)?;
 
     let page = sibling.events().read().await?;
 
     let starts = of_kind(&page.at("items").list()?, "task_started");
-    cx.expect(page.derive("the task_started events of an agent that has had no task", starts))
+    cx.expect(page.derive("the task_started events of an agent that has run no task", starts))
         .is(json!([]));
     Ok(())
 }

@@ -1,12 +1,9 @@
 //! The task that a verified delivery makes.
 
-use super::hook::{Hook, delivering};
+use super::hook::{Board, Hook, delivering, hook_task};
 use crate::checks::listing::expect_source;
 use crate::checks::prelude::*;
-
-const BODY: &str = r#"{"action":"opened","number":412}"#;
-/// On an agent of the check's own, every task counts.
-const ANY: &str = "";
+use crate::checks::scenarios::POPULATED_AGENT;
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -35,7 +32,8 @@ pub fn checks() -> Vec<Check> {
                 "A delivery reaches its own agent and no other",
                 ["HOOK-5"],
                 one_agent,
-            ),
+            )
+            .uses(&POPULATED_AGENT),
             2,
         ),
         delivering(
@@ -50,50 +48,39 @@ pub fn checks() -> Vec<Check> {
     ]
 }
 
-/// Delivers to a new hook, and returns the task.
-async fn delivered(cx: &Cx, hook: &Hook, body: &'static str) -> Result<Observed, Stop> {
-    cx.expect_reply(&hook.deliver(cx, body).await?).succeeds().or_stop()?;
-    hook.agent.reread(&hook.expect_tasks(cx, ANY, 1).await?[0]).await
-}
-
 async fn source(cx: Cx) -> Checked {
-    let hook = Hook::new(&cx).await?;
-
-    // The body claims a source of its own, which must count for nothing.
-    let task = delivered(&cx, &hook, r#"{"action":"opened","source":"schedule"}"#).await?;
-
-    expect_source(&cx, &hook.agent, &task, "webhook").await
+    expect_source(&cx, &Hook::shared(&cx).await?.agent, &hook_task(&cx).await?, "webhook").await
 }
 
 async fn content(cx: Cx) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let (hook, task) = (Hook::shared(&cx).await?, hook_task(&cx).await?);
 
-    let task =
-        delivered(&cx, &hook, r#"{"action":"ready_for_review","head":{"number":412}}"#).await?;
-
-    cx.expect(task.at("payload"))
-        .includes(json!({"action": "ready_for_review", "head": {"number": 412}}));
-    cx.expect(task.at("text")).mentions("ready_for_review");
+    cx.expect(task.at("payload")).includes(json!({"action": "opened", "head": {"draft": false}}));
+    cx.expect(task.at("text")).mentions("opened");
     cx.expect(task.at("metadata.event_type")).is("webhook.received");
     cx.expect(task.at("metadata.trigger_subscription_id"))
         .is(hook.minted.record("webhook").at("subscription_id"));
     Ok(())
 }
 
+/// The sibling has a hook too.
 async fn one_agent(cx: Cx) -> Checked {
-    let (hook, sibling) = (Hook::new(&cx).await?, Hook::new(&cx).await?);
+    let (hook, sibling) = (Hook::shared(&cx).await?, cx.shared(&POPULATED_AGENT)?.routes(&cx));
 
-    delivered(&cx, &hook, BODY).await?;
+    let number = hook.expect_delivery(&cx).await?;
 
-    sibling.expect_tasks(&cx, ANY, 0).await.map(drop)
+    Board::of(&hook.agent).await?.expect_tasks(&cx, &number, 1);
+    Board::of(&sibling).await?.expect_tasks(&cx, &number, 0);
+    Ok(())
 }
 
 async fn two_hooks(cx: Cx) -> Checked {
-    let first = Hook::new(&cx).await?;
+    let first = Hook::shared(&cx).await?;
     let second = Hook::on(first.agent.clone()).await?;
 
-    delivered(&cx, &first, BODY).await?;
-    cx.expect_reply(&second.deliver(&cx, r#"{"action":"closed"}"#).await?).succeeds().or_stop()?;
+    let numbers = [first.expect_delivery(&cx).await?, second.expect_delivery(&cx).await?];
 
-    first.expect_tasks(&cx, ANY, 2).await.map(drop)
+    let board = Board::of(&first.agent).await?;
+    numbers.iter().for_each(|number| board.expect_tasks(&cx, number, 1));
+    Ok(())
 }

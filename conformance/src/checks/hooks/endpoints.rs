@@ -1,6 +1,6 @@
 //! Minting, listing and revoking an agent's hooks.
 
-use super::hook::{Hook, UNROUTABLE, delivering, mint, numbered_body, on_the_short_board};
+use super::hook::{Board, Hook, UNROUTABLE, delivering, mint, numbered_body, on_the_short_board};
 use crate::checks::prelude::*;
 use crate::checks::scenarios::SHORT_BOARD;
 
@@ -39,7 +39,9 @@ pub fn checks() -> Vec<Check> {
             "The list of hooks says that a secret is set, and does not show it",
             ["HOOK-2"],
             list,
-        ),
+        )
+        .agents(0)
+        .uses(&SHORT_BOARD),
         on_the_short_board(Check::new(
             "hooks/revoke/twice",
             "Revoking a hook again is 404",
@@ -52,9 +54,7 @@ pub fn checks() -> Vec<Check> {
                 "A revoked slug gets the 404 of an unknown one",
                 ["HOOK-6"],
                 revoked,
-            )
-            .agents(0)
-            .uses(&SHORT_BOARD),
+            ),
             2,
         ),
     ]
@@ -101,7 +101,7 @@ async fn no_ingress(cx: Cx) -> Checked {
 }
 
 async fn list(cx: Cx) -> Checked {
-    let hook = Hook::new(&cx).await?;
+    let hook = Hook::shared(&cx).await?;
 
     let listed = hook.agent.webhooks().read().await?.at("webhooks");
 
@@ -109,8 +109,10 @@ async fn list(cx: Cx) -> Checked {
     for field in ["id", "agent_id", "subscription_id", "url"] {
         row[field] = hook.minted.record("webhook").at(field).into();
     }
-    cx.expect(&listed).includes([row]);
-    cx.expect(listed.at("0")).has_fields(&["last_event_at"]);
+    let ours = listed.list()?.into_iter().find(|row| row.at("id").is(&*hook.id));
+    let ours = ours.unwrap_or_else(|| listed.derive("the hook's row", Value::Null));
+    cx.expect(&ours).includes(row);
+    cx.expect(&ours).has_fields(&["last_event_at"]);
     cx.expect(&listed).to_be("free of the secret", !listed.mentions(&hook.secret));
     Ok(())
 }
@@ -139,5 +141,6 @@ async fn revoked(cx: Cx) -> Checked {
     cx.expect_reply(&revoked).is_refused(Refusal::status(404));
     cx.expect_reply(&unknown).is_refused(Refusal::status(404));
     cx.expect(revoked.at("error.code")).is(unknown.at("error.code"));
-    hook.expect_tasks(&cx, &number, 0).await.map(drop)
+    Board::of(&hook.agent).await?.expect_tasks(&cx, &number, 0);
+    Ok(())
 }

@@ -11,9 +11,9 @@ pub fn numbered_body() -> (String, String) {
     (format!(r#"{{"action":"opened","number":{number}}}"#), number)
 }
 
-/// Declares that a check sends so many deliveries that could make a task.
+/// Declares that a check sends so many deliveries that could make a task on the [`SHORT_BOARD`].
 pub fn delivering(check: Check, deliveries: u64) -> Check {
-    check.hidden_by(UNROUTABLE).risky_tasks(deliveries).at_once(1, 1)
+    on_the_short_board(check).hidden_by(UNROUTABLE).risky_tasks(deliveries).at_once(1, 1)
 }
 
 /// Declares that it has no agent of its own.
@@ -32,11 +32,6 @@ pub struct Hook {
 }
 
 impl Hook {
-    /// On a paused agent of its own.
-    pub async fn new(cx: &Cx) -> Result<Self, Stop> {
-        Self::on(cx.paused_agent(json!({})).await?).await
-    }
-
     /// The one on the [`SHORT_BOARD`], whose tasks are those of several checks.
     pub async fn shared(cx: &Cx) -> Result<Self, Stop> {
         let agent = cx.shared_agent(&SHORT_BOARD)?;
@@ -56,21 +51,11 @@ impl Hook {
         Ok(cx.client().deliver(&self.url, &self.secret, body.to_owned())?.await?)
     }
 
-    /// Expects so many tasks on the agent's board that have `mark` in them, and returns them. A delivery is answered only
-    /// once its task is stored.
-    pub async fn expect_tasks(
-        &self,
-        cx: &Cx,
-        mark: &str,
-        count: usize,
-    ) -> Result<Vec<Observed>, Stop> {
-        let first_page = self.agent.tasks().await?;
-        let mut tasks = self.agent.tasks().all_from(first_page.clone()).await?;
-        tasks.retain(|task| task.mentions(mark));
-        // That a row comes only once is not documented.
-        tasks.dedup_by_key(|task| task.at("id").to_string());
-        cx.expect(first_page.derive("the tasks on the board", tasks.len())).is(count).or_stop()?;
-        Ok(tasks)
+    /// Delivers a new body, and returns the number in it.
+    pub async fn expect_delivery(&self, cx: &Cx) -> Result<String, Stop> {
+        let (body, number) = numbered_body();
+        cx.expect_reply(&self.deliver(cx, &body).await?).succeeds().or_stop()?;
+        Ok(number)
     }
 }
 
@@ -80,4 +65,49 @@ pub async fn mint(agent: &Agent) -> Result<Reply, Stop> {
         return Err(Stop::skip("the deployment has no webhook ingress"));
     }
     Ok(reply)
+}
+
+/// An agent's whole board. A delivery is answered only once its task is stored, so that is on it at once.
+#[derive(Clone)]
+pub struct Board {
+    first_page: Reply,
+    tasks: Vec<Observed>,
+}
+
+impl Board {
+    pub async fn of(agent: &AgentClient) -> Result<Self, Stop> {
+        let first_page = agent.tasks().await?;
+        Ok(Self { tasks: agent.tasks().all_from(first_page.clone()).await?, first_page })
+    }
+
+    fn tasks_of(&self, number: &str) -> Vec<&Observed> {
+        let mut tasks: Vec<_> = self.tasks.iter().filter(|task| task.mentions(number)).collect();
+        // That a row comes only once is not documented.
+        tasks.sort_by_key(|task| task.at("id").to_string());
+        tasks.dedup_by_key(|task| task.at("id").to_string());
+        tasks
+    }
+
+    /// Expects so many tasks from the body with this number.
+    pub fn expect_tasks(&self, cx: &Cx, number: &str, count: usize) {
+        cx.expect(self.first_page.derive("the tasks on the board", self.tasks_of(number).len()))
+            .is(count);
+    }
+}
+
+/// The task of one delivery to the shared hook. Its body claims a source of its own, which must count for nothing.
+pub async fn hook_task(cx: &Cx) -> Result<Observed, Stop> {
+    let hook = Hook::shared(cx).await?;
+    let delivery = async {
+        let (mut body, number) = numbered_body();
+        body.insert_str(1, r#""source":"schedule","head":{"draft":false},"#);
+        hook.deliver(cx, &body).await?.success()?;
+        let board = Board::of(&hook.agent).await?;
+        let task = board
+            .tasks_of(&number)
+            .pop()
+            .ok_or(Stop::inconclusive("found no task that holds the delivery's body"))?;
+        hook.agent.reread(task).await
+    };
+    cx.once(&format!("the task of a delivery to {}", hook.id), delivery).await
 }

@@ -5,7 +5,7 @@ mod endpoints;
 mod hook;
 mod signatures;
 
-pub use hook::Hook;
+pub use hook::hook_task;
 
 use super::prelude::*;
 

@@ -1,8 +1,9 @@
 //! Which signatures verify, and which do not.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::hook::{Hook, delivering, numbered_body, on_the_short_board};
+use super::hook::{Board, Hook, delivering, hook_task, numbered_body};
 use crate::checks::prelude::*;
 use crate::client::{hmac_hex, sign_webhook};
 
@@ -78,17 +79,17 @@ const REFUSED: [Variant; 12] = [
 ];
 
 pub fn checks() -> Vec<Check> {
-    let verified = VERIFIED.map(|(id, words, change)| {
+    let verified = VERIFIED.map(|(name, words, _)| {
         let (id, title) =
-            (format!("hooks/verifies/{id}"), format!("A delivery with {words} verifies"));
-        delivering(Check::new(id, title, ["HOOK-3"], move |cx| verified(cx, change)), 1)
+            (format!("hooks/verifies/{name}"), format!("A delivery with {words} verifies"));
+        delivering(Check::new(id, title, ["HOOK-3"], move |cx| verified(cx, name)), 1)
     });
-    let refused = REFUSED.map(|(id, words, change)| {
+    let refused = REFUSED.map(|(name, words, _)| {
         let (id, title) =
-            (format!("hooks/refuses/{id}"), format!("A delivery with {words} is refused"));
-        delivering(Check::new(id, title, ["HOOK-4"], move |cx| refused(cx, change)), 2)
+            (format!("hooks/refuses/{name}"), format!("A delivery with {words} is refused"));
+        delivering(Check::new(id, title, ["HOOK-4"], move |cx| refused(cx, name)), 2)
     });
-    verified.into_iter().chain(refused).map(|check| on_the_short_board(check).requests(2)).collect()
+    verified.into_iter().chain(refused).map(|check| check.requests(1)).collect()
 }
 
 async fn send(
@@ -119,21 +120,46 @@ async fn send(
     Ok(reply)
 }
 
-async fn verified(cx: Cx, change: fn(&mut SignedRequest)) -> Checked {
-    let (hook, (body, number)) = (Hook::shared(&cx).await?, numbered_body());
+/// The answer to each variant and the number in its body, by its id; and the board after all of them.
+type Deliveries = (HashMap<&'static str, (Reply, String)>, Board);
 
-    cx.expect_reply(&send(&cx, &hook, body, change).await?).succeeds().or_stop()?;
-
-    hook.expect_tasks(&cx, &number, 1).await.map(drop)
+async fn deliver_all(cx: &Cx, variants: &[Variant]) -> Result<Deliveries, Stop> {
+    const TRIES: usize = 3;
+    let hook = Hook::shared(cx).await?;
+    let delivering = async {
+        let mut answers = HashMap::new();
+        for &(name, _, change) in variants {
+            // After a lost answer it goes again with another number, so that one loss does not undo the series.
+            for tries in 1.. {
+                let (body, number) = numbered_body();
+                match send(cx, &hook, body, change).await {
+                    Err(Stop::Error(_)) if tries < TRIES => continue,
+                    reply => answers.insert(name, (reply?, number)),
+                };
+                break;
+            }
+        }
+        Ok((answers, Board::of(&hook.agent).await?))
+    };
+    cx.once(&format!("deliveries from {} on", variants[0].0), delivering).await
 }
 
-async fn refused(cx: Cx, change: fn(&mut SignedRequest)) -> Checked {
-    let (hook, (body, number)) = (Hook::shared(&cx).await?, numbered_body());
+async fn verified(cx: Cx, name: &'static str) -> Checked {
+    let (answers, board) = deliver_all(&cx, &VERIFIED).await?;
+    let (reply, number) = &answers[name];
 
-    cx.expect_reply(&send(&cx, &hook, body, change).await?).is_refused(Refusal::any()).or_stop()?;
+    cx.expect_reply(reply).succeeds().or_stop()?;
+    board.expect_tasks(&cx, number, 1);
+    Ok(())
+}
 
+async fn refused(cx: Cx, name: &'static str) -> Checked {
+    let (answers, board) = deliver_all(&cx, &REFUSED).await?;
+    let (reply, number) = &answers[name];
+
+    cx.expect_reply(reply).is_refused(Refusal::any()).or_stop()?;
     // The control: a right delivery gets in.
-    let control = async { Ok(hook.deliver(&cx, &numbered_body().0).await?.success()?) };
-    cx.once(&format!("a delivery to {}", hook.id), control).await?;
-    hook.expect_tasks(&cx, &number, 0).await.map(drop)
+    hook_task(&cx).await?;
+    board.expect_tasks(&cx, number, 0);
+    Ok(())
 }

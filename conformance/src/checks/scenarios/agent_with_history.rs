@@ -30,6 +30,12 @@ pub static AGENT_WITH_HISTORY: Scenario<AgentWithHistory> =
 /// One of its tasks, with the events that `task` gives for it.
 pub async fn task_of_history(cx: &Cx, index: usize) -> Result<TaskWithEvents, Stop> {
     let history = cx.shared(&AGENT_WITH_HISTORY)?;
-    let reading = TaskWithEvents::of(&history.agent, history.tasks[index].clone());
+    let task = history.tasks[index].clone();
+    let reading = async {
+        Ok(TaskWithEvents {
+            log: history.agent.events().query("task", task.id()?).all().await?,
+            task,
+        })
+    };
     cx.once(&format!("the events of past task {index}"), reading).await
 }

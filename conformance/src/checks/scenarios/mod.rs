@@ -4,6 +4,7 @@ mod agent_with_history;
 mod braked;
 mod paused_agents;
 mod populated_agent;
+mod resumed_queue;
 mod running_task;
 mod streamed;
 mod task_with_events;
@@ -11,8 +12,9 @@ mod tool_use;
 
 pub use agent_with_history::{AGENT_WITH_HISTORY, task_of_history};
 pub use braked::{OVER_CAP, RAISED_CAP, budget};
-pub use paused_agents::{PAUSED_AGENT, ROSTER, Roster, SHORT_BOARD};
+pub use paused_agents::{MIXED_BOARD, MixedBoard, PAUSED_AGENT, ROSTER, Roster, SHORT_BOARD};
 pub use populated_agent::{POPULATED_AGENT, PopulatedAgent, manifest, sized, upload_request};
+pub use resumed_queue::RESUMED_QUEUE;
 pub use running_task::RunningTask;
 pub use streamed::{FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW, WINDOWS};
 pub use task_with_events::{TaskWithEvents, outcome};

@@ -1,5 +1,7 @@
 //! Paused agents that checks share, since an agent of one's own takes three requests.
 
+use chrono::{SecondsFormat, TimeDelta};
+
 use crate::checks::prelude::*;
 
 /// Checks add tasks, deliverables and hooks to it, and change its window. None may rely on what its listings hold.
@@ -41,5 +43,34 @@ pub static ROSTER: Scenario<Roster> =
                 records.push(if paused { agent.pause().await? } else { agent.created });
             }
             Ok(Roster { neighbour: Agent::new(&project, records[0].clone())?, records })
+        })
+    });
+
+/// A paused agent with three rounds of a queued and a cancelled task.
+pub struct MixedBoard {
+    pub agent: Agent,
+    pub tasks: Vec<Observed>,
+    /// An instant after the first round.
+    pub between: String,
+}
+
+pub static MIXED_BOARD: Scenario<MixedBoard> =
+    Scenario::cheap("mixed-board", Requirements::LIGHT.agents(1), |project| {
+        Box::pin(async move {
+            let (agent, mut tasks) = (project.paused_agent(json!({})).await?, Vec::new());
+            for round in 0..3 {
+                if round == 1 {
+                    project.wait_out_quiet_period().await;
+                }
+                tasks.extend([agent.hold(json!({})).await?, agent.hold(json!({})).await?]);
+                agent.cancel_task(tasks[tasks.len() - 1].id()?).read().await?;
+            }
+            // Well clear of both rounds, since no page says whether the bound itself is included.
+            let between = tasks[2].at("created_at").instant()? - TimeDelta::milliseconds(50);
+            Ok(MixedBoard {
+                agent,
+                tasks,
+                between: between.to_rfc3339_opts(SecondsFormat::Millis, true),
+            })
         })
     });

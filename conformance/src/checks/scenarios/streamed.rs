@@ -15,16 +15,23 @@ pub struct StreamedTask {
 }
 
 impl StreamedTask {
-    /// The task is found on the board and awaited there, so that a fault of the stream is left for a check to judge.
-    async fn send(project: &Project, agent: &Agent, changes: Value) -> Result<Self, Stop> {
-        let earlier = ids(&agent.tasks().all().await?);
+    /// The task is the one on the board that is not `earlier`, so that a fault of the stream is left for a check to judge.
+    async fn send(
+        project: &Project,
+        agent: &Agent,
+        changes: Value,
+        earlier: &[Value],
+    ) -> Result<Self, Stop> {
         let mut stream = agent.send_message(brief(changes)).stream().await?;
-        let mut frames = stream.during(project.lag() * 5, |_| true).await?;
+        let mut frames =
+            stream.during(project.lag() * 5, |frame| frame.kind() == "task_finished").await?;
         let is_new = |task: &Observed| !earlier.contains(task.at("id").value());
         let task = agent.tasks().all().await?.into_iter().find(is_new);
         let task = task.ok_or(Stop::inconclusive("the streamed task is not on the board"))?;
         let job = TaskWithEvents::of(agent, agent.rested(&task).await?).await?;
-        frames.extend(frames_through(project, &mut stream, &job.log).await?);
+        if frames.last().is_none_or(|frame| frame.kind() != "task_finished") {
+            frames.extend(frames_through(project, &mut stream, &job.log).await?);
+        }
         Ok(Self { reply: stream.reply().clone(), frames, job })
     }
 }
@@ -45,11 +52,14 @@ pub static FOLLOWED_AGENT: Scenario<FollowedAgent> = Scenario::recording(
         Box::pin(async move {
             let agent = project.agent(json!({})).await?;
             // Polled, since waiting in the usual way would watch it.
-            let first = agent.task(agent.start(json!({})).await?.id()?);
-            agent.log_of(&project.poll("a task to end", first, has_ended).await?).await?;
+            let first = agent.start(json!({})).await?;
+            project.wait_out_quiet_period().await;
+            agent
+                .log_of(&project.poll("a task to end", agent.task(first.id()?), has_ended).await?)
+                .await?;
             let before = agent.log().await?;
             let mut follower = agent.watch().stream().await?;
-            let streamed = StreamedTask::send(&project, &agent, json!({})).await?;
+            let streamed = StreamedTask::send(&project, &agent, json!({}), &ids([&first])).await?;
             let after = agent.log().await?;
             let frames = frames_through(&project, &mut follower, &after).await?;
             let follower = (follower.reply().clone(), frames);
@@ -71,9 +81,13 @@ pub static TASK_PER_WINDOW: Scenario<TaskPerWindow> = Scenario::recording(
     |project| {
         Box::pin(async move {
             let agent = project.agent(json!({"model": project.settings().window_model})).await?;
-            let mut tasks = Vec::new();
+            let mut tasks: Vec<StreamedTask> = Vec::new();
             for window in WINDOWS {
-                tasks.push(StreamedTask::send(&project, &agent, json!({"window": window})).await?);
+                let earlier = ids(tasks.iter().map(|streamed| &streamed.job.task));
+                tasks.push(
+                    StreamedTask::send(&project, &agent, json!({"window": window}), &earlier)
+                        .await?,
+                );
             }
             Ok(TaskPerWindow { tasks, log: agent.log().await? })
         })

@@ -3,7 +3,7 @@
 use super::meter::{LEDGER_ONLY, reads_zero};
 use crate::checks::prelude::*;
 use crate::checks::reading::{group, parts};
-use crate::checks::scenarios::AGENT_WITH_HISTORY;
+use crate::checks::scenarios::{AGENT_WITH_HISTORY, PAUSED_AGENT};
 
 const LEDGER_COMPONENTS: [&str; 5] = ["sandbox", "web_search", "browser", "storage", "wakes"];
 const MICRO_USD_PER_CREDIT: f64 = 50_000.0;
@@ -17,7 +17,9 @@ pub fn checks() -> Vec<Check> {
             "All six components appear, zeros included",
             ["SPEND-1"],
             all_six,
-        ),
+        )
+        .agents(0)
+        .uses(&PAUSED_AGENT),
         Check::new(
             "spend/components/wakes",
             "`wakes` is zero, with no rate configured",
@@ -84,7 +86,7 @@ async fn history_spend(cx: &Cx) -> Result<Observed, Stop> {
 }
 
 async fn all_six(cx: Cx) -> Checked {
-    let fresh = cx.agent(json!({})).await?;
+    let fresh = cx.shared_agent(&PAUSED_AGENT)?;
 
     for spend in [history_spend(&cx).await?, fresh.spend().read().await?] {
         cx.expect(spend.at("by")).is("component");

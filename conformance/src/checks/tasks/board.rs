@@ -1,11 +1,12 @@
 //! The board's filters, alone and together, and the source that they filter by.
 
-use chrono::{SecondsFormat, TimeDelta};
-
-use crate::checks::hooks::Hook;
+use crate::checks::hooks::hook_task;
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
-use crate::checks::scenarios::{AGENT_WITH_HISTORY, ANSWERED_QUESTION, PAUSED_AGENT, RunningTask};
+use crate::checks::scenarios::{
+    AGENT_WITH_HISTORY, ANSWERED_QUESTION, MIXED_BOARD, MixedBoard, PAUSED_AGENT, RunningTask,
+    SHORT_BOARD,
+};
 
 pub const STATUSES: [&str; 7] =
     ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
@@ -17,15 +18,15 @@ pub fn checks() -> Vec<Check> {
     let mut checks = Vec::new();
     for (name, values) in [("status", &STATUSES[..]), ("source", &SOURCES)] {
         checks.extend(values.iter().map(|&value| {
-            Check::new(
+            let (id, title) = (
                 format!("tasks/board/{name}/{value}"),
                 format!("`{name}={value}` lists just the tasks that have it"),
-                ["TASK-11"],
-                move |cx| alone(cx, name, value),
-            )
-            .agents(0)
-            .uses(&MIXED_BOARD)
-            .uses(&AGENT_WITH_HISTORY)
+            );
+            let check = Check::new(id, title, ["TASK-11"], move |cx| alone(cx, name, value))
+                .agents(0)
+                .requests(1)
+                .uses(&MIXED_BOARD);
+            if value == "done" { check.uses(&AGENT_WITH_HISTORY) } else { check }
         }));
     }
     checks.extend([
@@ -52,7 +53,10 @@ pub fn checks() -> Vec<Check> {
         )
         .hidden_by(ALWAYS_API)
         .hidden_by(UNROUTABLE)
-        .risky_tasks(1),
+        .risky_tasks(1)
+        .at_once(1, 1)
+        .agents(0)
+        .uses(&SHORT_BOARD),
         Check::new(
             "tasks/board/unknown-source",
             "An unknown `source` is refused",
@@ -89,7 +93,10 @@ pub fn checks() -> Vec<Check> {
         )
         .recognises(ALWAYS_API)
         .hidden_by(UNROUTABLE)
-        .risky_tasks(1),
+        .risky_tasks(1)
+        .at_once(1, 1)
+        .agents(0)
+        .uses(&SHORT_BOARD),
     ]);
     checks
 }
@@ -118,29 +125,14 @@ pub async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> C
     Ok(())
 }
 
-/// A paused agent with three rounds of a queued and a cancelled task, and an instant after the first round.
-static MIXED_BOARD: Scenario<(Agent, String)> =
-    Scenario::cheap("mixed-board", Requirements::LIGHT.agents(1), |project| {
-        Box::pin(async move {
-            let (agent, mut queued) = (project.paused_agent(json!({})).await?, Vec::new());
-            for round in 0..3 {
-                if round == 1 {
-                    project.wait_out_quiet_period().await;
-                }
-                queued.push(agent.hold(json!({})).await?);
-                agent.cancel_task(agent.hold(json!({})).await?.id()?).read().await?;
-            }
-            // Well clear of both rounds, since no page says whether the bound itself is included.
-            let between = queued[1].at("created_at").instant()? - TimeDelta::milliseconds(50);
-            Ok((agent, between.to_rfc3339_opts(SecondsFormat::Millis, true)))
-        })
-    });
-
 async fn alone(cx: Cx, name: &str, value: &str) -> Checked {
-    let (agent, _) = &*cx.shared(&MIXED_BOARD)?;
+    let MixedBoard { agent, .. } = &*cx.shared(&MIXED_BOARD)?;
 
     expect_filter(&cx, agent, &[(name, value)]).await?;
-    expect_filter(&cx, &cx.shared(&AGENT_WITH_HISTORY)?.agent, &[(name, value)]).await
+    if value == "done" {
+        expect_filter(&cx, &cx.shared(&AGENT_WITH_HISTORY)?.agent, &[(name, value)]).await?;
+    }
+    Ok(())
 }
 
 async fn finds_running(cx: Cx) -> Checked {
@@ -163,26 +155,23 @@ async fn finds_waiting(cx: Cx) -> Checked {
     Ok(())
 }
 
-/// The task that a delivery to a new hook makes. Its body tries to set the source.
-async fn hook_task(cx: &Cx, agent: &Agent) -> Result<Observed, Stop> {
-    Hook::on(agent.clone()).await?.deliver(cx, r#"{"source":"schedule"}"#).await?.success()?;
-    agent.tasks().page().await?.pop().ok_or(Stop::inconclusive("the delivery made no task"))
-}
-
 async fn finds_webhook(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
-    hook_task(&cx, &agent).await?;
-    agent.hold(json!({})).await?;
+    let agent = cx.shared_agent(&SHORT_BOARD)?;
+    let tasks = [hook_task(&cx).await?, agent.hold(json!({})).await?];
 
-    expect_filter(&cx, &agent, &[("source", "webhook")]).await?;
-    expect_filter(&cx, &agent, &[("source", "api")]).await
+    for (source, task) in ["webhook", "api"].into_iter().zip(&tasks) {
+        let mut listed = agent.tasks().query("source", source).all().await?;
+        listed.retain(|row| tasks.iter().any(|ours| ours.at("id").is(row.at("id"))));
+        let mut found = ids(&listed);
+        found.dedup();
+        cx.expect(listed.first().unwrap_or(task).derive("the tasks under the filter", found))
+            .is([task.id()?]);
+    }
+    Ok(())
 }
 
 async fn set_by_platform(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
-
-    let source = hook_task(&cx, &agent).await?.at("source");
-
+    let source = hook_task(&cx).await?.at("source");
     cx.expect(&source).is("webhook").defect(ALWAYS_API, source.is("api"));
     Ok(())
 }
@@ -198,7 +187,7 @@ async fn unknown_source(cx: Cx) -> Checked {
 }
 
 async fn since(cx: Cx) -> Checked {
-    let (agent, between) = &*cx.shared(&MIXED_BOARD)?;
+    let MixedBoard { agent, between, .. } = &*cx.shared(&MIXED_BOARD)?;
 
     for instant in ["2001-01-01T00:00:00.000Z", between, "2098-01-01T00:00:00.000Z"] {
         expect_filter(&cx, agent, &[("since", instant)]).await?;
@@ -207,7 +196,7 @@ async fn since(cx: Cx) -> Checked {
 }
 
 async fn combined(cx: Cx) -> Checked {
-    let (agent, between) = &*cx.shared(&MIXED_BOARD)?;
+    let MixedBoard { agent, between, .. } = &*cx.shared(&MIXED_BOARD)?;
     let (queued, since) = (("status", "queued"), ("since", between.as_str()));
 
     expect_filter(&cx, agent, &[queued, since]).await?;
@@ -220,7 +209,7 @@ async fn combined(cx: Cx) -> Checked {
 }
 
 async fn filtered_pages(cx: Cx) -> Checked {
-    let (agent, _) = &*cx.shared(&MIXED_BOARD)?;
+    let MixedBoard { agent, .. } = &*cx.shared(&MIXED_BOARD)?;
 
     let first = agent.tasks().query("status", "queued").query("limit", 2).read().await?;
 

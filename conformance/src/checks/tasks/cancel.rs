@@ -1,7 +1,7 @@
 //! Cancelling is noted at once, and takes effect between turns.
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{PAUSED_AGENT, RunningTask, TaskWithEvents};
+use crate::checks::scenarios::{PAUSED_AGENT, RESUMED_QUEUE, RunningTask, TaskWithEvents};
 
 pub fn checks() -> Vec<Check> {
     vec![
@@ -19,7 +19,8 @@ pub fn checks() -> Vec<Check> {
             ["TASK-12"],
             queued,
         )
-        .risky_tasks(1),
+        .agents(0)
+        .uses(&RESUMED_QUEUE),
         Check::new(
             "tasks/cancel/running",
             "A running task stops at the next turn boundary",
@@ -45,13 +46,7 @@ async fn noted(cx: Cx) -> Checked {
 }
 
 async fn queued(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
-    let task = agent.start(json!({})).await?;
-
-    agent.cancel_task(task.id()?).read().await?;
-    agent.resume().await?;
-
-    cx.expect(agent.rested(&task).await?.at("status")).is("cancelled");
+    cx.expect(cx.shared(&RESUMED_QUEUE)?.tasks[2].at("status")).is("cancelled");
     Ok(())
 }
 

@@ -14,13 +14,15 @@ pub fn checks() -> Vec<Check> {
             "tasks/idempotency/same-body",
             "The same key and body return the same task",
             ["TASK-7"],
-            |cx| same_body(cx, None),
-        ),
+            same_body,
+        )
+        .agents(0)
+        .uses(&SHORT_BOARD),
         Check::new(
             "tasks/idempotency/never-expires",
             "A key still holds after ten years",
             ["TASK-7"],
-            |cx| same_body(cx, Some(TimeDelta::days(3_653))),
+            never_expires,
         )
         .needs(Need::Control),
         Check::new(
@@ -40,7 +42,24 @@ pub fn checks() -> Vec<Check> {
         .model_tasks(1)
         .risky_tasks(1),
     ];
-    let changes = [
+    checks.extend(changes().map(|(field, _)| {
+        Check::new(
+            format!("tasks/idempotency/changed-{}", field.replace('_', "-")),
+            format!("The same key with another `{field}` is refused"),
+            ["TASK-8"],
+            move |cx| other_body(cx, field),
+        )
+        .recognises(DEFECT)
+        .agents(0)
+        .uses(&SHORT_BOARD)
+        .requests(1)
+    }));
+    checks
+}
+
+/// Each field of a body, and another value for it.
+fn changes() -> [(&'static str, Value); 7] {
+    [
         ("text", json!("Reply with the one word: no.")),
         ("payload", json!({"n": 2})),
         ("mode", json!("ask")),
@@ -48,20 +67,7 @@ pub fn checks() -> Vec<Check> {
         ("window", json!("flex")),
         ("not_before", json!("2098-01-01T00:00:00Z")),
         ("metadata", json!({"n": "2"})),
-    ];
-    checks.extend(changes.map(|(field, value)| {
-        Check::new(
-            format!("tasks/idempotency/changed-{}", field.replace('_', "-")),
-            format!("The same key with another `{field}` is refused"),
-            ["TASK-8"],
-            move |cx| other_body(cx, field, value.clone()),
-        )
-        .recognises(DEFECT)
-        .agents(0)
-        .uses(&SHORT_BOARD)
-        .requests(3)
-    }));
-    checks
+    ]
 }
 
 /// A key that no other check or run uses, since its scope is not documented.
@@ -79,12 +85,68 @@ async fn expect_replay(cx: &Cx, agent: &Agent, body: Value, first: &Observed) ->
     Ok(())
 }
 
-async fn same_body(cx: Cx, interval: Option<TimeDelta>) -> Checked {
+/// One key, sent with its first body, with the same again, and then with each of the [`changes`].
+#[derive(Clone)]
+struct Replays {
+    first: Observed,
+    same: Reply,
+    changed: Vec<(&'static str, Reply)>,
+    /// The tasks that carry the key's name, after all that.
+    made: Vec<Observed>,
+}
+
+impl Replays {
+    async fn of(cx: &Cx) -> Result<Self, Stop> {
+        let (agent, name) = (cx.shared_agent(&SHORT_BOARD)?, cx.unique_name());
+        let body = held(
+            json!({"idempotency_key": name, "payload": {"for": name}, "metadata": {"for": name}}),
+        );
+        let send = |changes| agent.send_job(merged(body.clone(), changes)).repeatable();
+        let sending = async {
+            let (first, same, mut changed) =
+                (send(json!({})).read().await?, send(json!({})).await?, Vec::new());
+            for (field, value) in changes() {
+                changed.push((field, send(json!({field: value})).await?));
+            }
+            let mut made = agent.tasks().all().await?;
+            made.retain(|task| task.mentions(&name));
+            Ok(Self { first, same, changed, made })
+        };
+        cx.once("the replays of one key", sending).await
+    }
+
+    fn is_the_first(&self, reply: &Reply) -> bool {
+        reply.is_success() && reply.record("task").at("id").is(self.first.at("id"))
+    }
+
+    /// Expects the board to hold no second task, but for those that an answer admitted to. They fail their own checks.
+    fn expect_no_other_task(&self, cx: &Cx, reply: &Reply) -> Checked {
+        let answers = self.changed.iter().map(|(_, reply)| reply).chain([&self.same]);
+        let admitted: Vec<_> = answers
+            .filter(|reply| !self.is_the_first(reply))
+            .map(|reply| reply.record("task").at("id"))
+            .collect();
+        let mut made =
+            ids(self.made.iter().filter(|task| !admitted.iter().any(|id| id.is(task.at("id")))));
+        made.dedup();
+        cx.expect(reply.derive("the tasks on the board", made)).is([self.first.id()?]);
+        Ok(())
+    }
+}
+
+async fn same_body(cx: Cx) -> Checked {
+    let replays = Replays::of(&cx).await?;
+
+    cx.expect_reply(&replays.same).succeeds().or_stop()?;
+    cx.expect(replays.same.record("task").at("id")).is(replays.first.id()?);
+    replays.expect_no_other_task(&cx, &replays.same)
+}
+
+async fn never_expires(cx: Cx) -> Checked {
     let (agent, key) = (cx.paused_agent(json!({})).await?, keyed(&cx));
     let first = agent.hold(key.clone()).await?;
-    if let Some(interval) = interval {
-        cx.advance(interval).await?;
-    }
+
+    cx.advance(TimeDelta::days(3_653)).await?;
 
     expect_replay(&cx, &agent, held(key), &first).await
 }
@@ -117,42 +179,22 @@ async fn runs_once(cx: Cx) -> Checked {
     Ok(())
 }
 
-async fn other_body(cx: Cx, field: &str, value: Value) -> Checked {
-    // The name stands in two fields, so that it marks the task whichever is changed.
-    let (agent, name) = (cx.shared_agent(&SHORT_BOARD)?, cx.unique_name());
-    let key = json!({"idempotency_key": name, "payload": {"for": name}, "metadata": {"for": name}});
-    let first = agent.hold(key.clone()).await?;
-
-    let reply =
-        agent.send_job(held(merged(key.clone(), json!({field: value})))).repeatable().await?;
-
-    // The vendor's control, which another check judges.
-    let control = if field == "text" || reply.is_success() {
-        agent.send_job(held(key)).repeatable().await?
-    } else {
-        reply.clone()
-    };
-
-    let is_first =
-        |reply: &Reply| reply.is_success() && reply.record("task").at("id").is(first.at("id"));
-    if field == "text" {
-        for (label, reply) in [("the same text again", &control), ("another text", &reply)] {
-            let task = if is_first(reply) { ", with the first task" } else { "" };
-            cx.measure(DEFECT, label, format!("{}{task}", reply.status));
+async fn other_body(cx: Cx, field: &str) -> Checked {
+    let replays = Replays::of(&cx).await?;
+    for (_, reply) in replays.changed.iter().filter(|(changed, _)| *changed == field) {
+        if field == "text" {
+            for (label, reply) in [("the same text again", &replays.same), ("another text", reply)]
+            {
+                let task = if replays.is_the_first(reply) { ", with the first task" } else { "" };
+                cx.measure(DEFECT, label, format!("{}{task}", reply.status));
+            }
         }
+        cx.expect_reply(reply)
+            .is_refused(
+                Refusal::status(409).code("duplicate_idempotency_key").code("duplicate_request"),
+            )
+            .defect(DEFECT, replays.is_the_first(reply) && replays.is_the_first(&replays.same));
+        replays.expect_no_other_task(&cx, reply)?;
     }
-    cx.expect_reply(&reply)
-        .is_refused(
-            Refusal::status(409).code("duplicate_idempotency_key").code("duplicate_request"),
-        )
-        .defect(DEFECT, is_first(&reply) && is_first(&control));
-    let board = agent.tasks().all().await?;
-    cx.expect(
-        reply.derive(
-            "the tasks on the board",
-            ids(board.iter().filter(|task| task.mentions(&name))),
-        ),
-    )
-    .is([first.id()?]);
     Ok(())
 }

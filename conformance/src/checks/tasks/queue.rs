@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
-use crate::checks::scenarios::{PAUSED_AGENT, TaskWithEvents};
+use crate::checks::scenarios::{PAUSED_AGENT, RESUMED_QUEUE, SHORT_BOARD};
 
 type InstantFormat = fn(DateTime<Utc>) -> String;
 
@@ -49,7 +49,9 @@ pub fn checks() -> Vec<Check> {
             "A task can be read and listed as soon as it is answered",
             ["TASK-5"],
             stored,
-        ),
+        )
+        .agents(0)
+        .uses(&SHORT_BOARD),
         Check::new(
             "tasks/queued/record",
             "A queued task has the whole record, and has done nothing",
@@ -64,8 +66,8 @@ pub fn checks() -> Vec<Check> {
             ["TASK-10"],
             priority,
         )
-        .model_tasks(2)
-        .at_once(2, 2),
+        .agents(0)
+        .uses(&RESUMED_QUEUE),
         Check::new("tasks/priority/low-alone", "A `low` task is not deferred", ["TASK-10"], |cx| {
             starts_now(cx, json!({"priority": "low"}))
         })
@@ -109,16 +111,16 @@ async fn answer(cx: Cx) -> Checked {
 }
 
 async fn stored(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
+    let agent = cx.shared_agent(&SHORT_BOARD)?;
     let task = agent.hold(json!({})).await?;
 
-    let (reply, board) = (agent.task(task.id()?).await?, agent.tasks().page().await?);
+    let (reply, board) = (agent.task(task.id()?).await?, agent.tasks().all().await?);
 
     cx.expect_reply(&reply).has_status(200).or_stop()?;
     cx.expect(reply.record("task"))
         .includes(json!({"id": task.id()?, "status": "queued", "source": "api"}));
     cx.expect(board.first().unwrap_or(&task).derive("the tasks on the board", ids(&board)))
-        .is([task.id()?]);
+        .mentions(task.id()?);
     Ok(())
 }
 
@@ -137,20 +139,12 @@ async fn record(cx: Cx) -> Checked {
 }
 
 async fn priority(cx: Cx) -> Checked {
-    let agent = cx.paused_agent(json!({})).await?;
-    let low = agent.start(json!({"priority": "low"})).await?;
-    let normal = agent.start(json!({"priority": "normal"})).await?;
+    let [low, normal] = &cx.shared(&RESUMED_QUEUE)?.starts[..] else {
+        return Err(Stop::inconclusive("a task's log has no task_started event"));
+    };
 
-    agent.resume().await?;
-
-    let mut starts = Vec::new();
-    for task in [low, normal] {
-        let job = TaskWithEvents::of(&agent, agent.rested(&task).await?).await?;
-        let started = job.events("task_started").first().map(|event| event.at("seq"));
-        starts.push(started.ok_or(Stop::inconclusive("a task's log has no task_started event"))?);
-    }
-    cx.expect(starts[1].clone().called("the position at which the normal task started"))
-        .is_at_most(starts[0].int()?);
+    cx.expect(normal.clone().called("the position at which the normal task started"))
+        .is_at_most(low.int()?);
     Ok(())
 }
 

@@ -47,42 +47,40 @@ pub fn checks() -> Vec<Check> {
     checks
 }
 
-async fn agent_with(cx: &Cx, window: &str) -> Result<Agent, Stop> {
-    cx.paused_agent(json!({"model": cx.settings().window_model, "completion_window": window})).await
-}
-
-/// The window of a new task, as it reads back.
-async fn stored(agent: &Agent, task: Value) -> Result<Observed, Stop> {
-    Ok(agent.reread(&agent.hold(task).await?).await?.at("window"))
-}
-
 /// The window that each task reads back with, by its agent's window and the one that it was sent with.
 type Matrix = BTreeMap<(&'static str, &'static str), Observed>;
 
-/// One agent takes each window in turn, and one reading of its board shows all nine tasks.
-async fn measure(agent: &Agent) -> Result<Matrix, Stop> {
-    let mut tasks = Vec::new();
-    for default in WINDOWS {
-        let record = agent.update(json!({"completion_window": default})).read().await?;
-        if !record.at("completion_window").is(default) {
-            return Err(Stop::error(format!(
-                "set-up failed: an agent did not take the window {default}"
-            )));
-        }
-        for sent in WINDOWS {
-            tasks.push(((default, sent), agent.hold(json!({"window": sent})).await?));
-        }
-    }
-    let board = agent.tasks().all().await?;
-    let mut matrix = Matrix::new();
-    for (cell, task) in tasks {
+async fn set_window(agent: &Agent, window: &str) -> Checked {
+    let record = agent.update(json!({"completion_window": window})).read().await?;
+    let ignored =
+        || Stop::error(format!("set-up failed: an agent did not take the window {window}"));
+    record.at("completion_window").is(window).then_some(()).ok_or_else(ignored)
+}
+
+/// The window of each task as it reads back: on the board, which shows all in one request, or else by itself.
+async fn stored_windows(agent: &Agent, tasks: &[Observed]) -> Result<Vec<Observed>, Stop> {
+    let (board, mut windows) = (agent.tasks().all().await?, Vec::new());
+    for task in tasks {
         let stored = match board.iter().find(|row| row.at("id").is(task.at("id"))) {
             Some(row) if row.at("window").exists() => row.clone(),
-            _ => agent.reread(&task).await?,
+            _ => agent.reread(task).await?,
         };
-        matrix.insert(cell, stored.at("window").called("window"));
+        windows.push(stored.at("window").called("window"));
     }
-    Ok(matrix)
+    Ok(windows)
+}
+
+/// One agent takes each window in turn.
+async fn measure(agent: &Agent) -> Result<Matrix, Stop> {
+    let (mut cells, mut tasks) = (Vec::new(), Vec::new());
+    for default in WINDOWS {
+        set_window(agent, default).await?;
+        for sent in WINDOWS {
+            cells.push((default, sent));
+            tasks.push(agent.hold(json!({"window": sent})).await?);
+        }
+    }
+    Ok(cells.into_iter().zip(stored_windows(agent, &tasks).await?).collect())
 }
 
 async fn cell(cx: Cx, default: &'static str, sent: &'static str) -> Checked {
@@ -107,26 +105,43 @@ async fn cell(cx: Cx, default: &'static str, sent: &'static str) -> Checked {
     Ok(())
 }
 
+/// What tasks with no window read back with: on an agent that is made `flex`, and is then given each window in turn.
+async fn inheritance(cx: &Cx) -> Result<Vec<Observed>, Stop> {
+    let measuring = async {
+        let agent = cx
+            .paused_agent(json!({"model": cx.settings().window_model, "completion_window": "flex"}))
+            .await?;
+        let mut tasks = vec![agent.hold(json!({})).await?];
+        for window in WINDOWS {
+            set_window(&agent, window).await?;
+            tasks.push(agent.hold(json!({})).await?);
+        }
+        stored_windows(&agent, &tasks).await
+    };
+    cx.once("the inherited windows", measuring).await
+}
+
 async fn inherited(cx: Cx, default: &str) -> Checked {
-    let agent = agent_with(&cx, default).await?;
+    let windows = inheritance(&cx).await?;
+    let window = match default {
+        "flex" => &windows[0],
+        "asap" => &windows[1],
+        _ => &windows[2],
+    };
 
-    let window = stored(&agent, json!({})).await?;
-
-    cx.measure(NOT_INHERITED, &format!("no window, on an agent with {default}"), &window);
-    cx.expect(&window).is(default).defect(NOT_INHERITED, window.is("asap"));
+    cx.measure(NOT_INHERITED, &format!("no window, on an agent with {default}"), window);
+    cx.expect(window).is(default).defect(NOT_INHERITED, window.is("asap") && windows[0].is("asap"));
     Ok(())
 }
 
 async fn after_update(cx: Cx) -> Checked {
-    let agent = agent_with(&cx, "asap").await?;
-    agent.update(json!({"completion_window": "flex"})).read().await?;
+    let windows = inheritance(&cx).await?;
 
-    let window = stored(&agent, json!({})).await?;
-
-    // A stale `asap` is this defect only if an agent that was `flex` from the start gives it too.
-    let never =
-        window.is("asap") && stored(&agent_with(&cx, "flex").await?, json!({})).await?.is("asap");
-    cx.expect(&window).is("flex").defect(NOT_INHERITED, never);
+    // A stale window is this defect only if an agent that was `flex` from the start gives `asap` too.
+    cx.expect(&windows[3])
+        .is("flex")
+        .defect(NOT_INHERITED, windows[3].is("asap") && windows[0].is("asap"));
+    cx.expect(&windows[1]).is("asap");
     Ok(())
 }
 

@@ -87,9 +87,10 @@ async fn follows_the_agent(cx: Cx, window: &str) -> Checked {
     let agent =
         cx.agent(json!({"model": cx.settings().window_model, "completion_window": window})).await?;
 
-    TaskWithEvents::on(&agent, json!({"window": "asap"})).await?;
+    agent.run(json!({"window": "asap"})).await?;
 
-    cx.expect(&strategies(&agent.log().await?)?[0]).is_not(&of_asap[0]);
+    let log = agent.events().pages_until(|page| !of_kind(page, "declared").is_empty()).await?;
+    cx.expect(&strategies(&log)?[0]).is_not(&of_asap[0]);
     Ok(())
 }
 

@@ -22,7 +22,7 @@ fn records() -> Vec<Proof> {
         mutant("agents/create/same-name", create().after(1).refuse(409, "duplicate_record")),
         mutant(
             "agents/create/metadata-stays",
-            on("POST /agents/*/tasks").set_sent("metadata.team", "platform"),
+            on("POST /agents/*/tasks").set_sent("metadata.conformance_run", "copied"),
         ),
         mutant("agents/limits/*", read().remove("agent.limits.taskWallMs")),
         mutant("agents/update/merges/limits", update().set_sent("limits.maxTurnsPerSlice", 40)),

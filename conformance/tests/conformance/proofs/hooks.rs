@@ -7,10 +7,6 @@ use crate::support::mutant::Mutant;
 
 pub fn proofs() -> Vec<Proof> {
     let (mint, deliver) = (|| on("POST /agents/*/webhooks"), || on("POST /webhooks/hooks/*"));
-    let stray_task = || {
-        on("GET /agents/*/tasks")
-            .rows("items", |tasks| tasks.push(json!({"id": "stray", "status": "queued"})))
-    };
     let reserialises = deliver().request(|request| request.body = request.json.to_string().into());
     vec![
         mutant("hooks/create/record", mint().remove("subscription_id")),
@@ -25,19 +21,18 @@ pub fn proofs() -> Vec<Proof> {
         mutant("hooks/verifies/*", deliver().refuse(401, "unauthorized")),
         mutant("hooks/verifies/exact-bytes", reserialises),
         mutant("hooks/refuses/*", deliver().when_status(401).status(202)),
-        mutant("hooks/refuses/*", acts_on_what_it_refuses()),
+        mutant("hooks/refuses/*", makes_a_task_everywhere()),
         defect("hooks/task/source", "source-always-api"),
         mutant(
             "hooks/task/content",
             on("GET /agents/*/tasks/*").remove("task.metadata.trigger_subscription_id"),
         ),
-        mutant("hooks/task/one-agent", stray_task().after(1)),
-        mutant("hooks/task/two-hooks", stray_task().after(1)),
+        mutant("hooks/task/one-agent hooks/task/two-hooks", makes_a_task_everywhere()),
     ]
 }
 
-/// The board shows a task for every delivery, whatever its answer was.
-fn acts_on_what_it_refuses() -> Mutant {
+/// Each board shows one more task for every delivery, whatever its answer was.
+fn makes_a_task_everywhere() -> Mutant {
     let delivered = Arc::new(Mutex::new(Vec::new()));
     let noted = Arc::clone(&delivered);
     let task = |body: &serde_json::Value| json!({"id": body["number"], "payload": body});
