@@ -163,7 +163,8 @@ async fn expect_to_run(cx: &Cx, agent: &Agent, task: &Observed) -> Result<Observ
         |task: &Observed| !task.at("status").is("queued") && !task.at("status").is("waiting");
     let mut task = cx.read_eventually(agent.task(task.id()?), has_begun).await?;
     if !has_begun(&task) {
-        agent.complete(json!({})).await?;
+        // The usual model refuses it at no cost, once it has come through the queue.
+        agent.run(json!({"window": "flex"})).await?;
         task = cx.read_eventually(agent.task(task.id()?), has_begun).await?;
     }
     cx.expect(task.at("status"))

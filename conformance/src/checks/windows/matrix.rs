@@ -50,12 +50,11 @@ pub fn checks() -> Vec<Check> {
 /// The window that each task reads back with, by its agent's window and the one that it was sent with.
 type Matrix = BTreeMap<(&'static str, &'static str), Observed>;
 
-async fn set_window(agent: &Agent, window: &str) -> Checked {
+async fn takes_window(agent: &Agent, window: &str) -> Result<bool, Stop> {
     let record = agent.update(json!({"completion_window": window})).read().await?;
-    let ignored =
-        || Stop::error(format!("set-up failed: an agent did not take the window {window}"));
-    record.at("completion_window").is(window).then_some(()).ok_or_else(ignored)
+    Ok(record.at("completion_window").is(window))
 }
+
 
 /// The window of each task as it reads back: on the board, which shows all in one request, or else by itself.
 async fn stored_windows(agent: &Agent, tasks: &[Observed]) -> Result<Vec<Observed>, Stop> {
@@ -74,7 +73,9 @@ async fn stored_windows(agent: &Agent, tasks: &[Observed]) -> Result<Vec<Observe
 async fn measure(agent: &Agent) -> Result<Matrix, Stop> {
     let (mut cells, mut tasks) = (Vec::new(), Vec::new());
     for default in WINDOWS {
-        set_window(agent, default).await?;
+        if !takes_window(agent, default).await? {
+ return Err(Stop::error(format!("set-up failed: an agent did not take the window {default}")));
+}
         for sent in WINDOWS {
             cells.push((default, sent));
             tasks.push(agent.hold(json!({"window": sent})).await?);
@@ -106,27 +107,40 @@ async fn cell(cx: Cx, default: &'static str, sent: &'static str) -> Checked {
 }
 
 /// What tasks with no window read back with: on an agent that is made `flex`, and is then given each window in turn.
-async fn inheritance(cx: &Cx) -> Result<Vec<Observed>, Stop> {
+#[derive(Clone)]
+struct Inheritance {
+    windows: Vec<Observed>,
+    /// Whether the agent showed each window that it was given.
+    took_updates: bool,
+}
+
+async fn agent_with(cx: &Cx, window: &str) -> Result<Agent, Stop> {
+    cx.paused_agent(json!({"model": cx.settings().window_model, "completion_window": window})).await
+}
+
+async fn inheritance(cx: &Cx) -> Result<Inheritance, Stop> {
     let measuring = async {
-        let agent = cx
-            .paused_agent(json!({"model": cx.settings().window_model, "completion_window": "flex"}))
-            .await?;
-        let mut tasks = vec![agent.hold(json!({})).await?];
+        let agent = agent_with(cx, "flex").await?;
+        let (mut tasks, mut took_updates) = (vec![agent.hold(json!({})).await?], true);
         for window in WINDOWS {
-            set_window(&agent, window).await?;
+            took_updates &= takes_window(&agent, window).await?;
             tasks.push(agent.hold(json!({})).await?);
         }
-        stored_windows(&agent, &tasks).await
+        Ok(Inheritance { windows: stored_windows(&agent, &tasks).await?, took_updates })
     };
     cx.once("the inherited windows", measuring).await
 }
 
 async fn inherited(cx: Cx, default: &str) -> Checked {
-    let windows = inheritance(&cx).await?;
+    let Inheritance { windows, took_updates } = inheritance(&cx).await?;
     let window = match default {
         "flex" => &windows[0],
-        "asap" => &windows[1],
-        _ => &windows[2],
+        "asap" if took_updates => &windows[1],
+        _ if took_updates => &windows[2],
+        _ => {
+            let agent = agent_with(&cx, default).await?;
+            &agent.reread(&agent.hold(json!({})).await?).await?.at("window").called("window")
+        }
     };
 
     cx.measure(NOT_INHERITED, &format!("no window, on an agent with {default}"), window);
@@ -135,7 +149,7 @@ async fn inherited(cx: Cx, default: &str) -> Checked {
 }
 
 async fn after_update(cx: Cx) -> Checked {
-    let windows = inheritance(&cx).await?;
+    let windows = inheritance(&cx).await?.windows;
 
     // A stale window is this defect only if an agent that was `flex` from the start gives `asap` too.
     cx.expect(&windows[3])

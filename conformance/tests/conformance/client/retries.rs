@@ -50,7 +50,8 @@ async fn an_answer_that_may_be_under_test_is_returned_as_it_is(
     let code = StatusCode::from_u16(status).unwrap();
     let mock =
         Mock::start(move |_| (code, [("retry-after", "1")], Json(json!({"error": error})))).await;
-    assert_eq!((mock.client.status().await.unwrap().status, mock.count()), (status, 1));
+    let reply = mock.client.create_agent(json!({})).await.unwrap();
+    assert_eq!((reply.status, mock.count()), (status, 1));
 }
 
 #[tokio::test]

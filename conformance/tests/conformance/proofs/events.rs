@@ -54,7 +54,7 @@ fn streamed() -> Mutant {
 fn retention() -> Vec<Proof> {
     let silent =
         streamed().frames(|frame| if frame.event == "truncated" { vec![] } else { vec![frame] });
-    let expired = log().when_query("task").after(2).set("items", json!([]));
+    let expired = log().when_query("task").after(1).set("items", json!([]));
     vec![
         mutant("events/retention/count", log().remove("items.0")),
         mutant("events/retention/below-floor", log().set("truncated", false)),
