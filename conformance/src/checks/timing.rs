@@ -42,6 +42,8 @@ pub async fn fired_task(cx: &Cx, agent: &Agent, fire: ComingFire) -> Result<Obse
     }
     drop(fire.step);
     cx.reach(fire.at).await?;
+    // No runtime fires on the dot, so a look at once would be wasted.
+    cx.wait_out_quiet_period().await;
     let board = cx.poll("a schedule to fire", agent.tasks(), |board| board.at("items.0").exists());
     Ok(board.await?.at("items.0"))
 }

@@ -47,7 +47,8 @@ impl Plan {
         let of_checks = self
             .running()
             .map(|check| check.requests.unwrap_or_else(|| usual_requests(check.requirements)));
-        let of_scenarios = self.scenarios.values().map(|&scenario| 2 * usual_requests(scenario));
+        // A scenario also makes and deletes an agent.
+let of_scenarios = self.scenarios.values().map(|&scenario| 2 + usual_requests(scenario));
         REQUESTS_OF_ANY_RUN + of_checks.chain(of_scenarios).sum::<u64>()
     }
 
@@ -68,5 +69,5 @@ impl Plan {
 
 /// What most checks send: two requests, and a few for each task.
 fn usual_requests(requirements: Requirements) -> u64 {
-    2 + 4 * requirements.tasks()
+    2 + 3 * requirements.tasks()
 }

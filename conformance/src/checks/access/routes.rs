@@ -85,6 +85,14 @@ impl Route {
         Ok(populated)
     }
 
+    /// The same, for a request in which one id is replaced. With its only id gone, it can reach nothing of ours.
+    pub async fn subjects_in_reach(&self, cx: &Cx) -> Result<PopulatedAgent, Stop> {
+        if self.name == "delete-agent" {
+            return Ok(PopulatedAgent::clone(&*cx.shared(&POPULATED_AGENT)?));
+        }
+        self.subjects(cx).await
+    }
+
     /// A valid request about `populated`.
     pub fn call(&self, cx: &Cx, client: &Client, populated: &PopulatedAgent) -> Call {
         self.call_with(cx, client, populated, ("", ""))

@@ -78,7 +78,7 @@ async fn expect_not_found(
     ids: impl Iterator<Item = &str>,
     value: &str,
 ) -> Checked {
-    let populated = route.subjects(cx).await?;
+    let populated = route.subjects_in_reach(cx).await?;
     for id in ids {
         let reply =
             route.call_with(cx, &cx.client_for(&populated.agent), &populated, (id, value)).await?;

@@ -104,7 +104,7 @@ pub fn checks() -> Vec<Check> {
 /// Expects the board, under these parameters, to list the tasks that the unfiltered one says it should.
 ///
 /// The board must have stopped changing: it is read unfiltered only once.
-pub async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> Checked {
+async fn expect_filter(cx: &Cx, agent: &Agent, filter: &[(&str, &str)]) -> Checked {
     let unfiltered = async { Ok(agent.tasks().all().await?) };
     let mut wanted = cx.once(&format!("the board of {}", agent.id()), unfiltered).await?;
     let mut call = agent.used_by(cx).tasks();

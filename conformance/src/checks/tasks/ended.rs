@@ -1,8 +1,9 @@
 //! The four statuses that a task never leaves.
 
-use super::board::{STATUSES, expect_filter};
+use super::board::STATUSES;
 use super::parking::not_replyable;
 use crate::checks::prelude::*;
+use crate::checks::reading::ids;
 use crate::checks::scenarios::AGENT_WITH_HISTORY;
 use crate::checks::windows::windowless_model;
 
@@ -79,5 +80,10 @@ async fn terminal(cx: Cx, status: &str) -> Checked {
     for field in ["status", "turns", "spent_micro_usd"] {
         cx.expect(later.at(field)).is(task.at(field));
     }
-    expect_filter(&cx.under("TASK-11"), &agent, &[("status", status)]).await
+    let page = agent.tasks().query("status", status).read().await?;
+    let mut listed = ids(&page.at("items").list()?);
+    // That a row comes only once is not documented.
+    listed.dedup();
+    cx.under("TASK-11").expect(page.derive("the tasks under the filter", listed)).is([task.id()?]);
+    Ok(())
 }

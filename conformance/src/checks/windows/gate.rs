@@ -2,7 +2,7 @@
 
 use super::matrix::{NARROWED, relying_on};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{TASK_PER_WINDOW, TaskWithEvents, WINDOWS, outcome};
+use crate::checks::scenarios::{TASK_PER_WINDOW, WINDOWS, outcome};
 
 const BYPASSED: &str = "window-gate-bypassed";
 
@@ -46,15 +46,15 @@ async fn refused(cx: Cx, default: &str, sent: Option<&str>) -> Checked {
         agent.send_job(brief(sent.map_or(json!({}), |sent| json!({"window": sent})))).await?;
     cx.expect_reply(&queued).has_status(202).or_stop()?;
 
-    let job = TaskWithEvents::of(&agent, agent.rested(&queued.record("task")).await?).await?;
+    let task = agent.rested(&queued.record("task")).await?;
+    let (status, spent) = (task.at("status"), task.at("spent_micro_usd"));
 
     let window = sent.unwrap_or(default);
-    cx.measure(BYPASSED, &format!("{window}, on an agent with {default}"), outcome(&job.task));
-    let served =
-        job.task.includes(json!({"status": "done", "window": window})) && job.spent().int()? > 0;
-    cx.expect(job.status()).is("failed").defect(BYPASSED, served).or_stop()?;
-    cx.expect(job.task.at("error")).mentions("window_unavailable");
-    cx.expect(job.spent()).is(0);
+    cx.measure(BYPASSED, &format!("{window}, on an agent with {default}"), outcome(&task));
+    let served = task.includes(json!({"status": "done", "window": window})) && spent.int()? > 0;
+    cx.expect(status).is("failed").defect(BYPASSED, served).or_stop()?;
+    cx.expect(task.at("error")).mentions("window_unavailable");
+    cx.expect(spent).is(0);
     Ok(())
 }
 

@@ -55,7 +55,6 @@ async fn takes_window(agent: &Agent, window: &str) -> Result<bool, Stop> {
     Ok(record.at("completion_window").is(window))
 }
 
-
 /// The window of each task as it reads back: on the board, which shows all in one request, or else by itself.
 async fn stored_windows(agent: &Agent, tasks: &[Observed]) -> Result<Vec<Observed>, Stop> {
     let (board, mut windows) = (agent.tasks().all().await?, Vec::new());
@@ -74,8 +73,10 @@ async fn measure(agent: &Agent) -> Result<Matrix, Stop> {
     let (mut cells, mut tasks) = (Vec::new(), Vec::new());
     for default in WINDOWS {
         if !takes_window(agent, default).await? {
- return Err(Stop::error(format!("set-up failed: an agent did not take the window {default}")));
-}
+            return Err(Stop::error(format!(
+                "set-up failed: an agent did not take the window {default}"
+            )));
+        }
         for sent in WINDOWS {
             cells.push((default, sent));
             tasks.push(agent.hold(json!({"window": sent})).await?);

@@ -35,7 +35,8 @@ pub fn proofs() -> Vec<Proof> {
 fn makes_a_task_everywhere() -> Mutant {
     let delivered = Arc::new(Mutex::new(Vec::new()));
     let noted = Arc::clone(&delivered);
-    let task = |body: &serde_json::Value| json!({"id": body["number"].to_string(), "payload": body});
+    let task =
+        |body: &serde_json::Value| json!({"id": format!("0-{}", body["number"]), "payload": body});
     on("POST /webhooks/hooks/*").request(move |request| noted.lock().push(task(&request.json))).and(
         on("GET /agents/*/tasks")
             .rows("items", move |tasks| tasks.extend(delivered.lock().clone())),

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::prelude::*;
-use super::routes::{configured, log, relabelled, sending, task};
+use super::routes::{board, configured, log, relabelled, sending, task};
 
 pub fn proofs() -> Vec<Proof> {
     let of_the_task =
@@ -34,7 +34,12 @@ pub fn proofs() -> Vec<Proof> {
         defect("windows/gate/*", "window-gate-bypassed"),
         mutant("windows/gate/flex", task().set("task.error", "Something went wrong.")),
         mutant("windows/served/*", configured("model", "vendor/other-1")),
-        mutant("windows/price/*-is-cheaper", task().set("task.spent_micro_usd", 12_000).and(board().set("items.*.spent_micro_usd", 12_000))),
+        mutant(
+            "windows/price/*-is-cheaper",
+            task()
+                .set("task.spent_micro_usd", 12_000)
+                .and(board().set("items.*.spent_micro_usd", 12_000)),
+        ),
         // Billed as `asap`, under the name of the window that was asked for.
         mutant(
             "windows/price/*-rate windows/price/not-the-agents",

@@ -170,11 +170,14 @@ async fn keep_leaves_paused_evidence_that_cleanup_removes() {
 #[tokio::test]
 async fn an_agent_whose_id_never_came_is_found_and_removed() {
     let shared = Shared::start(&[], true).await;
-    let lost = on("POST /agents").after(1).status(504).set("", "the gateway timed out");
+    let lost = on("POST /agents").first(1).status(504).set("", "the gateway timed out");
     let proxy = Proxy::start(shared.server.url(), lost).await;
     let run =
         run(&open(client(&proxy.url, &shared.key), settings(&shared.server)).await, &[CHECK]).await;
-    assert_eq!((run.checks[0].verdict, run.leftovers.len()), (Verdict::Error, 0));
+    assert_eq!(
+        (run.checks[0].verdict, run.retries.len(), run.leftovers.len()),
+        (Verdict::Pass, 1, 0)
+    );
     assert!(shared.is_as_before().await);
 }
 
