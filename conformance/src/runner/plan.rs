@@ -48,7 +48,7 @@ impl Plan {
             .running()
             .map(|check| check.requests.unwrap_or_else(|| usual_requests(check.requirements)));
         // A scenario also makes and deletes an agent.
-let of_scenarios = self.scenarios.values().map(|&scenario| 2 + usual_requests(scenario));
+        let of_scenarios = self.scenarios.values().map(|&scenario| 2 + usual_requests(scenario));
         REQUESTS_OF_ANY_RUN + of_checks.chain(of_scenarios).sum::<u64>()
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use serde_json::json;
+use strum::IntoEnumIterator;
 
 use crate::client::{Call, Client, Error, Observed};
 
@@ -13,7 +14,7 @@ const CONCURRENT_DELETES: usize = 8;
 const OUTAGE_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 /// In the order of deletion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
 pub enum ResourceKind {
     Agent,
@@ -150,12 +151,11 @@ pub async fn insist(call: Call) -> Result<Observed, Error> {
 
 /// Goes on past a failure. Returns what is still there, and why.
 pub async fn remove(made: Vec<Resource>, default_kit: Option<&str>) -> Vec<Leftover> {
-    use ResourceKind::{Agent, Kit, Project, Subscription};
     let mut left: Vec<Leftover> = Vec::new();
-    for kind in [Agent, Subscription, Project, Kit] {
+    for kind in ResourceKind::iter() {
         // Without its child project, a later `cleanup` could not reach what is left in it.
         let holds_something = |project: &Resource| {
-            kind == Project
+            kind == ResourceKind::Project
                 && left.iter().any(|left| left.made.client.user_id() == Some(&project.id))
         };
         let batch = made.iter().filter(|made| made.kind == kind).cloned();

@@ -5,7 +5,7 @@ use agents_conformance::outcome::{CheckResult, ExitStatus, Run, Verdict};
 use agents_reference::Embedded;
 use futures_util::{StreamExt, stream};
 
-use crate::support::binary::{harness, harness_at, report};
+use crate::support::binary::{finish, harness, harness_at, report};
 use crate::support::reference::{reference, staging};
 use crate::support::troubles;
 
@@ -91,11 +91,19 @@ async fn a_staging_server_at_a_url_gives_the_same_16() {
     assert_names_the_staging_defects(&check(&staging().await, &[]).await);
 }
 
-/// Only a check that recognises a defect can name one, so the others are left to the test below.
 #[tokio::test(flavor = "multi_thread")]
-async fn each_defect_alone_is_named_and_no_other() {
-    let ids: Vec<_> = agents_fixtures::defects().iter().map(|defect| defect.id.as_str()).collect();
-    assert_each_defect_alone_is_named(&ids).await;
+async fn the_tag_defects_names_each_defect_alone_and_no_other() {
+    assert_each_defect_alone_is_named(&["tag:defects"]).await;
+}
+
+#[tokio::test]
+async fn the_headline_is_run_and_printed_first() {
+    let ended = finish(harness(&["check", "--profile", "staging", "--jobs", "1"])).await;
+
+    let found = ended.stderr.lines().filter_map(|line| line.strip_prefix("DEFECT "));
+        let mut first: Vec<_> = found.take(4).filter_map(|line| line.split(' ').next()).collect();
+    first.sort_unstable();
+    assert_eq!(first, ["final-deliverable-500", "kind-filter-ignored", "standard-window-replaced", "task-ceiling-unenforced"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

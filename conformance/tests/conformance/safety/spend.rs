@@ -4,7 +4,7 @@ use agents_conformance::setup::Requirements;
 use serde_json::json;
 
 use super::{agents, inventory};
-use crate::support::binary::{finish, harness_at, report};
+use crate::support::binary::{finish, harness, harness_at, report};
 use crate::support::reference::{client, open, reference, settings, staging};
 
 /// What each task cost, by the server's own records.
@@ -86,4 +86,13 @@ async fn a_dry_run_prints_the_plan_and_changes_nothing() {
       limit       1.50 USD
 ");
     assert_eq!(inventory(&company).await, before);
+}
+
+#[tokio::test]
+async fn a_dry_run_warns_when_the_estimate_passes_the_limit() {
+    let warns = async |limit| {
+        let args = ["check", "--dry-run", "--only", "events/kind-filter", "--max-spend-usd", limit];
+        finish(harness(&args)).await.stdout.contains("The estimate passes the limit")
+    };
+    assert_eq!((warns("0.03").await, warns("0.04").await), (true, false));
 }
