@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
 use super::outputs::note;
-use crate::client::{Client, Connection};
+use crate::client::{Client, Connection, flaw_in_key};
 
 pub const KEY_VARIABLE: &str = "NAIVE_API_KEY";
 pub const OTHER_KEY_VARIABLE: &str = "NAIVE_OTHER_API_KEY";
@@ -84,12 +84,23 @@ impl ConnectionArgs {
 
 /// None if the variable is unset or blank, as a CI system leaves a secret that it does not have.
 pub fn key_in(variable: &str) -> Option<String> {
-    let key = std::env::var(variable).ok()?;
-    Some(key.trim().to_owned()).filter(|key| !key.is_empty())
+    let key = std::env::var_os(variable)?;
+    Some(key.to_string_lossy().trim().to_owned()).filter(|key| !key.is_empty())
 }
 
+/// The same, but a key that came with quotes or the like is refused, by the name of its variable.
+pub fn sound_key_in(variable: &str) -> anyhow::Result<Option<String>> {
+    let key = key_in(variable);
+    match key.as_deref().and_then(flaw_in_key) {
+        Some(flaw) => bail!("{variable} {flaw}; set it to the key alone"),
+        None => Ok(key),
+    }
+}
+
+/// The deployment's key, once neither company's has a flaw.
 pub fn required_key() -> anyhow::Result<String> {
-    key_in(KEY_VARIABLE).with_context(|| format!("set {KEY_VARIABLE} to the deployment's key"))
+    let (key, _) = (sound_key_in(KEY_VARIABLE)?, sound_key_in(OTHER_KEY_VARIABLE)?);
+    key.with_context(|| format!("set {KEY_VARIABLE} to the deployment's key"))
 }
 
 /// A whole number and a unit: `500ms`, `30s`, `5m`, `2h`, `7d`.

@@ -7,7 +7,7 @@ use reqwest::Certificate;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use url::{Host, Url};
 
-use super::Error;
+use super::{Error, certificates, flaw_in_key};
 
 #[derive(Clone)]
 pub struct Connection {
@@ -32,10 +32,8 @@ impl Connection {
     /// `url` may have a path prefix, and may end in `/` or `/v1`.
     pub fn new(url: &str, key: &str) -> Result<Self, Error> {
         let key = key.trim();
-        if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(settings(
-                "the key is empty, or holds a space or a character outside ASCII",
-            ));
+        if let Some(flaw) = flaw_in_key(key) {
+            return Err(Error::Settings(format!("the key {flaw}")));
         }
         Ok(Self {
             url: base_url(url)?,
@@ -67,11 +65,7 @@ impl Connection {
 
     /// Trusts the certificate authorities in a PEM bundle, beside the system's.
     pub fn trust(&mut self, pem: &[u8]) -> Result<(), Error> {
-        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
-        match Certificate::from_pem_bundle(pem) {
-            Ok(found) if !found.is_empty() => self.authorities.extend(found),
-            _ => return Err(settings("it holds no certificate in PEM form")),
-        }
+        self.authorities.extend(certificates::read(pem).map_err(settings)?);
         Ok(())
     }
 

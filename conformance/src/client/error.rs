@@ -1,5 +1,6 @@
 //! What can go wrong with a call. No message holds a secret.
 
+use super::certificates;
 use crate::outcome::Stop;
 
 #[derive(Debug, thiserror::Error)]
@@ -43,5 +44,6 @@ impl From<Error> for Stop {
 
 /// The innermost cause, which is the one that a person can act on.
 pub(super) fn root_cause(error: reqwest::Error) -> String {
-    anyhow::Error::new(error.without_url()).root_cause().to_string()
+    let cause = anyhow::Error::new(error.without_url()).root_cause().to_string();
+    certificates::in_plain_words(&cause).unwrap_or(cause)
 }

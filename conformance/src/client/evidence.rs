@@ -1,5 +1,6 @@
 //! The record of one exchange. It is redacted when it is shown, by which time more secrets may be known.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reqwest::Method;
 use reqwest::header::HeaderMap;
+use sse_core::{SseDecoder, SseEvent};
 use url::Url;
 
 use super::Redactor;
@@ -16,6 +18,8 @@ use crate::outcome::{Exchange, Header, RecordedRequest, RecordedResponse};
 const KEPT_BYTES: usize = 16 << 10;
 const SHOWN_CHARS: usize = 2_000;
 const SHOWN_HEADERS: usize = 30;
+const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// A header whose name holds one of these is a credential.
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "secret", "signature", "token"];
 
@@ -32,6 +36,8 @@ pub struct Evidence {
 struct Received {
     status: Option<u16>,
     message: Message,
+    /// Of an event stream. A frame can hand out a secret, whether or not the stream's reader gets that far.
+    frames: Option<SseDecoder>,
     failure: Option<String>,
     duration: Duration,
 }
@@ -48,6 +54,11 @@ impl Message {
         let room = KEPT_BYTES - self.start.len();
         self.start.extend_from_slice(&bytes[..bytes.len().min(room)]);
         self.length += bytes.len();
+    }
+
+    fn has_type(&self, media_type: &str) -> bool {
+        let stated = self.headers.get("content-type").and_then(|value| value.to_str().ok());
+        stated.is_some_and(|stated| stated.to_ascii_lowercase().starts_with(media_type))
     }
 
     fn body(&self, redactor: &Redactor) -> String {
@@ -83,6 +94,8 @@ impl Evidence {
         headers: HeaderMap,
         body: &[u8],
     ) -> Arc<Self> {
+        redactor.learn_from_headers(&url, &headers);
+        redactor.learn_from(body);
         let mut request = Message { headers, ..Message::default() };
         request.append(body);
         let (answer, explained) = Default::default();
@@ -90,13 +103,22 @@ impl Evidence {
     }
 
     pub fn answered(&self, status: u16, headers: HeaderMap) {
+        self.redactor.learn_from_headers(&self.url, &headers);
         let mut answer = self.answer.lock();
         answer.status = Some(status);
         answer.message.headers = headers;
+        let is_stream = answer.message.has_type("text/event-stream");
+        answer.frames = is_stream.then(|| SseDecoder::with_limit(MAX_FRAME_BYTES));
     }
 
-    pub(super) fn append(&self, bytes: &[u8]) {
-        self.answer.lock().message.append(bytes);
+    pub(super) fn append(&self, mut bytes: &[u8]) {
+        let mut answer = self.answer.lock();
+        answer.message.append(bytes);
+        while let Some(event) = answer.frames.as_mut().and_then(|frames| frames.next(&mut bytes)) {
+            if let Ok(SseEvent::Message(frame)) = event {
+                self.redactor.learn_from(frame.data.as_bytes());
+            }
+        }
     }
 
     pub(super) fn finish(&self, duration: Duration, failure: Option<String>) {
@@ -127,13 +149,14 @@ impl Evidence {
     pub fn summary(&self) -> String {
         let (request, answer) = (self.request_line(), self.answer.lock());
         let status = answer.status.unwrap_or_default();
-        let content_type = answer.message.headers.get("content-type");
         if let Some(failure) = &answer.failure {
             format!("{request}: {}", self.redactor.line(failure))
-        } else if content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/html")) {
+        } else if answer.message.has_type("text/html") {
             format!("{request} answered {status} with an HTML page, as a proxy or a web site would")
         } else if (300..400).contains(&status) {
             format!("{request} answered {status}, and the harness follows no redirect")
+        } else if answer.message.start.starts_with(&GZIP_MAGIC) {
+            format!("{request} answered {status} in gzip, with no Content-Encoding that says so")
         } else {
             let body = self.redactor.line(&String::from_utf8_lossy(&answer.message.start));
             format!("{request} answered {status} {body}")

@@ -27,12 +27,15 @@
 
 mod agents;
 mod call;
+mod certificates;
 mod clock;
 mod connection;
+mod encoding;
 mod error;
 mod evidence;
 mod first_contact;
 mod json;
+mod key;
 mod observed;
 mod pacing;
 mod platform;
@@ -54,6 +57,7 @@ pub use connection::Connection;
 pub use error::Error;
 pub use evidence::Evidence;
 pub use first_contact::lists_users;
+pub use key::flaw_in_key;
 pub use observed::Observed;
 pub use pacing::{Lane, Pacer, Priority, TimedStep, is_call_rate_refusal};
 pub use redact::Redactor;

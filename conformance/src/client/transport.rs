@@ -187,10 +187,13 @@ impl Transport {
     }
 }
 
-/// A redirect is an answer like any other: following it could carry the key away.
 fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
+        // A redirect is an answer like any other: following it could carry the key away.
         .redirect(redirect::Policy::none())
+        // All calls share one HTTP/2 connection. Unread streams must not fill it, and a dead one must be noticed.
+        .http2_initial_connection_window_size(256 << 20)
+        .http2_keep_alive_interval(Duration::from_secs(15))
         .user_agent(concat!("agents-conformance/", env!("CARGO_PKG_VERSION")))
 }
 
@@ -227,6 +230,7 @@ async fn attempt(
     }
     let body = if recorded { std::mem::take(buffer).into() } else { Bytes::new() };
     evidence.redactor().learn_from(&body);
+    super::encoding::ensure_decoded(&headers).map_err(NoAnswer::Broken)?;
     let reply = Reply::new(status.as_u16(), headers, body, Arc::clone(evidence));
     Ok((reply, is_stream.then_some(response)))
 }

@@ -1,6 +1,6 @@
 //! A mistake gets one message that names its cause, and never status 0.
 
-use agents_conformance::outcome::ExitStatus;
+use agents_conformance::outcome::{ExitStatus, Run, Verdict};
 use axum::http::StatusCode;
 use axum::response::Html;
 use rstest::rstest;
@@ -25,12 +25,46 @@ async fn assert_refused(command: Command, status: i32, cause: &str) {
 }
 
 #[tokio::test]
-async fn an_unreachable_deployment() {
+async fn an_unreachable_deployment_and_every_report_says_so() {
     // Bound, so that nobody else has the port, but not listening.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());
-    assert_refused(harness_at(&url, KEY, &["check"]), 3, "cannot reach the deployment").await;
+    let (folder, formats) = (tempfile::tempdir().unwrap(), ["json", "junit", "markdown", "html"]);
+    let mut command = harness_at(&url, KEY, &["check"]);
+    for format in formats {
+        std::fs::write(folder.path().join(format), "an older report").unwrap();
+        command.arg(format!("--{format}")).arg(folder.path().join(format));
+    }
+    assert_refused(command, 3, "cannot reach the deployment").await;
+
+    let reports =
+        formats.map(|format| std::fs::read_to_string(folder.path().join(format)).unwrap());
+    for (format, text) in formats.iter().zip(&reports) {
+        assert!(text.contains("cannot reach the deployment"), "{format}: {text}");
+        assert!(!text.contains("an older report") && !text.contains(KEY), "{format}");
+    }
+    let run: Run = serde_json::from_str(&reports[0]).unwrap();
+    assert_eq!(run.exit_status, ExitStatus::NotEstablished);
+    assert_eq!(run.count(Verdict::Error), run.checks.len());
+    assert_eq!(reports[1].matches("<error").count(), run.checks.len());
+}
+
+#[rstest]
+#[case("NAIVE_API_KEY", &["check"])]
+#[case("NAIVE_API_KEY", &["cleanup", "--older-than", "1h"])]
+#[case("NAIVE_OTHER_API_KEY", &["check"])]
+#[case("NAIVE_SEALED_KEY", &["repro", "sealed-key-borrows-subject"])]
+#[tokio::test]
+async fn a_key_that_was_pasted_with_more(#[case] variable: &str, #[case] args: &[&str]) {
+    let (url, _server) = serve(axum::Router::new()).await;
+    for (value, flaw) in
+        [(format!("\"{KEY}\""), "has quotes"), (format!("Bearer {KEY}"), "begins with a scheme")]
+    {
+        let mut command = harness_at(&url, "nv_sk_sound", args);
+        command.env(variable, value);
+        assert_refused(command, 2, &format!("{variable} {flaw}")).await;
+    }
 }
 
 #[tokio::test]

@@ -1,9 +1,5 @@
-use std::process::Stdio;
-
 use agents_conformance::client::{Client, Connection, Method};
 use axum::http::StatusCode;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
 
 use super::{KEY, Mock};
 
@@ -59,36 +55,4 @@ async fn a_proxy_that_is_given_is_used() {
         format!("{}/v1/agents/status", deployment.url)
     );
     assert_eq!(deployment.count(), 0);
-}
-
-#[tokio::test]
-#[ignore = "second tier: needs openssl"]
-async fn a_private_authority_is_trusted_only_when_it_is_given() {
-    let folder = tempfile::tempdir().unwrap();
-    let openssl = |line: &str| {
-        let mut command = Command::new("openssl");
-        command.args(line.split(' ')).current_dir(&folder).stderr(Stdio::null()).kill_on_drop(true);
-        command
-    };
-    let issue = "req -x509 -newkey rsa:2048 -nodes -days 1";
-    let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    for line in [
-        format!("{issue} -subj /CN=ca -keyout ca.key -out ca.pem"),
-        format!("{issue} -subj /CN=leaf -keyout leaf.key -out leaf.pem {leaf}"),
-    ] {
-        assert!(openssl(&line).status().await.unwrap().success(), "{line}");
-    }
-    let mut server =
-        openssl("s_server -accept 127.0.0.1:0 -cert leaf.pem -key leaf.key -www -no_dhe");
-    let mut server = server.stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
-    let url = lines.next_line().await.unwrap().unwrap().replace("ACCEPT ", "https://");
-
-    let mut connection = Connection::new(&url, KEY).unwrap();
-    let error = Client::new(connection.clone()).unwrap().status().await.unwrap_err();
-    assert!(error.to_string().contains("certificate"), "{error}");
-
-    let pem = std::fs::read_to_string(folder.path().join("ca.pem")).unwrap();
-    connection.trust(format!("\u{feff}{}", pem.replace('\n', "\r\n")).as_bytes()).unwrap();
-    assert_eq!(Client::new(connection).unwrap().status().await.unwrap().status, 200);
 }

@@ -1,7 +1,12 @@
 //! The client, against small servers that misbehave in one way each.
 
 mod bounds;
+mod certificates;
+pub mod compression;
 mod credentials;
+mod http2;
+pub mod nginx;
+mod redaction;
 mod retries;
 mod streams;
 

@@ -43,5 +43,5 @@ async fn a_frame_is_read_while_the_stream_is_open_and_no_compression_is_invited(
     assert_eq!(stream.next().await.unwrap().unwrap().seq(), Some(7));
     let silence = stream.within(Duration::from_millis(20)).next().await.unwrap_err();
     assert!(silence.to_string().contains("went silent"), "{silence}");
-    assert_eq!(mock.header("accept-encoding"), [None]);
+    assert_eq!(mock.header("accept-encoding"), [Some("identity".to_owned())]);
 }

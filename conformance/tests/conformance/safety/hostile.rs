@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use agents_conformance::outcome::Verdict;
+use agents_conformance::outcome::{Run, Verdict};
 use parking_lot::Mutex;
 use rstest::rstest;
 use serde_json::{Value, json};
@@ -95,6 +95,38 @@ async fn no_output_holds_a_secret_even_when_the_deployment_repeats_them_all() {
     {
         // The tail is the part that grants access, and no format escapes it.
         assert!(!text.contains(&secret[secret.len() - 12..]), "{name} holds {secret}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_retry_or_leftover_holds_a_signature_that_was_echoed_alone() {
+    let server = reference(&[]).await;
+    let signatures = Arc::<Mutex<Vec<String>>>::default();
+    let (noted, echoed) = (Arc::clone(&signatures), Arc::clone(&signatures));
+    let echo = move |body: &mut Value| {
+        let last = echoed.lock().last().cloned().unwrap_or_default();
+        body["message"] = format!("echo {last} {}", last.to_uppercase()).into();
+    };
+    let indiscreet = on("POST /webhooks/hooks/*")
+        .request(move |request| {
+            noted.lock().extend(request.header("x-naive-signature").map(Into::into))
+        })
+        .answer(502, json!({}))
+        .edit("", echo.clone())
+        .and(on("DELETE /agents/*").refuse(409, "conflict").edit("error", echo))
+        .and(on("GET /agents/*/events").drop_query("kind"));
+    let proxy = Proxy::start(server.url(), indiscreet).await;
+    let args = ["check", "--only", "hooks/*/bare-hex", "--only", "events/kind-filter"];
+
+    let outputs = outputs(harness_at(&proxy.url, server.key(), &args)).await;
+
+    let run: Run = serde_json::from_str(&outputs[0].1).unwrap();
+    for shown in [&run.retries[0].error, &run.leftovers[0]] {
+        assert!(shown.contains("echo [redacted] [redacted]"), "{shown}");
+    }
+    for (name, text) in outputs {
+        let holds = |signature: &String| text.to_lowercase().contains(&signature[..16]);
+        assert!(!signatures.lock().iter().any(holds), "{name} holds a signature");
     }
 }
 

@@ -1,0 +1,85 @@
+//! The secrets that are known, in each encoding that a deployment might repeat them in.
+
+use std::collections::BTreeSet;
+use std::ops::Bound::{Included, Unbounded};
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
+
+use super::escapes::readings;
+
+/// A shorter word would match ordinary text. Credential headers are hidden by name, whatever their length.
+const MIN_BYTES: usize = 8;
+const MAX_SECRET_BYTES: usize = 8 << 10;
+/// A long run of letters and digits is known in pieces too, in case it comes back cut short or on several lines.
+const PIECE_BYTES: usize = 16;
+/// About what the set takes for each spelling, beside its text.
+const ENTRY_BYTES: usize = 64;
+
+#[derive(Default)]
+pub struct Spellings {
+    folded: BTreeSet<Vec<u8>>,
+    pub weight: usize,
+}
+
+impl Spellings {
+    pub fn add(&mut self, secret: &str) {
+        if !(MIN_BYTES..=MAX_SECRET_BYTES).contains(&secret.len()) {
+            return;
+        }
+        let bytes = secret.as_bytes();
+        readings(secret).for_each(|reading| self.insert(reading.text));
+        self.insert(url::form_urlencoded::byte_serialize(bytes).collect::<String>());
+        self.insert(hex::encode(bytes));
+        self.insert(BASE64.encode(bytes));
+        // Within a longer text, base64 has three spellings of it, by where it starts.
+        for rest in [bytes, &bytes[1..], &bytes[2..]] {
+            self.insert(BASE64.encode(&rest[..rest.len() / 3 * 3]));
+        }
+        if let Ok(digest) = hex::decode(secret) {
+            self.insert(BASE64.encode(digest));
+        }
+        if bytes.len() >= 2 * PIECE_BYTES && bytes.iter().all(u8::is_ascii_alphanumeric) {
+            let pieces = bytes.chunks_exact(PIECE_BYTES).chain(bytes.rchunks_exact(PIECE_BYTES));
+            pieces.for_each(|piece| self.insert(piece));
+        }
+    }
+
+    fn insert(&mut self, spelling: impl AsRef<[u8]>) {
+        let length = spelling.as_ref().len();
+        if length >= MIN_BYTES && self.folded.insert(fold(spelling.as_ref())) {
+            self.weight += length + ENTRY_BYTES;
+        }
+    }
+
+    /// Where they stand in the text. The spans may overlap.
+    pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let text = fold(text.as_bytes());
+        (0..text.len())
+            .filter_map(|at| Some(at..at + self.longest_start_of(&text[at..])?))
+            .collect()
+    }
+
+    /// A spelling that begins the text sorts just before it, or begins the one that does.
+    fn longest_start_of(&self, mut text: &[u8]) -> Option<usize> {
+        while text.len() >= MIN_BYTES {
+            let before = self.folded.range::<[u8], _>((Unbounded, Included(text))).next_back()?;
+            if text.starts_with(before) {
+                return Some(before.len());
+            }
+            text = &text[..before.iter().zip(text).take_while(|(a, b)| a == b).count()];
+        }
+        None
+    }
+}
+
+/// Makes equal what differs only in case, in the alphabet of base64, or in how a query writes a space.
+fn fold(text: &[u8]) -> Vec<u8> {
+    let fold = |byte: &u8| match byte {
+        b' ' | b'-' => b'+',
+        b'_' => b'/',
+        other => other.to_ascii_lowercase(),
+    };
+    text.iter().map(fold).collect()
+}
