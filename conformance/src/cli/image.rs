@@ -1,5 +1,7 @@
 //! Runs a deployment in a container, for `--image`. The `docker` command knows contexts, TLS and registries' logins.
 
+use std::net::Ipv4Addr;
+use std::path::Path;
 use std::process::Output;
 use std::time::{Duration, Instant};
 
@@ -7,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use tokio::process::Command;
 use url::Url;
 
-use super::connection::{KEY_VARIABLE, OTHER_KEY_VARIABLE, key_in};
+use super::connection::{KEY_VARIABLE, OTHER_KEY_VARIABLE, sound_key_in};
 use crate::client::{Client, Connection};
 
 const READY_WITHIN: Duration = Duration::from_secs(120);
@@ -35,8 +37,8 @@ impl Container {
         let name = format!("agents-conformance-{:016x}", rand::random::<u64>());
         let publish = format!("--publish={interface}::{port}");
         let mut run = docker(&["run", "--detach", "--name", &name, &publish]);
-        let (key, other_key) = match key_in(KEY_VARIABLE) {
-            Some(key) => (key, key_in(OTHER_KEY_VARIABLE)),
+        let (key, other_key) = match sound_key_in(KEY_VARIABLE)? {
+            Some(key) => (key, sound_key_in(OTHER_KEY_VARIABLE)?),
             None => {
                 let [key, other] =
                     [(); 2].map(|()| format!("nv_sk_{:032x}", rand::random::<u128>()));
@@ -98,12 +100,29 @@ async fn published_host() -> anyhow::Result<String> {
     let remote = Url::parse(&answer_of(daemon).await?).ok().filter(|url| url.scheme() != "npipe");
     match remote.as_ref().and_then(Url::host_str) {
         Some(host) => Ok(host.to_owned()),
-        None if std::path::Path::new("/.dockerenv").exists() => {
-            let gateway = "--format={{(index .IPAM.Config 0).Gateway}}";
-            answer_of(docker(&["network", "inspect", gateway, "bridge"])).await
+        None if is_beside_the_containers().await? => {
+            let bridge = "--format={{with index .IPAM.Config 0}}{{or .Gateway .Subnet}}{{end}}";
+            let bridge = answer_of(docker(&["network", "inspect", bridge, "bridge"])).await?;
+            gateway(&bridge).context("cannot find the address of Docker's host")
         }
         None => Ok(LOOPBACK.to_owned()),
     }
+}
+
+/// Whether the harness is in a container itself, with the daemon outside it.
+async fn is_beside_the_containers() -> anyhow::Result<bool> {
+    let own_name = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    Ok(Path::new("/.dockerenv").exists()
+        && answer_of(docker(&["info", "--format={{.Name}}"])).await? != own_name.trim())
+}
+
+/// A daemon that has just made its bridge names only the subnet, whose first address it has taken.
+fn gateway(address_or_subnet: &str) -> Option<String> {
+    let address: Ipv4Addr = match address_or_subnet.split_once('/') {
+        Some((subnet, _)) => (subnet.parse::<Ipv4Addr>().ok()?.to_bits() | 1).into(),
+        None => address_or_subnet.parse().ok()?,
+    };
+    Some(address.to_string())
 }
 
 fn docker(arguments: &[&str]) -> Command {
@@ -117,4 +136,13 @@ async fn answer_of(mut command: Command) -> anyhow::Result<String> {
         command.output().await.context("--image needs the `docker` command")?;
     ensure!(status.success(), "{}", String::from_utf8_lossy(&stderr).trim().replace('\n', " "));
     Ok(String::from_utf8_lossy(&stdout).trim().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_gateway_is_the_one_named_or_the_first_address_of_the_subnet() {
+        let found = ["172.17.0.9", "172.17.0.0/16", ""].map(super::gateway);
+        assert_eq!(found, [Some("172.17.0.9".into()), Some("172.17.0.1".into()), None]);
+    }
 }
