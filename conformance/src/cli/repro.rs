@@ -5,7 +5,7 @@ use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{ConnectionArgs, key_in};
+use super::connection::{ConnectionArgs, sound_key_in};
 use super::outputs::print;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target};
@@ -49,6 +49,8 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     }
     let interrupt = interrupt::on_signal()?;
     let is_remote = args.connection.url.is_some();
+    let sealed_key =
+        if is_remote { sound_key_in("NAIVE_SEALED_KEY").map_err(usage)? } else { None };
     let tested = match &args.connection.url {
         Some(url) => Target::remote(&args.connection, url)?,
         None => Target::embedded(&args.connection, None, &[id], launcher).await?,
@@ -57,13 +59,14 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
         note(caution);
     }
     let settings = args.run.settings(&args.connection, Some(&tested));
-    let (played, is_tidy) = play_on(&tested, settings, repro, &interrupt).await?;
+    let (played, is_tidy) = play_on(&tested, settings, repro, sealed_key, &interrupt).await?;
 
     let mut conforming = None;
     if launcher.is_some() && !interrupt.is_cancelled() {
         // The options describe the user's deployment, so the reference gets none of them.
         let reference = Target::embedded(&ConnectionArgs::default(), None, &[], launcher).await?;
-        conforming = Some(play_on(&reference, Settings::default(), repro, &interrupt).await?.0);
+        conforming =
+            Some(play_on(&reference, Settings::default(), repro, None, &interrupt).await?.0);
     }
     let name = if is_remote { "deployment" } else { "defective" };
     print(&transcript(defect, repro, (name, &played), conforming.as_ref()))?;
@@ -80,11 +83,15 @@ async fn play_on(
     target: &Target,
     settings: Settings,
     repro: &Repro,
+    sealed_key: Option<String>,
     interrupt: &CancellationToken,
 ) -> anyhow::Result<(ReproResult, bool)> {
     let deployment = Deployment::open(target.client.clone(), settings, interrupt.clone()).await?;
     target.announce(&deployment.run_id);
-    let played = play(&deployment, repro, key_in("NAIVE_SEALED_KEY")).await;
+    let played = play(&deployment, repro, sealed_key).await;
+    for retry in deployment.retries() {
+        note(&format!("Tried {} again, after: {}", retry.subject, retry.error));
+    }
     let leftovers = deployment.close().await;
     leftovers.iter().for_each(|leftover| note(&format!("Could not delete {leftover}")));
     Ok((played, leftovers.is_empty()))

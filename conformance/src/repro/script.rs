@@ -57,16 +57,22 @@ fn shell(number: u32, step: &Step) -> String {
             .collect();
         lines.push(format!("look='{{{}}}'", fields.join(", ")));
     }
-    if !step.until.is_empty() {
-        let (tries, pause) = match step.patience {
-            Patience::Task => (Settings::DEFAULT_WAIT.as_secs(), 1),
-            Patience::Lag => (5, 1),
-            Patience::Burst => (Patience::BURST.into(), 0),
-        };
-        lines.push(format!("until=({}) tries={tries} pause={pause}", words(&step.until)));
-    }
     let body = step.body.as_ref().map(|body| format!(" {}", word(&body.to_string())));
-    lines.push(format!("send {} {}{}", step.method, word(&step.path), body.unwrap_or_default()));
+    let request = format!("{} {}{}", step.method, word(&step.path), body.unwrap_or_default());
+    let until = format!("until=({})", words(&step.until));
+    lines.extend(match step.patience {
+        _ if step.until.is_empty() => vec![format!("send {request}")],
+        Patience::Task => vec![
+            format!("{until} tries={} pause=2", Settings::DEFAULT_WAIT.as_secs() / 2),
+            format!("send {request}"),
+            r#"require "${until[@]}""#.to_owned(),
+        ],
+        Patience::Lag => vec![format!("{until} tries=6 pause=1"), format!("send {request}")],
+        Patience::Burst => vec![
+            format!("{until} tries={} wave={}", Patience::BURST, Patience::WAVE),
+            format!("burst {request}"),
+        ],
+    });
     lines.push(match (&step.defective[..], &step.require[..]) {
         ([], []) => "require '2*'".to_owned(),
         ([], required) => format!("require {}", words(required)),

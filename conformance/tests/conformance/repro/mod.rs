@@ -1,5 +1,6 @@
 //! `repro`: the steps of each defect, played by the harness and run as scripts.
 
+mod gateway;
 mod played;
 mod scripts;
 

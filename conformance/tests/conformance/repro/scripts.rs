@@ -20,7 +20,7 @@ async fn script(defect: &str) -> String {
 }
 
 /// With tracing asked for, as somebody who debugs it would.
-async fn bash(defect: &str, url: &str, key: &str) -> Command {
+pub async fn bash(defect: &str, url: &str, key: &str) -> Command {
     let mut bash = Command::new("bash");
     bash.args(["-x", "-c", &script(defect).await, "repro.sh", url]);
     bash.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("NAIVE_API_KEY", key);
@@ -29,7 +29,7 @@ async fn bash(defect: &str, url: &str, key: &str) -> Command {
 }
 
 #[track_caller]
-fn assert_ends(ended: &Ended, status: i32, defect: &str) {
+pub fn assert_ends(ended: &Ended, status: i32, defect: &str) {
     assert_eq!(ended.status, Some(status), "{defect}: {}{}", ended.stdout, ended.stderr);
     assert!(!format!("{ended:?}").contains("nv_sk_"), "{defect} printed a key");
 }
