@@ -22,7 +22,8 @@ concurrency:
 jobs:
   conformance:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    # More than its steps together, so that it is a step that times out, and the sweeps still run.
+    timeout-minutes: 100
     env:
       URL: ${{ vars.AGENTS_URL }}
       REPOSITORY: ${{ vars.CONFORMANCE_REPOSITORY }}
@@ -40,10 +41,16 @@ jobs:
 
       - name: Install the harness
         if: steps.cache.outputs.cache-hit != 'true'
+        timeout-minutes: 15
         run: cargo install --locked --no-default-features --git "$REPOSITORY" --rev "$REVISION" agents-conformance
 
-      # With exec, the signal that cancels the job reaches the harness, which then deletes what it made.
+      - name: Remove reports that are not this job's
+        id: ready
+        run: rm -f conformance.json conformance.xml conformance.html
+
+      # With exec, the signal that cancels the job reaches the harness, which then stops what can spend.
       - name: Check the deployment
+        timeout-minutes: 50 # At 60 calls a minute, a run's 1,300 requests take 22.
         env:
           NAIVE_API_KEY: ${{ secrets.NAIVE_API_KEY }}
         run: >
@@ -51,17 +58,27 @@ jobs:
           --baseline conformance-baseline.toml --markdown "$GITHUB_STEP_SUMMARY"
           --junit conformance.xml --html conformance.html --json conformance.json
 
-      - name: Sweep what killed runs left
-        if: always()
+      # The JSON report names the run from its start, so it is there even if the harness was killed.
+      - name: Sweep what this run left
+        if: always() && steps.ready.outcome == 'success'
+        timeout-minutes: 10
         env:
           NAIVE_API_KEY: ${{ secrets.NAIVE_API_KEY }}
-        run: agents-conformance cleanup --url "$URL" --older-than 1h
+        run: test ! -e conformance.json || exec agents-conformance cleanup --url "$URL" --report conformance.json
 
       - uses: actions/upload-artifact@v4
-        if: always()
+        if: always() && steps.ready.outcome == 'success'
         with:
           name: conformance
           path: |
             conformance.xml
             conformance.html
             conformance.json
+
+      # Last, since a cancelled job has only five more minutes.
+      - name: Sweep what earlier runs left
+        if: always() && steps.ready.outcome == 'success'
+        timeout-minutes: 15
+        env:
+          NAIVE_API_KEY: ${{ secrets.NAIVE_API_KEY }}
+        run: exec agents-conformance cleanup --url "$URL" --older-than 1h

@@ -3,10 +3,15 @@
 #   CONFORMANCE_REPOSITORY       where to clone this project from
 #   CONFORMANCE_REVISION         the commit to build, so that checks change only when you choose
 #   NAIVE_API_KEY                masked and protected
+# Needs GitLab and a runner of 17.0 or later, which run after_script when a job is cancelled.
 # docs/gate-a-pipeline.md says how to write the baseline.
 agents-conformance:
   image: rust:1.95
-  timeout: 45 minutes
+  # More than the two limits below, since after_script does not run once the job itself has timed out.
+  timeout: 100 minutes
+  variables:
+    RUNNER_SCRIPT_TIMEOUT: 65m # The install, and a run: at 60 calls a minute, its 1,300 requests take 22.
+    RUNNER_AFTER_SCRIPT_TIMEOUT: 25m
   # A run costs money, and one that is cancelled has little time to clean up.
   interruptible: false
   resource_group: agents-conformance
@@ -17,16 +22,24 @@ agents-conformance:
     paths: [.conformance/]
     when: always
   before_script:
+    # A report from the checkout or from another job's artifacts would name another run.
+    - rm -f conformance.json conformance.xml conformance.html
     - >
       test -x .conformance/bin/agents-conformance ||
       cargo install --locked --no-default-features --root .conformance
       --git "$CONFORMANCE_REPOSITORY" --rev "$CONFORMANCE_REVISION" agents-conformance
   script:
+    # With exec, the signal that cancels the job reaches the harness, which then stops what can spend.
     - >
-      .conformance/bin/agents-conformance check --url "$AGENTS_URL"
+      exec .conformance/bin/agents-conformance check --url "$AGENTS_URL"
       --baseline conformance-baseline.toml
       --junit conformance.xml --html conformance.html --json conformance.json
   after_script:
+    # The JSON report names the run from its start, so it is there even if the harness was killed.
+    - >
+      test ! -e conformance.json ||
+      .conformance/bin/agents-conformance cleanup --url "$AGENTS_URL" --report conformance.json ||
+      echo "This run left something behind."
     - .conformance/bin/agents-conformance cleanup --url "$AGENTS_URL" --older-than 1h
   artifacts:
     when: always
