@@ -10,7 +10,7 @@ from pathlib import Path
 
 Module = tuple[str, ...]
 
-NOT_CODE = re.compile(r'//[^\n]*|r#".*?"#|\'"\'|"(?:[^"\\]|\\.)*"|#\[cfg\(test\)\]\s*mod.*', re.S)
+NOT_CODE = re.compile(r'//[^\n]*|pub\(in [\w:]+\)|r#".*?"#|\'"\'|"(?:[^"\\]|\\.)*"|#\[cfg\(test\)\]\s*mod.*', re.S)
 USE = re.compile(r"^\s*(pub(?:\([\w: ]+\))? )?use ([^;]+);", re.M)
 
 

@@ -82,25 +82,19 @@ impl ConnectionArgs {
     }
 }
 
-/// None if the variable is unset or blank, as a CI system leaves a secret that it does not have.
-pub fn key_in(variable: &str) -> Option<String> {
-    let key = std::env::var_os(variable)?;
-    Some(key.to_string_lossy().trim().to_owned()).filter(|key| !key.is_empty())
-}
-
-/// The same, but a key that came with quotes or the like is refused, by the name of its variable.
-pub fn sound_key_in(variable: &str) -> anyhow::Result<Option<String>> {
-    let key = key_in(variable);
+/// None if the variable is unset or blank, as a CI system leaves a secret that it does not have. A key that came with
+/// quotes or the like is refused, by the name of its variable.
+pub fn key_in(variable: &str) -> anyhow::Result<Option<String>> {
+    let key = std::env::var_os(variable).map(|key| key.to_string_lossy().trim().to_owned());
+    let key = key.filter(|key| !key.is_empty());
     match key.as_deref().and_then(flaw_in_key) {
         Some(flaw) => bail!("{variable} {flaw}; set it to the key alone"),
         None => Ok(key),
     }
 }
 
-/// The deployment's key, once neither company's has a flaw.
 pub fn required_key() -> anyhow::Result<String> {
-    let (key, _) = (sound_key_in(KEY_VARIABLE)?, sound_key_in(OTHER_KEY_VARIABLE)?);
-    key.with_context(|| format!("set {KEY_VARIABLE} to the deployment's key"))
+    key_in(KEY_VARIABLE)?.with_context(|| format!("set {KEY_VARIABLE} to the deployment's key"))
 }
 
 /// A whole number and a unit: `500ms`, `30s`, `5m`, `2h`, `7d`.

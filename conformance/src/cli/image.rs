@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use tokio::process::Command;
 use url::Url;
 
-use super::connection::{KEY_VARIABLE, OTHER_KEY_VARIABLE, sound_key_in};
+use super::connection::{KEY_VARIABLE, OTHER_KEY_VARIABLE, key_in};
 use crate::client::{Client, Connection};
 
 const READY_WITHIN: Duration = Duration::from_secs(120);
@@ -37,8 +37,8 @@ impl Container {
         let name = format!("agents-conformance-{:016x}", rand::random::<u64>());
         let publish = format!("--publish={interface}::{port}");
         let mut run = docker(&["run", "--detach", "--name", &name, &publish]);
-        let (key, other_key) = match sound_key_in(KEY_VARIABLE)? {
-            Some(key) => (key, sound_key_in(OTHER_KEY_VARIABLE)?),
+        let (key, other_key) = match key_in(KEY_VARIABLE)? {
+            Some(key) => (key, key_in(OTHER_KEY_VARIABLE)?),
             None => {
                 let [key, other] =
                     [(); 2].map(|()| format!("nv_sk_{:032x}", rand::random::<u128>()));

@@ -5,7 +5,7 @@ use anyhow::Context;
 use clap::builder::PossibleValuesParser;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{ConnectionArgs, sound_key_in};
+use super::connection::{ConnectionArgs, key_in};
 use super::outputs::print;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target};
@@ -49,8 +49,7 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     }
     let interrupt = interrupt::on_signal()?;
     let is_remote = args.connection.url.is_some();
-    let sealed_key =
-        if is_remote { sound_key_in("NAIVE_SEALED_KEY").map_err(usage)? } else { None };
+    let sealed_key = if is_remote { key_in("NAIVE_SEALED_KEY").map_err(usage)? } else { None };
     let tested = match &args.connection.url {
         Some(url) => Target::remote(&args.connection, url)?,
         None => Target::embedded(&args.connection, None, &[id], launcher).await?,

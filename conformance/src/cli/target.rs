@@ -73,8 +73,8 @@ impl Target {
     }
 
     pub fn remote(connection: &ConnectionArgs, url: &str) -> Result<Self, Failure> {
-        let other_key = key_in(OTHER_KEY_VARIABLE);
         let key = required_key().map_err(usage)?;
+        let other_key = key_in(OTHER_KEY_VARIABLE).map_err(usage)?;
         if other_key.as_ref() == Some(&key) {
             return Err(usage(anyhow!(
                 "{OTHER_KEY_VARIABLE} must be another company's key, not the same one"

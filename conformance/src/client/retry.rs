@@ -21,6 +21,8 @@ pub(super) enum NoAnswer {
     TimedOut(Duration),
     #[error("the answer is longer than {} MB", .0 >> 20)]
     TooLarge(usize),
+    #[error("{0}")]
+    Undecodable(String),
 }
 
 impl From<reqwest::Error> for NoAnswer {
@@ -66,7 +68,7 @@ impl Attempts {
                 let is_first = !std::mem::replace(&mut self.has_timed_out, true);
                 self.back_off(repeatable && is_first)
             }
-            Err(NoAnswer::TooLarge(_)) => NextStep::GiveUp,
+            Err(NoAnswer::TooLarge(_) | NoAnswer::Undecodable(_)) => NextStep::GiveUp,
         }
     }
 

@@ -230,7 +230,7 @@ async fn attempt(
     }
     let body = if recorded { std::mem::take(buffer).into() } else { Bytes::new() };
     evidence.redactor().learn_from(&body);
-    super::encoding::ensure_decoded(&headers).map_err(NoAnswer::Broken)?;
+    super::encoding::ensure_decoded(&headers).map_err(NoAnswer::Undecodable)?;
     let reply = Reply::new(status.as_u16(), headers, body, Arc::clone(evidence));
     Ok((reply, is_stream.then_some(response)))
 }

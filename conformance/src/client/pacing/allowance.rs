@@ -60,7 +60,7 @@ pub struct Allowance {
     last_sent: Option<Instant>,
     /// When each call was admitted, within the last minute and since the last refusal.
     admitted: VecDeque<Instant>,
-    /// The highest rate that ended in a refusal, in calls a minute, and how many refusals there have been.
+    /// The rate that refusals point to, in calls a minute, and how many refusals there have been.
     guess: (u32, u32),
     pub timed_steps: u32,
     /// Whether one call is still to be sent beyond an announced limit, to see how it is refused.
@@ -151,8 +151,13 @@ impl Allowance {
         let busy = self.admitted.front().map_or(Duration::ZERO, |first| now - *first);
         let period = (busy + wait).min(MINUTE.max(wait)).max(Duration::from_millis(1));
         let rate = self.admitted.len() as f64 * MINUTE.div_duration_f64(period);
+        let (known, rate) = (self.guess.0, rate.ceil() as u32);
+        // A burst that spanned two windows looks up to twice too fast, which shows once calls are spaced by it.
+        let was_spaced =
+            self.spacing(now).is_some_and(|delay| delay.cause == Cause::Guessed(known));
+        let guess = if was_spaced { rate.clamp(known.div_ceil(2), known) } else { rate.max(known) };
         if !self.admitted.is_empty() {
-            self.guess = (self.guess.0.max(rate.ceil() as u32), self.guess.1 + 1);
+            self.guess = (guess, self.guess.1 + 1);
         }
     }
 

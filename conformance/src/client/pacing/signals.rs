@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta};
+use reqwest::Method;
 
 use crate::client::clock::Clock;
-use crate::client::{Method, Reply, Request};
+use crate::client::{Reply, Request};
 
 /// The harness does not sit out more than this for one call.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(300);

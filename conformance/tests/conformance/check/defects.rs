@@ -101,9 +101,17 @@ async fn the_headline_is_run_and_printed_first() {
     let ended = finish(harness(&["check", "--profile", "staging", "--jobs", "1"])).await;
 
     let found = ended.stderr.lines().filter_map(|line| line.strip_prefix("DEFECT "));
-        let mut first: Vec<_> = found.take(4).filter_map(|line| line.split(' ').next()).collect();
+    let mut first: Vec<_> = found.take(4).filter_map(|line| line.split(' ').next()).collect();
     first.sort_unstable();
-    assert_eq!(first, ["final-deliverable-500", "kind-filter-ignored", "standard-window-replaced", "task-ceiling-unenforced"]);
+    assert_eq!(
+        first,
+        [
+            "final-deliverable-500",
+            "kind-filter-ignored",
+            "standard-window-replaced",
+            "task-ceiling-unenforced"
+        ]
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
