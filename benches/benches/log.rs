@@ -6,7 +6,8 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use agents_reference::internals::{
-    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Writer, now,
+    Agent, EventDrafts, EventFilter, EventKind, FollowUntil, GrantedLease, Lease, Logs, Store,
+    Writer, now,
 };
 use agents_reference::{Database, Defects};
 use anyhow::{Context, Result};
@@ -50,7 +51,7 @@ impl Bench {
             let config = serde_json::from_value(config.clone())?;
             let agent = Agent::new(Uuid::now_v7(), &user, config, now());
             store.create_agent(&agent, LOGS).await?;
-            leases.push(Lease::new(Claim { agent_id: agent.id, fence: agent.fence }));
+            leases.push(Lease::new(GrantedLease { agent_id: agent.id, fence: agent.fence }));
         }
         let texts = (0..10_000)
             .map(|_| json!({"text": Alphanumeric.sample_string(&mut rand::rng(), 66)}))

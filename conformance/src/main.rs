@@ -19,6 +19,6 @@ const LAUNCHER: Option<Launcher> = Some(|profile, defects| {
         let server = Embedded::start(Defects::new(profile.parse()?, defects)?).await?;
         let [url, key, other_key] =
             [server.url(), server.key(), server.other_key()].map(str::to_owned);
-        Ok(cli::Launched { url, key, other_key, server: Box::new(server) })
+        Ok(cli::LaunchedServer { url, key, other_key, server: Box::new(server) })
     })
 });

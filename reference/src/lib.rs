@@ -43,5 +43,5 @@ pub mod internals {
     pub use crate::domain::agent::Agent;
     pub use crate::domain::event::{EventDrafts, EventKind};
     pub use crate::log::{EventFilter, FollowUntil, Logs};
-    pub use crate::store::{Claim, Store};
+    pub use crate::store::{GrantedLease, Store};
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::ChangeFinding::{Improved, Inconclusive, Regressed, Steady, Unjudged};
+use super::MetricVerdict::{Improved, Inconclusive, Regressed, Steady, Unjudged};
 use super::results::SCHEMA_VERSION;
 use super::{
     BenchPlan, BenchReport, Bottleneck, Comparison, Measurement, Metric, MetricChange, Workload,
@@ -145,7 +145,7 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::bench::{ChangeFinding, Latency};
+    use crate::bench::{Latency, MetricVerdict};
 
     fn measured(items_per_s: f64, micros: u64, samples: u64) -> Measurement {
         let latency_us = Latency { samples, p50: 100, p99: micros, ..Latency::default() };
@@ -174,7 +174,7 @@ mod tests {
     #[case::not_measured(None, &[Inconclusive])]
     fn each_metric_is_held_to_the_threshold(
         #[case] now: Option<Measurement>,
-        #[case] expected: &[ChangeFinding],
+        #[case] expected: &[MetricVerdict],
     ) {
         let changes = compare(Workload::Replay, &measured(100.0, 1_000, 1_000), now.as_ref(), 20.0);
         assert_eq!(changes.iter().map(|change| change.finding).collect::<Vec<_>>(), expected);

@@ -10,7 +10,7 @@ use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use tokio::time::timeout;
 
 use super::pages::EventHeader;
-use super::verify::Reading;
+use super::verify::ReadBatch;
 use crate::client::{Error, UnrecordedCall, UnrecordedStream};
 
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
@@ -34,8 +34,8 @@ pub(super) struct Follower {
 }
 
 /// What a follower read in one go.
-pub(super) struct TimedReading {
-    pub reading: Reading,
+pub(super) struct TimedBatch {
+    pub reading: ReadBatch,
     pub bytes: usize,
     pub arrived: Instant,
 }
@@ -53,7 +53,7 @@ impl Follower {
         &mut self,
         max_silence: Duration,
         mut is_last: impl FnMut(i64, &str) -> bool,
-    ) -> Result<TimedReading, Error> {
+    ) -> Result<TimedBatch, Error> {
         let (after, mut seqs) = (self.position, Vec::new());
         let exhausted = loop {
             let event = match self.decode()? {
@@ -69,9 +69,9 @@ impl Follower {
                 return Err(self.call.unreadable(fault));
             }
         };
-        let reading = Reading { source: "a stream", after, seqs, exhausted };
+        let reading = ReadBatch { source: "a stream", after, seqs, exhausted };
         let bytes = std::mem::take(&mut self.bytes);
-        Ok(TimedReading { reading, bytes, arrived: Instant::now() })
+        Ok(TimedBatch { reading, bytes, arrived: Instant::now() })
     }
 
     /// The next event, from the network. None if an open stream stays silent.

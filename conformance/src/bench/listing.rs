@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::pages::{EventHeader, EventPager};
-use super::verify::{Reading, Result};
+use super::verify::{ReadBatch, Result};
 use super::{Fault, FaultKind};
 use crate::client::{AgentClient, Call};
 use crate::outcome::Stop;
@@ -103,7 +103,7 @@ impl ListedLog {
 }
 
 impl EventListing {
-    pub async fn verify(&self, reading: &Reading) -> Result<()> {
+    pub async fn verify(&self, reading: &ReadBatch) -> Result<()> {
         reading.check_order()?;
         if reading.check_against(&self.seqs, self.floor.load(Ordering::Relaxed)).is_err() {
             reading.check_against(&self.seqs, self.find_floor().await?)?;

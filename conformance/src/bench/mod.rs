@@ -25,8 +25,8 @@ pub use compare::EarlierReport;
 pub use histogram::{Latency, LatencyHistogram};
 pub use plan::{BenchPlan, Load, Workload};
 pub use results::{
-    BenchReport, Bottleneck, ChangeFinding, Comparison, Fault, FaultKind, Measurement, Metric,
-    MetricChange, WorkloadResult, WorkloadStatus,
+    BenchReport, Bottleneck, Comparison, Fault, FaultKind, Measurement, Metric, MetricChange,
+    MetricVerdict, WorkloadResult, WorkloadStatus,
 };
 pub use run::run;
 pub use schedule::Schedule;

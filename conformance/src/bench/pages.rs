@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
-use super::verify::{Reading, Result};
+use super::verify::{ReadBatch, Result};
 use crate::client::{Call, Error, UnrecordedCall};
 
 /// A log that grows as fast as it is listed is listed this far: well past the 20,000 that are kept.
@@ -50,9 +50,9 @@ pub(super) struct EventPage<'a> {
 }
 
 impl EventPage<'_> {
-    pub fn reading(&self, after: Option<i64>, exhausted: bool) -> Reading {
+    pub fn reading(&self, after: Option<i64>, exhausted: bool) -> ReadBatch {
         let seqs = self.items.iter().map(|event| event.seq.0).collect();
-        Reading { source: "a page", after, seqs, exhausted }
+        ReadBatch { source: "a page", after, seqs, exhausted }
     }
 
     /// Where to read on from, or None if the log has no more. A filter may empty a page that is not the last.

@@ -24,13 +24,13 @@ const CAP_MARGIN_MICRO_USD: u64 = 500_000;
 
 /// A task that writes events.
 #[derive(Clone)]
-pub(super) struct EventTask {
+pub(super) struct EventProducingTask {
     pub body: Value,
     /// How many `text_delta` events it must log. None on a real model.
     pub deltas: Option<u64>,
 }
 
-impl EventTask {
+impl EventProducingTask {
     pub fn new(project: &Project, turns: u64) -> Self {
         if !project.capabilities().simulated_model {
             let text = "Count from 1 to 50 in digits, on one line. Do not call any tool.";
@@ -105,7 +105,7 @@ pub(super) async fn fill_logs(
     tasks_at_once: usize,
 ) -> Result<Option<String>, Stop> {
     let turns = turns_per_task(load);
-    let task = &EventTask::new(project, turns);
+    let task = &EventProducingTask::new(project, turns);
     let tasks = load.events.div_ceil(turns * EVENTS_PER_TURN).min(load.tasks.unwrap_or(u64::MAX));
     let fills = stream::iter(agents).map(|agent| async move {
         for _ in 0..tasks {

@@ -8,9 +8,9 @@ use tokio::task::JoinSet;
 use super::driver::{Operation, drive};
 use super::follower::Follower;
 use super::pages::EventPager;
-use super::prepare::{EventTask, turns_per_task};
+use super::prepare::{EventProducingTask, turns_per_task};
 use super::recorder::Recorder;
-use super::verify::{Reading, Result};
+use super::verify::{ReadBatch, Result};
 use super::{BenchPlan, Fault, FaultKind, Measurement, Workload};
 use crate::client::Observed;
 use crate::outcome::Stop;
@@ -26,7 +26,7 @@ pub(super) async fn measure(
         Workload::FanOut => (plan.load.followers, 1),
         _ => (1, turns_per_task(&plan.load)),
     };
-    let task = EventTask::new(project, turns);
+    let task = EventProducingTask::new(project, turns);
     let note = format!("Tasks at once: {}. Followers of each: {followers}.", agents.len());
     let mut producers = Vec::new();
     for agent in agents {
@@ -51,7 +51,7 @@ pub(super) async fn measure(
 struct Producer {
     project: Project,
     agent: Agent,
-    task: EventTask,
+    task: EventProducingTask,
     followers: Vec<Follower>,
     pages: EventPager,
 }
@@ -99,7 +99,7 @@ impl Operation for Producer {
 
 impl Producer {
     /// Only a gap is worth the pages that tell whether something was in it. They are read once for all followers.
-    async fn verify(&self, reading: &Reading, log: &mut Option<Vec<i64>>) -> Result<()> {
+    async fn verify(&self, reading: &ReadBatch, log: &mut Option<Vec<i64>>) -> Result<()> {
         reading.check_order()?;
         if !reading.is_gapless() {
             let log = match log {

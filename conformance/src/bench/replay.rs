@@ -69,8 +69,8 @@ async fn measure(
     let note = format!("Replayed {matching} of {all} events{}.", of_kind.unwrap_or_default());
 
     let replayed: Arc<[ReplayedLog]> = replayed.into();
-    let rotations =
-        (0..plan.load.connections).map(|index| LogRotation { logs: Arc::clone(&replayed), index });
+    let rotations = (0..plan.load.connections)
+        .map(|index| LogRoundRobin { logs: Arc::clone(&replayed), index });
     let mut measured = if workload == Workload::CatchUp {
         drive(plan, rotations.map(StreamReader).collect(), plan.load.requests).await?.0
     } else {
@@ -104,19 +104,19 @@ struct PageSummary {
 }
 
 /// Takes a connection through the logs in turn.
-struct LogRotation {
+struct LogRoundRobin {
     logs: Arc<[ReplayedLog]>,
     index: usize,
 }
 
-impl LogRotation {
+impl LogRoundRobin {
     fn current(&self) -> &ReplayedLog {
         &self.logs[self.index % self.logs.len()]
     }
 }
 
 struct PageReader {
-    rotation: LogRotation,
+    rotation: LogRoundRobin,
     after: Option<i64>,
     body: Vec<u8>,
 }
@@ -156,7 +156,7 @@ impl Operation for PageReader {
     }
 }
 
-struct StreamReader(LogRotation);
+struct StreamReader(LogRoundRobin);
 
 impl Operation for StreamReader {
     async fn run(&mut self, due: Instant, recorder: &mut Recorder) -> Result<()> {

@@ -55,7 +55,7 @@ impl BenchReport {
         self.workloads.iter().any(|result| result.status == status)
     }
 
-    pub fn has_finding(&self, finding: ChangeFinding) -> bool {
+    pub fn has_finding(&self, finding: MetricVerdict) -> bool {
         let mut changes = self.comparison.iter().flat_map(|comparison| &comparison.changes);
         changes.any(|change| change.finding == finding)
     }
@@ -67,10 +67,10 @@ impl BenchReport {
     /// A failure outranks an error, and skips alone establish nothing.
     pub(super) fn set_exit_status(&mut self) {
         let uncertain =
-            self.has(WorkloadStatus::Error) || self.has_finding(ChangeFinding::Inconclusive);
+            self.has(WorkloadStatus::Error) || self.has_finding(MetricVerdict::Inconclusive);
         let unfinished = self.interrupted || !self.leftovers.is_empty();
         self.exit_status =
-            if self.has(WorkloadStatus::Failed) || self.has_finding(ChangeFinding::Regressed) {
+            if self.has(WorkloadStatus::Failed) || self.has_finding(MetricVerdict::Regressed) {
                 ExitStatus::Failed
             } else if uncertain || unfinished || !self.has(WorkloadStatus::Measured) {
                 ExitStatus::NotEstablished
@@ -171,7 +171,7 @@ pub struct MetricChange {
     pub earlier: f64,
     /// None if this run did not measure the workload.
     pub now: Option<f64>,
-    pub finding: ChangeFinding,
+    pub finding: MetricVerdict,
     /// Why it is inconclusive or unjudged.
     pub reason: Option<String>,
 }
@@ -194,7 +194,7 @@ pub enum Metric {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum ChangeFinding {
+pub enum MetricVerdict {
     Steady,
     Improved,
     Regressed,

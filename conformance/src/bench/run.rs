@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::collector::ResultCollector;
 use super::prepare::{fill_logs, with_agents};
 use super::{BenchPlan, BenchReport, Workload, enqueue, produce, replay};
-use crate::client::{AgentClient, Evidence, Method, Observer, Reply, Request};
+use crate::client::{AgentClient, Evidence, Method, Reply, Request, RequestInterceptor};
 use crate::outcome::Stop;
 use crate::setup::{Agent, Deployment, Project};
 
@@ -75,7 +75,7 @@ async fn measure_on_new_agents(results: &ResultCollector<'_>, deployment: &Arc<D
 
 async fn replay_existing(results: &ResultCollector<'_>, agent_id: &str) -> anyhow::Result<()> {
     let plan = results.plan;
-    let client = plan.client.observed_by(Some(Arc::new(ReadOnly)));
+    let client = plan.client.observed_by(Some(Arc::new(GetOnlyGuard)));
     let user_id = plan.settings.user_id.as_deref();
     let agent = user_id.map_or_else(|| client.clone(), |id| client.for_user(id)).agent(agent_id);
     if let Err(error) = agent.get().read().await {
@@ -89,9 +89,9 @@ async fn replay_existing(results: &ResultCollector<'_>, agent_id: &str) -> anyho
 }
 
 /// Refuses every request but a GET, whatever a workload asks for.
-struct ReadOnly;
+struct GetOnlyGuard;
 
-impl Observer for ReadOnly {
+impl RequestInterceptor for GetOnlyGuard {
     fn permit(&self, request: &Request) -> Result<(), String> {
         if request.method == Method::GET { Ok(()) } else { Err("--agent only reads".to_owned()) }
     }

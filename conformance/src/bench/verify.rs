@@ -21,7 +21,7 @@ impl From<Error> for WorkloadError {
 }
 
 /// Positions that were read in one go, by a reader that had reached `after`.
-pub(super) struct Reading {
+pub(super) struct ReadBatch {
     /// "a page" or "a stream", for the message of a fault.
     pub source: &'static str,
     pub after: Option<i64>,
@@ -30,7 +30,7 @@ pub(super) struct Reading {
     pub exhausted: bool,
 }
 
-impl Reading {
+impl ReadBatch {
     pub fn check_order(&self) -> Result<(), Fault> {
         let mut last = self.after;
         for (index, &seq) in self.seqs.iter().enumerate() {
@@ -109,7 +109,8 @@ mod tests {
         #[case] floor: i64,
         #[case] expected: Option<(FaultKind, i64)>,
     ) {
-        let reading = Reading { source: "a page", after: Some(10), seqs: seqs.to_vec(), exhausted };
+        let reading =
+            ReadBatch { source: "a page", after: Some(10), seqs: seqs.to_vec(), exhausted };
         let fault = reading.check_order().and_then(|()| reading.check_against(&LOG, floor)).err();
         assert_eq!(fault.map(|fault| (fault.kind, fault.seq.unwrap())), expected);
     }

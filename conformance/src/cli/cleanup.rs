@@ -11,7 +11,7 @@ use super::outputs::print;
 use super::{Failure, usage};
 use crate::outcome::ExitStatus;
 use crate::report::text::{count, visible};
-use crate::safety::{RunId, Sweep};
+use crate::safety::{RunId, SweepScope};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("runs").required(true))]
@@ -34,12 +34,12 @@ pub async fn run(args: CleanupArgs) -> Result<ExitStatus, Failure> {
     let url = args.connection.url.as_ref().context("pass the deployment's --url").map_err(usage)?;
     let client = args.connection.client(url, &required_key().map_err(usage)?).map_err(usage)?;
     let sweep = match (args.run, &args.report) {
-        (Some(run_id), _) => Sweep::Run(run_id),
+        (Some(run_id), _) => SweepScope::Run(run_id),
         (_, Some(path)) => match run_of(path).map_err(usage)? {
-            Some(run_id) => Sweep::Run(run_id),
+            Some(run_id) => SweepScope::Run(run_id),
             None => return Ok(print("That run never started.\n").map(|()| ExitStatus::Conforms)?),
         },
-        _ => Sweep::OlderThan(
+        _ => SweepScope::OlderThan(
             TimeDelta::from_std(args.older_than.unwrap_or_default()).map_err(usage)?,
         ),
     };

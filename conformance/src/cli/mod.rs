@@ -21,7 +21,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use failure::{Failure, usage};
 use outputs::note;
-pub use target::{Launched, Launcher};
+pub use target::{LaunchedServer, Launcher};
 
 use crate::outcome::ExitStatus;
 

@@ -13,9 +13,9 @@ use crate::runner::did_you_mean;
 use crate::safety::RunId;
 
 /// Starts the reference server with a profile and further defects. Only the binary knows how.
-pub type Launcher = fn(String, Vec<String>) -> BoxFuture<'static, anyhow::Result<Launched>>;
+pub type Launcher = fn(String, Vec<String>) -> BoxFuture<'static, anyhow::Result<LaunchedServer>>;
 
-pub struct Launched {
+pub struct LaunchedServer {
     pub url: String,
     pub key: String,
     pub other_key: String,
@@ -99,7 +99,7 @@ impl Target {
             return Err(usage(anyhow!("there is no defect {unknown:?}{hint}")));
         }
         let launched = launch(profile.unwrap_or("spec").to_owned(), defects.to_vec()).await;
-        let Launched { url, key, other_key, server } = launched.map_err(usage)?;
+        let LaunchedServer { url, key, other_key, server } = launched.map_err(usage)?;
         let client = connection.client(&url, &key).map_err(usage)?;
         Ok(Self { client, other_key: Some(other_key), server: Some(server), container: None })
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::request::Repeat;
 use super::transport::{OpenReply, Transport};
-use super::{Error, EventStream, Lane, Observed, Observer, Reply, Request, json};
+use super::{Error, EventStream, Lane, Observed, Reply, Request, RequestInterceptor, json};
 
 /// Room for a full event log, once it is parsed.
 const MAX_LISTING_BYTES: usize = 48 << 20;
@@ -20,7 +20,7 @@ const MAX_PAGES: usize = 1_000;
 #[must_use = "a call does nothing until it is awaited"]
 pub struct Call {
     pub(super) transport: Arc<Transport>,
-    pub(super) observer: Option<Arc<dyn Observer>>,
+    pub(super) observer: Option<Arc<dyn RequestInterceptor>>,
     pub(super) lane: Arc<Lane>,
     pub(super) request: Request,
     /// The key that the record or the rows may be wrapped in.
@@ -32,7 +32,7 @@ pub struct Call {
 impl Call {
     pub(super) fn new(
         transport: Arc<Transport>,
-        observer: Option<Arc<dyn Observer>>,
+        observer: Option<Arc<dyn RequestInterceptor>>,
         lane: Arc<Lane>,
         request: Request,
     ) -> Self {

@@ -27,15 +27,15 @@ pub struct Evidence {
     redactor: Arc<Redactor>,
     method: Method,
     url: Url,
-    request: Message,
-    answer: Mutex<Received>,
+    request: CapturedMessage,
+    answer: Mutex<CapturedAnswer>,
     explained: AtomicBool,
 }
 
 #[derive(Default)]
-struct Received {
+struct CapturedAnswer {
     status: Option<u16>,
-    message: Message,
+    message: CapturedMessage,
     /// Of an event stream. A frame can hand out a secret, whether or not the stream's reader gets that far.
     frames: Option<SseDecoder>,
     failure: Option<String>,
@@ -43,13 +43,13 @@ struct Received {
 }
 
 #[derive(Default)]
-struct Message {
+struct CapturedMessage {
     headers: HeaderMap,
     start: Vec<u8>,
     length: usize,
 }
 
-impl Message {
+impl CapturedMessage {
     fn append(&mut self, bytes: &[u8]) {
         let room = KEPT_BYTES - self.start.len();
         self.start.extend_from_slice(&bytes[..bytes.len().min(room)]);
@@ -96,7 +96,7 @@ impl Evidence {
     ) -> Arc<Self> {
         redactor.learn_from_headers(&url, &headers);
         redactor.learn_from(body);
-        let mut request = Message { headers, ..Message::default() };
+        let mut request = CapturedMessage { headers, ..CapturedMessage::default() };
         request.append(body);
         let (answer, explained) = Default::default();
         Arc::new(Self { redactor, method, url, request, answer, explained })

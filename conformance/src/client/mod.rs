@@ -62,7 +62,7 @@ pub use observed::Observed;
 pub use pacing::{Lane, Pacer, Priority, TimedStep, is_call_rate_refusal};
 pub use redact::Redactor;
 pub use reply::Reply;
-pub use request::{Identity, Observer, Request};
+pub use request::{Identity, Request, RequestInterceptor};
 use request::{Mount, Repeat};
 pub use reqwest::Method;
 pub use signing::{hmac_hex, sign_webhook};
@@ -79,7 +79,7 @@ pub struct Client {
     transport: Arc<Transport>,
     identity: Identity,
     lane: Arc<Lane>,
-    observer: Option<Arc<dyn Observer>>,
+    observer: Option<Arc<dyn RequestInterceptor>>,
 }
 
 impl Client {
@@ -129,7 +129,7 @@ impl Client {
     }
 
     /// Replaces the observer.
-    pub fn observed_by(&self, observer: Option<Arc<dyn Observer>>) -> Self {
+    pub fn observed_by(&self, observer: Option<Arc<dyn RequestInterceptor>>) -> Self {
         Self { observer, ..self.clone() }
     }
 

@@ -74,7 +74,7 @@ pub(super) enum Mount {
 }
 
 /// Sees every attempt that a client makes, and may forbid it.
-pub trait Observer: Send + Sync {
+pub trait RequestInterceptor: Send + Sync {
     /// An error withholds the call, and is the reason given.
     fn permit(&self, _request: &Request) -> Result<(), String> {
         Ok(())

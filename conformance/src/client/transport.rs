@@ -17,7 +17,9 @@ use super::pacing::{LONGEST_WAIT, RateSignals};
 use super::reply::is_event_stream;
 use super::request::Repeat;
 use super::retry::{Attempts, NextStep, NoAnswer};
-use super::{Connection, Error, Evidence, Lane, Observer, Pacer, Redactor, Reply, Request};
+use super::{
+    Connection, Error, Evidence, Lane, Pacer, Redactor, Reply, Request, RequestInterceptor,
+};
 use crate::outcome::CallCounts;
 
 const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -66,7 +68,7 @@ impl Transport {
         &self,
         request: &Request,
         lane: &Lane,
-        observer: Option<&dyn Observer>,
+        observer: Option<&dyn RequestInterceptor>,
         buffer: &mut Vec<u8>,
     ) -> Result<OpenReply, Error> {
         let (http, headers) = (self.http(request)?, self.headers(request)?);

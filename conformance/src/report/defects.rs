@@ -6,7 +6,7 @@ use crate::outcome::{CheckResult, Run, Verdict};
 
 pub struct DefectEvidence<'a> {
     pub defect: &'static Defect,
-    pub presence: Presence,
+    pub presence: DefectPresence,
     /// The checks that named it.
     pub checks: Vec<&'a CheckResult>,
     /// What this run measured where the vendor did.
@@ -15,7 +15,7 @@ pub struct DefectEvidence<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Presence {
+pub enum DefectPresence {
     Found,
     /// Some check that looks for it reached no verdict, or none passed.
     Unknown,
@@ -31,7 +31,7 @@ pub fn looked_for(run: &Run) -> Vec<DefectEvidence<'_>> {
 }
 
 pub fn found(run: &Run) -> Vec<DefectEvidence<'_>> {
-    looked_for(run).into_iter().filter(|seen| seen.presence == Presence::Found).collect()
+    looked_for(run).into_iter().filter(|seen| seen.presence == DefectPresence::Found).collect()
 }
 
 fn evidence_for<'a>(run: &'a Run, defect: &'static Defect) -> Option<DefectEvidence<'a>> {
@@ -40,15 +40,15 @@ fn evidence_for<'a>(run: &'a Run, defect: &'static Defect) -> Option<DefectEvide
     let looked: Vec<_> =
         run.checks.iter().filter(|check| check.looks_for.contains(&defect.id)).collect();
     let presence = if !checks.is_empty() {
-        Presence::Found
+        DefectPresence::Found
     } else if looked.is_empty() {
         return None;
     } else if looked.iter().any(|check| check.verdict == Verdict::Pass)
         && looked.iter().all(|check| matches!(check.verdict, Verdict::Pass | Verdict::Fail))
     {
-        Presence::Absent
+        DefectPresence::Absent
     } else {
-        Presence::Unknown
+        DefectPresence::Unknown
     };
     let is_about = |named: &Option<String>| named.as_ref() == Some(&defect.id);
     let measured = run

@@ -11,7 +11,7 @@ pub struct RunView {
 }
 
 /// The checks that reached no verdict for one and the same reason.
-pub struct Unsettled<'a> {
+pub struct NoVerdictGroup<'a> {
     pub verdict: Verdict,
     pub reason: &'a str,
     pub checks: Vec<&'a str>,
@@ -119,8 +119,8 @@ impl RunView {
         failures
     }
 
-    pub fn unsettled(&self) -> Vec<Unsettled<'_>> {
-        let mut groups: Vec<Unsettled> = Vec::new();
+    pub fn unsettled(&self) -> Vec<NoVerdictGroup<'_>> {
+        let mut groups: Vec<NoVerdictGroup> = Vec::new();
         for verdict in [Verdict::Error, Verdict::Inconclusive, Verdict::Skip] {
             for check in self.with_verdict(verdict) {
                 let reason = check.reason.as_deref().unwrap_or_default();
@@ -129,7 +129,9 @@ impl RunView {
                     .find(|group| group.verdict == verdict && group.reason == reason)
                 {
                     Some(group) => group.checks.push(&check.id),
-                    None => groups.push(Unsettled { verdict, reason, checks: vec![&check.id] }),
+                    None => {
+                        groups.push(NoVerdictGroup { verdict, reason, checks: vec![&check.id] })
+                    }
                 }
             }
         }

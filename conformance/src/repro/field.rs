@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-pub enum Field<'a> {
+pub enum FieldSelector<'a> {
     /// `tools.browser`
     One(&'a str),
     /// `items[].kind` or `items[kind=usage].data`: the distinct values among some rows.
     Set { rows: &'a str, having: Option<(&'a str, &'a str)>, each: &'a str },
 }
 
-impl<'a> Field<'a> {
+impl<'a> FieldSelector<'a> {
     pub fn parse(text: &'a str) -> Self {
         let set =
             text.split_once('[').and_then(|(rows, rest)| Some((rows, rest.split_once("].")?)));

@@ -6,7 +6,7 @@ use agents_fixtures::{Patience, Step};
 use chrono::TimeDelta;
 use futures_util::future::join_all;
 
-use super::field::Field;
+use super::field::FieldSelector;
 use super::pattern::fits;
 use super::variables::substitute;
 use super::{Observation, ReproVerdict};
@@ -191,7 +191,8 @@ fn record(reply: &Reply) -> &serde_json::Value {
 fn observe(reply: &Reply, look: &[String]) -> String {
     let fields = ["error.code"].into_iter().chain(look.iter().map(String::as_str));
     let fields = fields.filter(|name| name.starts_with("error.") == (reply.status >= 400));
-    let values: String =
-        fields.map(|name| format!(" {name}={}", Field::parse(name).read(record(reply)))).collect();
+    let values: String = fields
+        .map(|name| format!(" {name}={}", FieldSelector::parse(name).read(record(reply))))
+        .collect();
     format!("{}{values}", reply.status)
 }

@@ -2,7 +2,7 @@
 
 use agents_fixtures::{Defect, Patience, Repro, Step};
 
-use super::field::Field;
+use super::field::FieldSelector;
 use super::variables::substitute;
 use crate::report::text::{count, wrap};
 use crate::setup::Settings;
@@ -53,7 +53,7 @@ fn shell(number: u32, step: &Step) -> String {
         let fields: Vec<_> = step
             .look
             .iter()
-            .map(|name| format!("\"{name}\": {}", Field::parse(name).jq()))
+            .map(|name| format!("\"{name}\": {}", FieldSelector::parse(name).jq()))
             .collect();
         lines.push(format!("look='{{{}}}'", fields.join(", ")));
     }

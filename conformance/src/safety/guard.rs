@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use tokio::sync::watch;
 
 use super::account::{Account, total};
-use crate::client::{Evidence, Observer, Reply, Request};
+use crate::client::{Evidence, Reply, Request, RequestInterceptor};
 
 /// What the vendor measured for a short task, rounded up. For estimates.
 pub const TYPICAL_TASK_MICRO_USD: u64 = 20_000;
@@ -189,7 +189,7 @@ impl SpendGuard {
 }
 
 /// Takes the evidence of cost from whatever is read, at no further request.
-impl Observer for SpendGuard {
+impl RequestInterceptor for SpendGuard {
     fn observe(&self, request: &Request, _: &Arc<Evidence>, reply: Option<&Reply>) {
         let Some(reply) = reply.filter(|reply| reply.is_success()) else { return };
         let rows = || reply.at("items").list().unwrap_or_default();

@@ -15,7 +15,7 @@ mod traffic;
 
 pub use guard::{Exposure, SpendGuard, TASK_CEILING_MICRO_USD, TYPICAL_TASK_MICRO_USD};
 pub use run_id::RunId;
-pub use sweep::{Sweep, SweepReport};
+pub use sweep::{SweepReport, SweepScope};
 pub use task_state::{has_ended, is_at_rest, is_deferred};
 pub use tracker::{ResourceTracker, Safeguards, TrackedAgent};
 pub use traffic::Traffic;

@@ -14,7 +14,7 @@ const STARTING: TimeDelta = TimeDelta::minutes(3);
 
 /// Which runs to sweep.
 #[derive(Clone)]
-pub enum Sweep {
+pub enum SweepScope {
     /// This one, alive or not.
     Run(RunId),
     /// Those that started at least this long ago and show no sign of life.
@@ -39,12 +39,12 @@ struct RunResources {
 }
 
 struct Search<'a> {
-    sweep: &'a Sweep,
+    sweep: &'a SweepScope,
     found: BTreeMap<RunId, RunResources>,
     default_kit: Option<String>,
 }
 
-impl Sweep {
+impl SweepScope {
     /// Searches the child project `user_id`, or else all that the key reaches.
     pub async fn run(&self, client: &Client, user_id: Option<&str>) -> anyhow::Result<SweepReport> {
         let Search { found, default_kit, .. } = self.search(client, user_id).await?;
@@ -154,7 +154,7 @@ impl Search<'_> {
         let scoped = client.for_user(user.id()?);
         let mut searched = self.agents(&scoped, Some(run_id)).await;
         // A kit under test hides the agents. Only a run that is named may be disturbed to reach them.
-        if let (Err(Error::Refused { status: 403, .. }), Sweep::Run(_), Some(kit_id)) =
+        if let (Err(Error::Refused { status: 403, .. }), SweepScope::Run(_), Some(kit_id)) =
             (&searched, self.sweep, open_kit)
         {
             move_to_kit(client, user.id()?, kit_id).await?;

@@ -12,7 +12,8 @@ use super::cleanup::{Resource, ResourceKind};
 use super::guard::Reservation;
 use super::{RunId, SpendGuard, Traffic, is_deferred};
 use crate::client::{
-    AgentClient, Client, Error, Evidence, Method, Observed, Observer, Priority, Reply, Request,
+    AgentClient, Client, Error, Evidence, Method, Observed, Priority, Reply, Request,
+    RequestInterceptor,
 };
 use crate::outcome::Stop;
 
@@ -41,11 +42,11 @@ pub struct ResourceTracker {
     run: Safeguards,
     /// Requests under way that would make something.
     pub creating: watch::Sender<usize>,
-    state: Mutex<Tracked>,
+    state: Mutex<TrackerState>,
 }
 
 #[derive(Default)]
-struct Tracked {
+struct TrackerState {
     /// How many agents it may have at once. None is no bound.
     most_agents: Option<usize>,
     /// Without one, no task may start.
@@ -80,7 +81,7 @@ pub struct LostAgent {
 
 impl ResourceTracker {
     pub fn new(run: &Safeguards, most_agents: Option<usize>) -> Arc<Self> {
-        let state = Mutex::new(Tracked { most_agents, ..Tracked::default() });
+        let state = Mutex::new(TrackerState { most_agents, ..TrackerState::default() });
         Arc::new(Self { run: run.clone(), creating: watch::Sender::default(), state })
     }
 
@@ -178,7 +179,7 @@ impl ResourceTracker {
     }
 
     /// What a request may bring about is noted before its answer, which may never come.
-    fn note_intent(&self, request: &Request, state: &mut Tracked) {
+    fn note_intent(&self, request: &Request, state: &mut TrackerState) {
         let may_spend = state.reservation.is_some();
         let could_run =
             |id: &str| self.run.guard.account(id, |it| it.has_unknown_tasks |= may_spend);
@@ -262,7 +263,7 @@ impl ResourceTracker {
     }
 }
 
-impl Tracked {
+impl TrackerState {
     /// A task is safe only when it is held twice: its agent is paused, and its `not_before` is far off.
     fn could_start_work(&self, request: &Request) -> bool {
         let is_awake = |id| self.agents.get(id).is_some_and(|agent| !agent.paused);
@@ -289,7 +290,7 @@ fn creates(request: &Request) -> Option<ResourceKind> {
     }
 }
 
-impl Observer for ResourceTracker {
+impl RequestInterceptor for ResourceTracker {
     fn prepare<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(), String>> {
         let state = self.state.lock();
         let reservation = state.reservation.clone().filter(|_| state.could_start_work(request));

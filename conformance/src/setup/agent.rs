@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::follower::Follower;
+use super::follower::AgentFollower;
 use super::{Project, brief, held, merged};
 use crate::client::{AgentClient, Client, Observed};
 use crate::outcome::Stop;
@@ -21,7 +21,7 @@ pub struct Agent {
     pub created: Observed,
     routes: AgentClient,
     project: Project,
-    follower: Arc<OnceLock<Follower>>,
+    follower: Arc<OnceLock<AgentFollower>>,
     /// How many of the rests that the follower has seen have been waited for.
     rests_awaited: Arc<AtomicUsize>,
 }
@@ -184,9 +184,9 @@ impl Agent {
     }
 
     /// None where polling is cheaper: the model is simulated, or the work expects its tasks to be stopped at once.
-    fn follower(&self) -> Option<&Follower> {
+    fn follower(&self) -> Option<&AgentFollower> {
         let (guard, patience) = (&self.project.deployment().guard, self.project.settings().wait);
-        let start = || Follower::start(self.routes.clone(), Arc::clone(guard), patience);
+        let start = || AgentFollower::start(self.routes.clone(), Arc::clone(guard), patience);
         (self.project.requirements.model_tasks > 0 && !self.project.capabilities().simulated_model)
             .then(|| self.follower.get_or_init(start))
     }

@@ -17,7 +17,7 @@ use crate::client::{Client, Priority};
 use crate::outcome::{Retry, Stop};
 use crate::safety::cleanup::{self, Leftover, Resource};
 use crate::safety::heartbeat::Heartbeat;
-use crate::safety::{ResourceTracker, RunId, Safeguards, Sweep};
+use crate::safety::{ResourceTracker, RunId, Safeguards, SweepScope};
 
 /// Dereferences to its [`Safeguards`].
 pub struct Deployment {
@@ -157,7 +157,7 @@ pub(super) async fn clear(
     let mut left = Vec::new();
     // Only a search by the run's id finds what was made by a request whose answer never came.
     if safeguards.traffic.lost_a_creation() {
-        match Sweep::Run(run_id.clone())
+        match SweepScope::Run(run_id.clone())
             .find(&safeguards.cleanup_client, settings.user_id.as_deref())
             .await
         {

@@ -24,12 +24,12 @@ pub struct LogCounts {
     pub rests: usize,
 }
 
-pub(super) struct Follower {
+pub(super) struct AgentFollower {
     counts: watch::Receiver<LogCounts>,
     _reading: AbortOnDropHandle<Result<(), Error>>,
 }
 
-impl Follower {
+impl AgentFollower {
     /// `patience` is how long the stream may be silent before it is given up.
     pub fn start(agent: AgentClient, guard: Arc<SpendGuard>, patience: Duration) -> Self {
         let (sender, counts) = watch::channel(LogCounts::default());

@@ -37,7 +37,7 @@ impl Notification {
 }
 
 #[derive(Default)]
-struct Mailbox {
+struct InboxState {
     received: Vec<Notification>,
     /// How many of the first requests are answered with a 500.
     refusals: usize,
@@ -46,7 +46,7 @@ struct Mailbox {
 struct Mailboxes {
     url: Url,
     redactor: Arc<Redactor>,
-    by_name: Mutex<HashMap<String, Arc<Mutex<Mailbox>>>>,
+    by_name: Mutex<HashMap<String, Arc<Mutex<InboxState>>>>,
 }
 
 pub(super) struct Receiver {
@@ -70,7 +70,7 @@ impl Receiver {
     }
 
     pub fn inbox(&self, name: String, wait: Wait) -> Inbox {
-        let mailbox = Arc::<Mutex<Mailbox>>::default();
+        let mailbox = Arc::<Mutex<InboxState>>::default();
         let mut url = self.mailboxes.url.clone();
         url.set_path(&format!("{}/{name}", url.path().trim_end_matches('/')));
         self.mailboxes.by_name.lock().insert(name, Arc::clone(&mailbox));
@@ -112,7 +112,7 @@ async fn receive(
 pub struct Inbox {
     /// What to subscribe with.
     pub url: String,
-    mailbox: Arc<Mutex<Mailbox>>,
+    mailbox: Arc<Mutex<InboxState>>,
     wait: Wait,
 }
 

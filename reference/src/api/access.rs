@@ -12,7 +12,7 @@ use super::app::App;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Caller, User};
-use crate::store::Scope;
+use crate::store::AgentScope;
 
 const USER_HEADER: &str = "x-naive-user-id";
 
@@ -90,9 +90,9 @@ impl FromRequestParts<Arc<App>> for Authenticated {
 }
 
 impl Authenticated {
-    pub fn scope(&self) -> Scope {
-        let company = Scope::Company(self.caller.company_id);
-        self.user.as_ref().map_or(company, |user| Scope::User(user.id))
+    pub fn scope(&self) -> AgentScope {
+        let company = AgentScope::Company(self.caller.company_id);
+        self.user.as_ref().map_or(company, |user| AgentScope::User(user.id))
     }
 
     /// For a route that has `:user_id` in its path.

@@ -11,7 +11,8 @@ use super::access::{Admin, AgentsEnabled, Authenticated, PathParams, TargetAgent
 use super::app::AppState;
 use super::company_rate::RATE_HEADERS;
 use super::wire::{
-    Accepted, Body, Created, Envelope, OrStream, Query, RenderedJson, UncheckedBody, request_schema,
+    Accepted, Body, Created, Envelope, PlainOrStream, Query, RenderedJson, UncheckedBody,
+    request_schema,
 };
 use crate::domain::refusal::Result;
 
@@ -126,13 +127,13 @@ fn as_json(schema: impl serde::Serialize) -> Value {
 }
 
 /// A type that a documented handler may take or return.
-pub trait Describe {
+pub trait DescribeOperation {
     fn describe(operation: &mut Operation);
 }
 
 macro_rules! describe {
     ($($(<$generic:ident: $bound:path>)? for $type:ty: |$operation:pat_param| $effect:expr;)*) => {$(
-        impl$(<$generic: $bound + 'static>)? Describe for $type {
+        impl$(<$generic: $bound + 'static>)? DescribeOperation for $type {
             fn describe($operation: &mut Operation) {
                 $effect
             }
@@ -156,21 +157,21 @@ describe! {
     <T: JsonSchema> for RenderedJson<T>: |operation| operation.answers::<T>("200");
     <T: JsonSchema> for Created<T>: |operation| operation.answers::<T>("201");
     <T: JsonSchema> for Accepted<T>: |operation| operation.answers::<T>("202");
-    <T: Describe> for OrStream<T>: |operation| { T::describe(operation); operation.streams() };
-    <T: Describe> for Result<T>: |operation| T::describe(operation);
+    <T: DescribeOperation> for PlainOrStream<T>: |operation| { T::describe(operation); operation.streams() };
+    <T: DescribeOperation> for Result<T>: |operation| T::describe(operation);
 }
 
 /// A handler, all of whose arguments and whose answer describe themselves.
-pub trait Signature<Args> {
+pub trait DocumentedHandler<Args> {
     fn describe(operation: &mut Operation);
 }
 
 macro_rules! signatures {
     ($(($($argument:ident),*))*) => {$(
-        impl<F, Answer, $($argument: Describe),*> Signature<($($argument,)*)> for F
+        impl<F, Answer, $($argument: DescribeOperation),*> DocumentedHandler<($($argument,)*)> for F
         where
             F: FnOnce($($argument),*) -> Answer,
-            Answer: Future<Output: Describe>,
+            Answer: Future<Output: DescribeOperation>,
         {
             fn describe(operation: &mut Operation) {
                 $($argument::describe(operation);)*

@@ -10,7 +10,7 @@ use axum::routing::{MethodFilter, get, on};
 use bytes::Bytes;
 
 use super::app::App;
-use super::openapi::{Document, Signature};
+use super::openapi::{Document, DocumentedHandler};
 use crate::domain::refusal::{Code, Refusal};
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Routes {
         handler: H,
         summary: &str,
     ) where
-        H: Handler<T, Arc<App>> + Signature<Args>,
+        H: Handler<T, Arc<App>> + DocumentedHandler<Args>,
     {
         self.document.add(&method, self.prefix, path, summary, H::describe);
         self.add_undocumented(method, path, handler);

@@ -43,13 +43,13 @@ struct BatchTask {
 
 /// The rows that a commit's requests need.
 #[derive(Default)]
-pub(super) struct RowKeys {
+pub(super) struct RowsToLoad {
     agent_ids: Vec<Uuid>,
     task_ids: Vec<Uuid>,
     idempotency_keys: Vec<(Uuid, Digest)>,
 }
 
-impl RowKeys {
+impl RowsToLoad {
     /// Where other nodes write too, an agent's row is the lock on its log, so even a request that only
     /// appends events needs it.
     pub fn of(writes: &[(Author, WriteKind)], is_shared: bool) -> Self {
@@ -72,7 +72,7 @@ impl RowKeys {
 }
 
 impl Batch {
-    pub async fn load(transaction: &mut Transaction, keys: RowKeys) -> Result<Self> {
+    pub async fn load(transaction: &mut Transaction, keys: RowsToLoad) -> Result<Self> {
         let mut batch = Self::default();
         for agent in transaction.lock_agents(&keys.agent_ids).await? {
             let held = BatchAgent { agent, is_changed: false, is_reconfigured: false };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Notify, mpsc};
 
-use super::batch::{Batch, RowKeys};
+use super::batch::{Batch, RowsToLoad};
 use super::request::{Author, WriteKind, WriteRequest};
 use crate::domain::MB;
 use crate::domain::defect::Defects;
@@ -19,7 +19,7 @@ const MOST_BYTES_PER_COMMIT: usize = 4 * MB;
 
 /// Tells the runtime's loops that something may be due sooner than they thought.
 #[derive(Default)]
-pub struct Signals {
+pub struct WorkDueSignals {
     pub wake_armed: Notify,
     pub outbox_filled: Notify,
 }
@@ -28,7 +28,7 @@ pub(super) struct Committer {
     pub store: Arc<Store>,
     pub appender: Appender,
     pub defects: Defects,
-    pub signals: Arc<Signals>,
+    pub signals: Arc<WorkDueSignals>,
 }
 
 impl Committer {
@@ -61,7 +61,7 @@ impl Committer {
     /// Returns the outcome of each write. One that is refused fails alone.
     async fn commit(&mut self, writes: Vec<(Author, WriteKind)>) -> Result<Vec<Result<()>>> {
         let mut transaction = self.store.begin().await?;
-        let keys = RowKeys::of(&writes, self.store.is_shared());
+        let keys = RowsToLoad::of(&writes, self.store.is_shared());
         let mut batch = Batch::load(&mut transaction, keys).await?;
         let add = |(author, kind)| batch.add(&author, kind, self.defects);
         let outcomes = writes.into_iter().map(add).collect();

@@ -11,7 +11,7 @@ use crate::domain::event::EventDrafts;
 use crate::domain::refusal::Result;
 use crate::domain::secret::Digest;
 use crate::domain::task::Task;
-use crate::store::Claim;
+use crate::store::GrantedLease;
 
 pub(super) struct WriteRequest {
     pub author: Author,
@@ -74,7 +74,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub fn new(Claim { agent_id, fence }: Claim) -> Self {
+    pub fn new(GrantedLease { agent_id, fence }: GrantedLease) -> Self {
         Self { agent_id, fence, is_revoked: Arc::default() }
     }
 

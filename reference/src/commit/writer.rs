@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
-use super::committer::{Committer, Signals};
+use super::committer::{Committer, WorkDueSignals};
 use super::request::{Author, Lease, TaskLookup, WriteKind, WriteRequest};
 use crate::domain::change::AgentChange;
 use crate::domain::defect::Defects;
@@ -19,7 +19,7 @@ use crate::store::Store;
 pub struct Writer {
     /// Unbounded, since every sender soon waits: a handler for its one change, a wake at the end of its turn.
     queue: mpsc::UnboundedSender<WriteRequest>,
-    pub signals: Arc<Signals>,
+    pub signals: Arc<WorkDueSignals>,
 }
 
 impl Writer {
@@ -30,7 +30,7 @@ impl Writer {
         defects: Defects,
     ) -> Result<(Self, impl Future<Output = ()>)> {
         let (queue, requests) = mpsc::unbounded_channel();
-        let (appender, signals) = (Appender::open(logs).await?, Arc::<Signals>::default());
+        let (appender, signals) = (Appender::open(logs).await?, Arc::<WorkDueSignals>::default());
         let committer = Committer { store, appender, defects, signals: signals.clone() };
         Ok((Self { queue, signals }, committer.run(requests)))
     }

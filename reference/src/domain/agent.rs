@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::conditions::{Conditions, RuntimeState};
+use super::conditions::{ProjectConditions, RuntimeAvailability};
 use super::config::AgentConfig;
 use super::meter::Meter;
 use super::money::Rates;
@@ -38,7 +38,7 @@ pub struct Agent {
     /// When the lease runs out, in real time, while a node holds one.
     pub leased_until: Option<Timestamp>,
     /// Those of its child project.
-    pub conditions: Arc<Conditions>,
+    pub conditions: Arc<ProjectConditions>,
     /// That of its child project.
     pub suspension: Suspension,
 }
@@ -145,7 +145,7 @@ impl Agent {
     /// Whether it may start a slice. A deleted agent may, to cancel its tasks.
     pub fn may_wake(&self) -> bool {
         let is_held = self.state.paused || self.suspension.is_in_force();
-        self.state.deleted || !is_held && self.conditions.runtime == RuntimeState::Reachable
+        self.state.deleted || !is_held && self.conditions.runtime == RuntimeAvailability::Reachable
     }
 
     /// The armed wake, in the child project's time.

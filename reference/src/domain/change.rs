@@ -13,7 +13,7 @@ use super::agent::Agent;
 use super::defect::Defects;
 use super::deliverable::{Deliverable, MAX_PER_TASK, Manifest};
 use super::event::{EventDrafts, EventKind};
-use super::meter::{Component, SpendTally};
+use super::meter::{SpendComponent, SpendTally};
 use super::notification::{Notification, Topic};
 use super::refusal::{Refusal, Result};
 use super::task::{Task, TaskInput};
@@ -48,7 +48,7 @@ pub struct Charge {
     pub user_id: Uuid,
     pub task_id: Uuid,
     pub at: Timestamp,
-    pub component: Component,
+    pub component: SpendComponent,
     pub tally: SpendTally,
 }
 
@@ -91,9 +91,9 @@ impl AgentChange {
     }
 
     /// The one place where money is recorded, so that the task, the meter and the ledger cannot disagree.
-    pub fn charge(&mut self, task: &mut Task, component: Component, tally: SpendTally) {
+    pub fn charge(&mut self, task: &mut Task, component: SpendComponent, tally: SpendTally) {
         let agent = &mut self.agent;
-        if component == Component::Inference {
+        if component == SpendComponent::Inference {
             task.progress.spent += tally.micro_usd;
             agent.state.inference.charge(tally, self.now);
         } else {

@@ -8,9 +8,10 @@ use super::refusal::{Refusal, Result};
 use super::string_enum::string_enum;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Conditions")]
 #[serde(default, deny_unknown_fields)]
-pub struct Conditions {
-    pub runtime: RuntimeState,
+pub struct ProjectConditions {
+    pub runtime: RuntimeAvailability,
     /// Null is unlimited.
     pub balance_micro_usd: Option<MicroUsd>,
     pub call_rate: Option<CallRate>,
@@ -25,7 +26,7 @@ pub struct Conditions {
 }
 
 string_enum! {
-    pub enum RuntimeState { Reachable, Unreachable, Absent }
+    pub enum RuntimeAvailability { Reachable, Unreachable, Absent }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -36,10 +37,10 @@ pub struct CallRate {
     pub per_ms: i64,
 }
 
-impl Default for Conditions {
+impl Default for ProjectConditions {
     fn default() -> Self {
         Self {
-            runtime: RuntimeState::Reachable,
+            runtime: RuntimeAvailability::Reachable,
             balance_micro_usd: None,
             call_rate: None,
             url_lifetime_s: 3600,
@@ -52,12 +53,16 @@ impl Default for Conditions {
     }
 }
 
-impl Conditions {
+impl ProjectConditions {
     pub fn require_runtime(&self) -> Result<()> {
         match self.runtime {
-            RuntimeState::Reachable => Ok(()),
-            RuntimeState::Unreachable => Err(Refusal::unavailable("The runtime did not answer")),
-            RuntimeState::Absent => Err(Refusal::unavailable("This deployment has no runtime")),
+            RuntimeAvailability::Reachable => Ok(()),
+            RuntimeAvailability::Unreachable => {
+                Err(Refusal::unavailable("The runtime did not answer"))
+            }
+            RuntimeAvailability::Absent => {
+                Err(Refusal::unavailable("This deployment has no runtime"))
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::KB;
 use super::budget::Budget;
-use super::limits::Limits;
+use super::limits::RunLimits;
 use super::refusal::{Code, Refusal, Result};
 use super::schedule::{Schedule, ScheduleEntry};
 use super::time::Timestamp;
@@ -38,7 +38,7 @@ pub struct AgentConfig {
     #[serde(default)]
     pub tools: ToolToggles,
     #[serde(default)]
-    pub limits: Limits,
+    pub limits: RunLimits,
     pub schedule: Option<Schedule>,
     /// The names of vault entries, never their values.
     #[serde(default)]

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::refusal::{Refusal, Result};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Limits")]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Limits {
+pub struct RunLimits {
     #[schemars(range(min = 30_000, max = 840_000))]
     pub slice_wall_ms: i64,
     #[schemars(range(min = 1))]
@@ -32,7 +33,7 @@ pub struct Limits {
     pub max_poll_attempts: i64,
 }
 
-impl Default for Limits {
+impl Default for RunLimits {
     fn default() -> Self {
         Self {
             slice_wall_ms: 600_000,
@@ -50,7 +51,7 @@ impl Default for Limits {
     }
 }
 
-impl Limits {
+impl RunLimits {
     /// The rules that relate one limit to another.
     pub fn validate(&self) -> Result<()> {
         let slice = self.slice_wall_ms;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use super::conditions::Conditions;
+use super::conditions::ProjectConditions;
 use super::kit::{Kit, Primitives};
 use super::refusal::{Refusal, Result};
 use super::suspension::{Suspension, UserStatus};
@@ -29,7 +29,7 @@ pub struct User {
     pub is_default: bool,
     pub created_at: Timestamp,
     pub profile: UserProfile,
-    pub conditions: Conditions,
+    pub conditions: ProjectConditions,
     pub suspension: Suspension,
     /// Those of its kit.
     pub primitives: Primitives,

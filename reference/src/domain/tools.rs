@@ -8,7 +8,7 @@ use super::string_enum::string_enum;
 use super::task::Mode;
 use super::tenant::User;
 use super::toggles::{Toggle, ToolToggles};
-use super::window::Strategy;
+use super::window::WindowStrategy;
 
 string_enum! {
     #[schemars(rename = "Unavailable")]
@@ -79,7 +79,7 @@ impl ToolGrants {
         &self,
         config: &AgentConfig,
         mode: Mode,
-        strategy: Strategy,
+        strategy: WindowStrategy,
         depth: usize,
         defects: Defects,
     ) -> Vec<Tool> {

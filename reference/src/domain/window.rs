@@ -17,7 +17,7 @@ string_enum! {
 /// How a run is scheduled. It follows the agent's window; a task's window picks only the price.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Strategy {
+pub struct WindowStrategy {
     pub window: Window,
     pub fan_out: usize,
     pub subagent_width: usize,
@@ -27,13 +27,13 @@ pub struct Strategy {
 }
 
 impl Window {
-    pub fn strategy(self) -> Strategy {
+    pub fn strategy(self) -> WindowStrategy {
         let (fan_out, subagent_width, batch_hint, input_rate_permille) = match self {
             Self::Asap => (4, 4, 1, FULL_RATE_PERMILLE),
             Self::Standard => (2, 2, 4, 625),
             Self::Flex => (1, 0, 8, 500),
         };
-        Strategy { window: self, fan_out, subagent_width, batch_hint, input_rate_permille }
+        WindowStrategy { window: self, fan_out, subagent_width, batch_hint, input_rate_permille }
     }
 
     pub fn is_served_on(self, model: &str) -> bool {

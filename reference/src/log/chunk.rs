@@ -31,7 +31,7 @@ pub struct Chunk<Text = Bytes> {
     text: Text,
     /// Where each event's line ends.
     ends: Vec<u32>,
-    runs: Vec<EventRun>,
+    runs: Vec<EventSpan>,
 }
 
 /// A chunk that can still grow.
@@ -39,7 +39,7 @@ pub type OpenChunk = Chunk<Vec<u8>>;
 
 /// Neighbouring events of one kind and task. A filter judges them together.
 #[derive(Clone, Copy, Debug)]
-struct EventRun {
+struct EventSpan {
     kind: EventKind,
     task_id: Uuid,
     /// The index of the event after its last.
@@ -73,7 +73,7 @@ impl EventFilter {
             && self.task_id.is_none_or(|id| task_bit(id) & chunk.tasks != 0)
     }
 
-    fn matches(self, run: &EventRun) -> bool {
+    fn matches(self, run: &EventSpan) -> bool {
         self.kinds & kind_bit(run.kind) != 0 && self.task_id.is_none_or(|id| id == run.task_id)
     }
 }
@@ -126,7 +126,7 @@ impl<Text: AsRef<[u8]>> Chunk<Text> {
         start_of(events.start)..start_of(events.end)
     }
 
-    fn runs_after(&self, seq: u64) -> impl Iterator<Item = (&EventRun, Range<usize>)> {
+    fn runs_after(&self, seq: u64) -> impl Iterator<Item = (&EventSpan, Range<usize>)> {
         let skipped = seq.saturating_sub(self.first_seq - 1).min(self.ends.len() as u64) as usize;
         let first_run = self.runs.partition_point(|run| run.end as usize <= skipped);
         self.runs[first_run..].iter().scan(skipped, |start, run| {
@@ -223,7 +223,7 @@ impl OpenChunk {
         let end = self.ends.len() as u32;
         match self.runs.last_mut() {
             Some(run) if run.kind == kind && run.task_id == task_id => run.end = end,
-            _ => self.runs.push(EventRun { kind, task_id, end }),
+            _ => self.runs.push(EventSpan { kind, task_id, end }),
         }
     }
 }

@@ -14,24 +14,24 @@ const VERSION: i64 = 1;
 
 /// Its keys are in lower case, so that no spelling of a model escapes its price.
 #[derive(Default)]
-pub struct RateCard(HashMap<String, Entry>);
+pub struct RateCard(HashMap<String, ModelRates>);
 
 #[derive(Deserialize)]
-struct Header {
+struct VersionOnly {
     version: i64,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct RateCardFile {
     #[serde(rename = "version")]
     _version: i64,
-    models: HashMap<String, Entry>,
+    models: HashMap<String, ModelRates>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct ModelRates {
     input_usd_per_million: Usd,
     cached_input_usd_per_million: Option<Usd>,
     output_usd_per_million: Usd,
@@ -46,10 +46,10 @@ impl RateCard {
 
     fn parse(text: &str) -> anyhow::Result<Self> {
         // First and alone, since another version may have other fields.
-        let Header { version } = toml::from_str(text)?;
+        let VersionOnly { version } = toml::from_str(text)?;
         ensure!(version == VERSION, "its version is {version}, and this release reads {VERSION}");
         let mut entries = HashMap::new();
-        for (model, entry) in toml::from_str::<File>(text)?.models {
+        for (model, entry) in toml::from_str::<RateCardFile>(text)?.models {
             let card = entry.card();
             ensure!(
                 card.cached_input <= card.rates.input,
@@ -62,7 +62,7 @@ impl RateCard {
     }
 
     pub fn card(&self, model: &str) -> Option<PriceCard> {
-        self.entry(model).map(Entry::card)
+        self.entry(model).map(ModelRates::card)
     }
 
     /// The endpoint's own name for a model.
@@ -70,12 +70,12 @@ impl RateCard {
         self.entry(model).and_then(|entry| entry.served_as.as_deref()).unwrap_or(model)
     }
 
-    fn entry(&self, model: &str) -> Option<&Entry> {
+    fn entry(&self, model: &str) -> Option<&ModelRates> {
         self.0.get(&model.to_lowercase())
     }
 }
 
-impl Entry {
+impl ModelRates {
     fn card(&self) -> PriceCard {
         let rate = |price: Usd| Rate(price.micros());
         let input = rate(self.input_usd_per_million);

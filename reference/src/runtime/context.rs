@@ -14,7 +14,7 @@ use crate::domain::event::EventKind;
 use crate::domain::refusal::Refusal;
 use crate::domain::task::{Task, TaskInput};
 use crate::domain::tools::ToolGrants;
-use crate::domain::window::Strategy;
+use crate::domain::window::WindowStrategy;
 
 pub(super) struct SliceContext<'a> {
     pub runtime: &'a Runtime,
@@ -23,7 +23,7 @@ pub(super) struct SliceContext<'a> {
     pub input: Arc<TaskInput>,
     pub config: Arc<AgentConfig>,
     pub grants: ToolGrants,
-    pub strategy: Strategy,
+    pub strategy: WindowStrategy,
     /// Model calls and tool calls.
     pub subrequests: AtomicI64,
 }

@@ -18,7 +18,7 @@ const MOST_WAKES: usize = 4096;
 const CLAIMS_AT_ONCE: usize = 64;
 
 #[derive(Default)]
-struct Wakes {
+struct RunningWakes {
     running: JoinSet<Lease>,
     leases: HashMap<Uuid, Lease>,
 }
@@ -26,7 +26,7 @@ struct Wakes {
 impl Runtime {
     /// Runs until the server is stopping and the last wake has ended. Dropping it abandons the wakes.
     pub async fn dispatch(self: Arc<Self>) {
-        let mut wakes = Wakes::default();
+        let mut wakes = RunningWakes::default();
         while !self.stopping.is_cancelled() {
             let due = self.start_due_wakes(&mut wakes).await;
             let sleep = self.sleep_until_due(due, &self.writer.signals.wake_armed);
@@ -47,7 +47,10 @@ impl Runtime {
     }
 
     /// Returns when the next agent is due.
-    async fn start_due_wakes(self: &Arc<Self>, wakes: &mut Wakes) -> Result<Option<Timestamp>> {
+    async fn start_due_wakes(
+        self: &Arc<Self>,
+        wakes: &mut RunningWakes,
+    ) -> Result<Option<Timestamp>> {
         let room = CLAIMS_AT_ONCE.min(MOST_WAKES - wakes.running.len());
         let until = clock::now().plus_ms(self.lease_ms);
         for claim in self.store.claim_due_agents(until, room).await? {

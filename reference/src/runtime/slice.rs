@@ -13,7 +13,7 @@ use crate::commit::Lease;
 use crate::domain::agent::{Agent, BUILD, HARNESS_SHA256};
 use crate::domain::change::AgentChange;
 use crate::domain::event::EventKind;
-use crate::domain::meter::{Component, SpendTally};
+use crate::domain::meter::{SpendComponent, SpendTally};
 use crate::domain::refusal::Result;
 use crate::domain::secret::hex_digest;
 use crate::domain::task::{Task, TaskEnding, TaskError, TaskStatus};
@@ -110,7 +110,7 @@ fn begin(
     }
     if std::mem::take(&mut task.progress.call_in_flight) {
         // Its cost was lost with the node that made it. It was not free, so it is counted.
-        change.charge(task, Component::Inference, SpendTally::call(None));
+        change.charge(task, SpendComponent::Inference, SpendTally::call(None));
         let message = "A model call was interrupted, and is made again";
         let error = TaskError::new("call_interrupted", message, Value::Null);
         change.emit(task, EventKind::Error, TaskError { retryable: true, ..*error });

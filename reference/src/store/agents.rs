@@ -21,12 +21,12 @@ const SELECT: &str = "
 
 /// Whose agents a request can see.
 #[derive(Clone, Copy, Debug)]
-pub enum Scope {
+pub enum AgentScope {
     Company(Uuid),
     User(Uuid),
 }
 
-impl Scope {
+impl AgentScope {
     pub(super) fn id(self) -> Uuid {
         let (Self::Company(id) | Self::User(id)) = self;
         id
@@ -97,7 +97,7 @@ impl Store {
 
     pub async fn agents(
         &self,
-        scope: Scope,
+        scope: AgentScope,
         filter: AgentFilter,
         paging: Paging,
     ) -> Result<Listing<Agent>> {
@@ -110,7 +110,7 @@ impl Store {
         Ok(paging.listing(agents, |agent| Cursor(agent.created_at, agent.id)))
     }
 
-    pub async fn agents_by_status(&self, scope: Scope) -> Result<BTreeMap<AgentStatus, u64>> {
+    pub async fn agents_by_status(&self, scope: AgentScope) -> Result<BTreeMap<AgentStatus, u64>> {
         let select =
             sql!("SELECT t.status, COUNT(*) FROM agents t JOIN users u ON u.id = t.user_id")
                 .then(scope.clause())

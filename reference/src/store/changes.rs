@@ -8,7 +8,7 @@ use super::{Store, Transaction};
 use crate::domain::agent::Agent;
 use crate::domain::change::{Charge, NewRow};
 use crate::domain::deliverable::{Deliverable, Manifest};
-use crate::domain::meter::{Component, SpendTally};
+use crate::domain::meter::{SpendComponent, SpendTally};
 use crate::domain::refusal::Result;
 use crate::domain::task::{Task, TaskInput};
 
@@ -79,7 +79,7 @@ async fn insert_rows(transaction: &mut Transaction, rows: Vec<NewRow>) -> Result
                 let SpendTally { micro_usd, calls, unpriced_calls } = tally;
                 let (name, amount) = (component.as_str(), micro_usd.0);
                 charges.push(row![agent_id, task_id, at, name, amount, calls, unpriced_calls]);
-                if component != Component::Inference {
+                if component != SpendComponent::Inference {
                     let draw = "UPDATE users SET drawn = drawn + ? WHERE id = ?";
                     draws.push(sql!(draw, amount, user_id));
                 }

@@ -9,13 +9,17 @@ use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Claim {
+pub struct GrantedLease {
     pub agent_id: Uuid,
     pub fence: i64,
 }
 
 impl Store {
-    pub async fn claim_due_agents(&self, until: Timestamp, most: usize) -> Result<Vec<Claim>> {
+    pub async fn claim_due_agents(
+        &self,
+        until: Timestamp,
+        most: usize,
+    ) -> Result<Vec<GrantedLease>> {
         let claim = sql!(
             "WITH due AS MATERIALIZED
                  (SELECT id FROM agents WHERE due_at <= ? ORDER BY due_at LIMIT ? {FOR UPDATE SKIP LOCKED})
@@ -26,7 +30,9 @@ impl Store {
             until,
             until,
         );
-        self.writers.all(claim, |row| Ok(Claim { agent_id: row.get()?, fence: row.get()? })).await
+        self.writers
+            .all(claim, |row| Ok(GrantedLease { agent_id: row.get()?, fence: row.get()? }))
+            .await
     }
 
     pub async fn next_agent_due(&self) -> Result<Option<Timestamp>> {

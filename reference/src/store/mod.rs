@@ -25,13 +25,13 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-pub use self::agents::{AgentFilter, Scope};
+pub use self::agents::{AgentFilter, AgentScope};
 pub use self::board::TaskFilter;
 pub use self::changes::Changes;
 pub use self::chunks::ChunkSummary;
 pub use self::connect::Database;
 pub use self::hooks::Hook;
-pub use self::leases::Claim;
+pub use self::leases::GrantedLease;
 use self::lookup_cache::LookupCache;
 pub use self::outbox::OutboxEntry;
 pub use self::paging::{Cursor, Listing, Paging};

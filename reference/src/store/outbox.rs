@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::columns::{Row, json, row};
 use super::sql::sql;
-use super::{Scope, Store, Transaction};
+use super::{AgentScope, Store, Transaction};
 use crate::clock;
 use crate::domain::notification::{Notification, Subscription};
 use crate::domain::refusal::Result;
@@ -23,7 +23,7 @@ pub struct OutboxEntry {
 }
 
 impl Store {
-    pub async fn subscribe(&self, owner: Scope, subscription: &Subscription) -> Result<()> {
+    pub async fn subscribe(&self, owner: AgentScope, subscription: &Subscription) -> Result<()> {
         let topics = subscription.topics.iter().fold(0, |bits, topic| bits | topic.bit());
         let insert =
             "INSERT INTO subscriptions (id, owner_id, topics, subscription) VALUES (?, ?, ?, ?)";
@@ -32,14 +32,18 @@ impl Store {
     }
 
     /// All of the owner's, or the one with this id.
-    pub async fn subscriptions(&self, owner: Scope, id: Option<Uuid>) -> Result<Vec<Subscription>> {
+    pub async fn subscriptions(
+        &self,
+        owner: AgentScope,
+        id: Option<Uuid>,
+    ) -> Result<Vec<Subscription>> {
         let select = sql!("SELECT subscription FROM subscriptions WHERE owner_id = ?", owner.id());
         let select = select.then_some("AND id = ?", id).then(sql!("ORDER BY id DESC"));
         self.readers.all(select, Row::json).await
     }
 
     /// Whether there was one to delete.
-    pub async fn unsubscribe(&self, owner: Scope, id: Uuid) -> Result<bool> {
+    pub async fn unsubscribe(&self, owner: AgentScope, id: Uuid) -> Result<bool> {
         let delete =
             sql!("DELETE FROM subscriptions WHERE id = ? AND owner_id = ?", id, owner.id());
         Ok(self.writers.execute(delete).await? > 0)

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use super::Store;
 use super::columns::Row;
 use super::sql::sql;
-use crate::domain::meter::{Component, SpendTally};
+use crate::domain::meter::{SpendComponent, SpendTally};
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::Result;
 use crate::domain::time::Timestamp;
@@ -21,18 +21,21 @@ impl Store {
         &self,
         agent_id: Uuid,
         since: Timestamp,
-    ) -> Result<Vec<(Uuid, Component, SpendTally)>> {
+    ) -> Result<Vec<(Uuid, SpendComponent, SpendTally)>> {
         let which = sql!("WHERE agent_id = ? AND charged_at >= ?", agent_id, since);
         self.readers.all(sql!(SELECT).then(which).then(sql!(GROUP)), read).await
     }
 
-    pub async fn spend_of_task(&self, task_id: Uuid) -> Result<Vec<(Uuid, Component, SpendTally)>> {
+    pub async fn spend_of_task(
+        &self,
+        task_id: Uuid,
+    ) -> Result<Vec<(Uuid, SpendComponent, SpendTally)>> {
         let which = sql!("WHERE task_id = ?", task_id);
         self.readers.all(sql!(SELECT).then(which).then(sql!(GROUP)), read).await
     }
 }
 
-fn read(row: &mut Row) -> Result<(Uuid, Component, SpendTally)> {
+fn read(row: &mut Row) -> Result<(Uuid, SpendComponent, SpendTally)> {
     let (task_id, component) = (row.get()?, row.variant()?);
     let tally = SpendTally {
         micro_usd: MicroUsd(row.get()?),

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::columns::{Row, json};
 use super::sql::{Statement, sql};
 use super::{Store, Transaction};
-use crate::domain::conditions::Conditions;
+use crate::domain::conditions::ProjectConditions;
 use crate::domain::kit::KitConfig;
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::{Refusal, Result};
@@ -103,8 +103,8 @@ fn read(row: &mut Row) -> Result<User> {
 }
 
 /// Reads the columns `conditions` and `drawn`.
-pub(super) fn read_conditions(row: &mut Row) -> Result<Conditions> {
-    let mut conditions: Conditions = row.json()?;
+pub(super) fn read_conditions(row: &mut Row) -> Result<ProjectConditions> {
+    let mut conditions: ProjectConditions = row.json()?;
     let drawn = MicroUsd(row.get()?);
     conditions.balance_micro_usd = conditions.balance_micro_usd.map(|balance| balance - drawn);
     Ok(conditions)

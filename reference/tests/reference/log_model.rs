@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use agents_reference::Defects;
 use agents_reference::internals::{
-    Agent, Claim, EventDrafts, EventFilter, EventKind, FollowUntil, Lease, Logs, Store, Writer, now,
+    Agent, EventDrafts, EventFilter, EventKind, FollowUntil, GrantedLease, Lease, Logs, Store,
+    Writer, now,
 };
 use futures_util::StreamExt;
 use proptest::collection::vec;
@@ -126,7 +127,7 @@ impl Rig {
             let config = serde_json::from_value(new_agent(json!({}))).unwrap();
             let agent = Agent::new(Uuid::now_v7(), &user, config, now());
             node.store.create_agent(&agent, logs).await.unwrap();
-            leases.push(Lease::new(Claim { agent_id: agent.id, fence: agent.fence }));
+            leases.push(Lease::new(GrantedLease { agent_id: agent.id, fence: agent.fence }));
         }
         Self { database, node, leases, model: vec![Vec::new(); logs] }
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use super::findings::Miss;
+use super::findings::PendingMismatch;
 use super::{Checked, Cx};
 use crate::client::Observed;
 use crate::outcome::Stop;
@@ -88,7 +88,7 @@ impl Expect {
         let Self { cx, seen } = self;
         cx.findings.lock().judged += 1;
         let miss = (!holds).then(|| {
-            let miss = Miss {
+            let miss = PendingMismatch {
                 clause: cx.clause,
                 expected: expected.to_string(),
                 seen,
@@ -100,17 +100,17 @@ impl Expect {
             misses.push(miss);
             misses.len() - 1
         });
-        Judged { cx, outcome: miss.map_or(Outcome::Held, Outcome::Missed) }
+        Judged { cx, outcome: miss.map_or(ExpectationOutcome::Held, ExpectationOutcome::Missed) }
     }
 }
 
 /// An expectation that has been judged and recorded.
 pub struct Judged {
     pub(super) cx: Cx,
-    pub(super) outcome: Outcome,
+    pub(super) outcome: ExpectationOutcome,
 }
 
-pub(super) enum Outcome {
+pub(super) enum ExpectationOutcome {
     Held,
     /// The index of the miss among the findings.
     Missed(usize),
@@ -138,20 +138,20 @@ impl Judged {
     }
 
     pub fn held(&self) -> bool {
-        matches!(self.outcome, Outcome::Held)
+        matches!(self.outcome, ExpectationOutcome::Held)
     }
 
     /// With `?`, ends the check unless the expectation held.
     pub fn or_stop(self) -> Checked {
         match self.outcome {
-            Outcome::Held => Ok(()),
-            Outcome::Missed(_) => Err(Stop::Mismatch),
-            Outcome::Unjudged(stop) => Err(stop),
+            ExpectationOutcome::Held => Ok(()),
+            ExpectationOutcome::Missed(_) => Err(Stop::Mismatch),
+            ExpectationOutcome::Unjudged(stop) => Err(stop),
         }
     }
 
-    pub(super) fn amend(self, change: impl FnOnce(&mut Miss)) -> Self {
-        if let Outcome::Missed(index) = self.outcome {
+    pub(super) fn amend(self, change: impl FnOnce(&mut PendingMismatch)) -> Self {
+        if let ExpectationOutcome::Missed(index) = self.outcome {
             change(&mut self.cx.findings.lock().misses[index]);
         }
         self

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Cx;
-use super::expect::{Judged, Outcome};
+use super::expect::{ExpectationOutcome, Judged};
 use crate::client::Reply;
 use crate::outcome::Stop;
 
@@ -128,7 +128,7 @@ impl ExpectReply<'_> {
         if is_circumstantial(reply) && status != Some(reply.status) {
             let doubt = format!("refused for a reason that is not under test: {reply:?}");
             cx.findings.lock().doubts.push(doubt.clone());
-            return Judged { cx, outcome: Outcome::Unjudged(Stop::Inconclusive(doubt)) };
+            return Judged { cx, outcome: ExpectationOutcome::Unjudged(Stop::Inconclusive(doubt)) };
         }
         let judged = cx.expect(reply.derive("the answer", reply.status)).to_be(expected, holds);
         judged.amend(|miss| miss.actual = Some(describe(reply)))

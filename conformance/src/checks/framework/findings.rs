@@ -15,13 +15,13 @@ const MAX_REPORTED: usize = 20;
 pub type Checked = Result<(), Stop>;
 
 #[derive(Default)]
-pub struct Findings(Mutex<FoundSoFar>);
+pub struct Findings(Mutex<FindingsState>);
 
 #[derive(Default)]
-pub(super) struct FoundSoFar {
+pub(super) struct FindingsState {
     /// How many expectations were judged, whether or not they held.
     pub judged: usize,
-    pub misses: Vec<Miss>,
+    pub misses: Vec<PendingMismatch>,
     pub doubts: Vec<String>,
     pub warnings: Vec<String>,
     pub figures: Vec<Figure>,
@@ -29,7 +29,7 @@ pub(super) struct FoundSoFar {
     misuse: Option<String>,
 }
 
-pub(super) struct Miss {
+pub(super) struct PendingMismatch {
     pub clause: &'static str,
     pub expected: String,
     pub seen: Observed,
@@ -40,7 +40,7 @@ pub(super) struct Miss {
 }
 
 impl Findings {
-    pub(super) fn lock(&self) -> MutexGuard<'_, FoundSoFar> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, FindingsState> {
         self.0.lock()
     }
 
@@ -103,7 +103,7 @@ impl Findings {
     }
 }
 
-impl FoundSoFar {
+impl FindingsState {
     /// Bounded for each clause and defect, so that a flood of one kind cannot push out another.
     fn mismatches(&self, warns: bool, redactor: &Redactor) -> Vec<Mismatch> {
         let mut mismatches: Vec<Mismatch> = Vec::new();

@@ -17,7 +17,7 @@ const NOTICEABLE: Duration = Duration::from_secs(3);
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 /// A place in the queue: timed steps begin after the urgent calls, and otherwise the earlier arrival goes first.
-type Place = (Priority, bool, u64);
+type QueuePosition = (Priority, bool, u64);
 
 pub struct Pacer {
     queue: Mutex<Queue>,
@@ -27,7 +27,7 @@ pub struct Pacer {
 #[derive(Default)]
 struct Queue {
     allowance: Allowance,
-    waiting: BTreeSet<Place>,
+    waiting: BTreeSet<QueuePosition>,
     arrivals: u64,
     /// Since when every answer has been a call-rate refusal.
     refused_since: Option<Instant>,
@@ -153,7 +153,7 @@ impl Queue {
 /// Dropping it leaves the queue, also when the caller has been cancelled.
 struct Ticket<'a> {
     pacer: &'a Pacer,
-    place: Place,
+    place: QueuePosition,
 }
 
 impl Drop for Ticket<'_> {

@@ -1,7 +1,7 @@
 //! A benchmark on a terminal.
 
 use super::wording::{self, CHANGE_COLUMNS, COLUMNS, FEW_SAMPLES};
-use crate::bench::{BenchReport, ChangeFinding, Comparison, WorkloadStatus};
+use crate::bench::{BenchReport, Comparison, MetricVerdict, WorkloadStatus};
 use crate::outcome::ExitStatus;
 use crate::report::style::{BAD, BOLD, DIM, DOUBT, GOOD, TerminalText, paint};
 
@@ -50,10 +50,10 @@ fn changes(text: &mut TerminalText, comparison: &Comparison) {
     text.heading(paint(BOLD, format!("{header}  at a threshold of {threshold}%")));
     for change in &comparison.changes {
         let style = match change.finding {
-            ChangeFinding::Steady | ChangeFinding::Unjudged => DIM,
-            ChangeFinding::Improved => GOOD,
-            ChangeFinding::Regressed => BAD,
-            ChangeFinding::Inconclusive => DOUBT,
+            MetricVerdict::Steady | MetricVerdict::Unjudged => DIM,
+            MetricVerdict::Improved => GOOD,
+            MetricVerdict::Regressed => BAD,
+            MetricVerdict::Inconclusive => DOUBT,
         };
         let figures =
             row(&change.workload.to_string(), &wording::change_cells(change), &CHANGE_WIDTHS);

@@ -2,7 +2,7 @@
 
 use super::numbers::{amount, time};
 use crate::bench::{
-    BenchReport, Bottleneck, ChangeFinding, Measurement, Metric, MetricChange, Workload,
+    BenchReport, Bottleneck, Measurement, Metric, MetricChange, MetricVerdict, Workload,
     WorkloadResult, WorkloadStatus,
 };
 use crate::outcome::ExitStatus;
@@ -20,7 +20,7 @@ pub fn headline(run: &BenchReport) -> String {
         run.workloads.iter().filter(|result| result.status == WorkloadStatus::Measured).count();
     match run.exit_status {
         _ if run.has(WorkloadStatus::Failed) => "Verification failed".to_owned(),
-        _ if run.has_finding(ChangeFinding::Regressed) => "Regressed".to_owned(),
+        _ if run.has_finding(MetricVerdict::Regressed) => "Regressed".to_owned(),
         _ if run.interrupted => "Interrupted".to_owned(),
         ExitStatus::Conforms => format!("{} measured and verified", count(measured, "workload")),
         _ => "Not established".to_owned(),

@@ -26,7 +26,7 @@ struct File {
 
 /// Read first and alone, so that a newer file is refused for its version and not for a key that came with it.
 #[derive(Deserialize)]
-struct Versioned {
+struct VersionOnly {
     version: Option<u32>,
 }
 
@@ -34,7 +34,7 @@ impl FromStr for Baseline {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        let version = read::<Versioned>(text)?.version.context("it has no `version`")?;
+        let version = read::<VersionOnly>(text)?.version.context("it has no `version`")?;
         ensure!(
             version == VERSION,
             "it has version {version}, and this release reads version {VERSION}"

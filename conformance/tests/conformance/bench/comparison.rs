@@ -1,6 +1,6 @@
 //! `--compare`. The earlier figures are edited to extremes, so that no test depends on the machine's speed.
 
-use agents_conformance::bench::{BenchReport, Bottleneck, ChangeFinding, EarlierReport};
+use agents_conformance::bench::{BenchReport, Bottleneck, EarlierReport, MetricVerdict};
 use agents_conformance::outcome::ExitStatus;
 use rstest::rstest;
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ async fn a_faster_run_passes_against_a_file_with_a_bom_and_crlf() {
     let mut command = command(server.url(), server.key(), "-w enqueue --requests=25 --compare");
     command.arg(file.path());
     let (run, ended) = report(command).await;
-    assert!(ended.status == Some(0) && run.has_finding(ChangeFinding::Improved), "{ended:#?}");
+    assert!(ended.status == Some(0) && run.has_finding(MetricVerdict::Improved), "{ended:#?}");
     assert!(agents_conformance::report::bench::html(&run).unwrap().contains(">improved<"));
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use agents_conformance::client::Client;
 use agents_conformance::outcome::{ExitStatus, Verdict};
-use agents_conformance::safety::Sweep;
+use agents_conformance::safety::SweepScope;
 use agents_reference::Embedded;
 use chrono::TimeDelta;
 use rstest::rstest;
@@ -140,9 +140,9 @@ async fn a_killed_run_is_swept_by_its_id_and_another_is_unharmed(
 async fn a_sweep_by_age_takes_a_dead_run_and_spares_a_live_one() {
     let shared = Shared::start(&[], false).await;
     let killed = shared.killed_run().await;
-    let too_young = Sweep::OlderThan(TimeDelta::hours(1));
+    let too_young = SweepScope::OlderThan(TimeDelta::hours(1));
     assert_eq!(too_young.run(&shared.company, None).await.unwrap().removed, 0);
-    let swept = Sweep::OlderThan(TimeDelta::zero()).run(&shared.company, None).await.unwrap();
+    let swept = SweepScope::OlderThan(TimeDelta::zero()).run(&shared.company, None).await.unwrap();
     assert_eq!(swept.runs, [killed.parse().unwrap()].into());
 
     let (alive, proxy) = shared.stalled_run().await;

@@ -14,7 +14,7 @@ use crate::domain::agent::{Agent, AgentStatus};
 use crate::domain::budget::Budget;
 use crate::domain::config::AgentConfig;
 use crate::domain::defect::Defect;
-use crate::domain::limits::Limits;
+use crate::domain::limits::RunLimits;
 use crate::domain::schedule::Schedule;
 use crate::domain::task::BlockedReason;
 use crate::domain::tenant::User;
@@ -36,7 +36,7 @@ pub struct AgentView {
     completion_window: Window,
     budget: BudgetView,
     tools: BTreeMap<Toggle, ToolView>,
-    limits: Limits,
+    limits: RunLimits,
     schedule: Option<Schedule>,
     secrets: Vec<String>,
     connections: Vec<String>,

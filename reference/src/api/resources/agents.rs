@@ -34,7 +34,8 @@ pub fn add(routes: &mut Routes) {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct OneAgent {
+#[schemars(rename = "OneAgent")]
+struct AgentResponse {
     agent: AgentView,
 }
 
@@ -70,7 +71,7 @@ async fn create(
     app: AppState,
     AgentsEnabled(auth): AgentsEnabled,
     mut body: UncheckedBody<AgentConfig>,
-) -> Result<Created<OneAgent>> {
+) -> Result<Created<AgentResponse>> {
     let user = auth.user.ok_or_else(|| {
         Refusal::invalid("user_id", "is required: an agent belongs to a child project")
             .hint("Address /v1/users/:user_id/agents, or send the X-Naive-User-Id header")
@@ -86,7 +87,7 @@ async fn create(
     if agent.due_at(clock::now()).is_some() {
         app.writer.signals.wake_armed.notify_one();
     }
-    Ok(Created(OneAgent { agent: AgentView::new(&app, &user, &agent) }))
+    Ok(Created(AgentResponse { agent: AgentView::new(&app, &user, &agent) }))
 }
 
 async fn list(
@@ -113,16 +114,16 @@ async fn list(
     Ok(List::answer(listing, |agent| AgentView::new(&app, &users[&agent.user_id], &agent)))
 }
 
-async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneAgent>> {
+async fn read(app: AppState, target: TargetAgent) -> Result<Json<AgentResponse>> {
     let agent = app.store.agent(target.agent_id).await?;
-    Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
+    Ok(Json(AgentResponse { agent: AgentView::new(&app, &target.user, &agent) }))
 }
 
 async fn update(
     app: AppState,
     target: TargetAgent,
     mut body: UncheckedBody<AgentPatch>,
-) -> Result<Json<OneAgent>> {
+) -> Result<Json<AgentResponse>> {
     let pinned_workspace = misread_tools(&app, &mut body.0);
     let patch = body.check()?;
     let apply = move |change: &mut AgentChange| {
@@ -133,7 +134,7 @@ async fn update(
         Ok(change.agent.clone())
     };
     let agent = app.writer.change(target.agent_id, apply).await?;
-    Ok(Json(OneAgent { agent: AgentView::new(&app, &target.user, &agent) }))
+    Ok(Json(AgentResponse { agent: AgentView::new(&app, &target.user, &agent) }))
 }
 
 impl AgentPatch {

@@ -12,7 +12,7 @@ use crate::api::routes::Routes;
 use crate::api::wire::{Body, Created, Patch};
 use crate::clock;
 use crate::domain::change::AgentChange;
-use crate::domain::conditions::Conditions;
+use crate::domain::conditions::ProjectConditions;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::tenant::User;
 use crate::domain::time::{DAY_MS, Timestamp};
@@ -46,11 +46,11 @@ struct ModelDescription {
 #[schemars(transform = allow_clock_offset)]
 struct ConditionsView {
     #[serde(flatten)]
-    conditions: Conditions,
+    conditions: ProjectConditions,
     now: Timestamp,
 }
 
-/// A request cannot set the offset, so the schema of [`Conditions`] leaves it out.
+/// A request cannot set the offset, so the schema of [`ProjectConditions`] leaves it out.
 fn allow_clock_offset(schema: &mut schemars::Schema) {
     if let Some(fields) = schema.get_mut("properties") {
         fields["clock_offset_ms"] = serde_json::json!({"type": "integer"});
@@ -58,7 +58,7 @@ fn allow_clock_offset(schema: &mut schemars::Schema) {
 }
 
 impl ConditionsView {
-    fn answer(conditions: Conditions) -> Json<Self> {
+    fn answer(conditions: ProjectConditions) -> Json<Self> {
         Json(Self { now: clock::project_now(&conditions), conditions })
     }
 }
@@ -78,7 +78,7 @@ struct SealedKey {
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Unconfigured")]
-struct LostConfiguration {
+struct LostConfigurationView {
     id: Uuid,
     configured: bool,
 }
@@ -94,7 +94,7 @@ async fn read(Admin(auth): Admin) -> Result<Json<ConditionsView>> {
 async fn update(
     app: AppState,
     Admin(auth): Admin,
-    Body(patch): Body<Patch<Conditions>>,
+    Body(patch): Body<Patch<ProjectConditions>>,
 ) -> Result<Json<ConditionsView>> {
     change_conditions(&app, &auth, |conditions| patch.onto(conditions)).await
 }
@@ -104,13 +104,13 @@ async fn advance(
     Admin(auth): Admin,
     Body(by): Body<ClockAdvance>,
 ) -> Result<Json<ConditionsView>> {
-    let advance = |conditions: &Conditions| {
+    let advance = |conditions: &ProjectConditions| {
         let clock_offset_ms = conditions.clock_offset_ms + by.advance_ms;
         if clock_offset_ms > MAX_CLOCK_OFFSET_MS {
             let complaint = "would move the clock by more than 100 years in all";
             return Err(Refusal::invalid("advance_ms", complaint));
         }
-        Ok(Conditions { clock_offset_ms, ..conditions.clone() })
+        Ok(ProjectConditions { clock_offset_ms, ..conditions.clone() })
     };
     change_conditions(&app, &auth, advance).await
 }
@@ -118,7 +118,7 @@ async fn advance(
 async fn change_conditions(
     app: &App,
     auth: &Authenticated,
-    edit: impl FnOnce(&Conditions) -> Result<Conditions>,
+    edit: impl FnOnce(&ProjectConditions) -> Result<ProjectConditions>,
 ) -> Result<Json<ConditionsView>> {
     let user_id = auth.named_user()?.id;
     let edit = |user: &mut User| edit(&user.conditions).map(|edited| user.conditions = edited);
@@ -132,12 +132,15 @@ async fn mint_key(app: AppState, Admin(auth): Admin) -> Result<Created<SealedKey
     Ok(Created(SealedKey { key }))
 }
 
-async fn lose_configuration(app: AppState, Admin(auth): Admin) -> Result<Json<LostConfiguration>> {
+async fn lose_configuration(
+    app: AppState,
+    Admin(auth): Admin,
+) -> Result<Json<LostConfigurationView>> {
     let (id, user_id) = (auth.path.id("agent")?, auth.named_user()?.id);
     let lose = move |change: &mut AgentChange| {
         change.agent.state.lost_configuration = true;
         if change.agent.user_id == user_id { Ok(()) } else { Err(Refusal::not_found("agent")) }
     };
     app.writer.change(id, lose).await?;
-    Ok(Json(LostConfiguration { id, configured: false }))
+    Ok(Json(LostConfigurationView { id, configured: false }))
 }

@@ -92,7 +92,8 @@ struct DeliverableQuery {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct OneDeliverable {
+#[schemars(rename = "OneDeliverable")]
+struct DeliverableResponse {
     deliverable: Manifest,
     content: Option<String>,
     download_url: Option<String>,
@@ -174,7 +175,7 @@ async fn list(
     Ok(List::answer(listing, |manifest| manifest))
 }
 
-async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneDeliverable>> {
+async fn read(app: AppState, target: TargetAgent) -> Result<Json<DeliverableResponse>> {
     let TargetAgent { agent_id, user, path } = target;
     let id = path.id("deliverable").map_err(|unknown| {
         if app.exhibits(Defect::DeliverableId500) { Refusal::internal() } else { unknown }
@@ -182,7 +183,7 @@ async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneDeliverable>
     let Deliverable { manifest, content } = app.store.deliverable(agent_id, id).await?;
     let download_url =
         signed_url(&app, &user, Method::GET, manifest.storage_key.as_deref()).await?;
-    Ok(Json(OneDeliverable { deliverable: manifest, content, download_url }))
+    Ok(Json(DeliverableResponse { deliverable: manifest, content, download_url }))
 }
 
 async fn signed_url(

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use crate::api::access::TargetAgent;
 use crate::api::app::AppState;
 use crate::api::routes::Routes;
-use crate::api::wire::{OrStream, Query, RenderedJson, accepts_stream};
+use crate::api::wire::{PlainOrStream, Query, RenderedJson, accepts_stream};
 use crate::domain::defect::Defect;
 use crate::domain::event::EventKind;
 use crate::domain::refusal::{Refusal, Result};
@@ -62,7 +62,7 @@ async fn read(
     TargetAgent { agent_id, .. }: TargetAgent,
     Query(query): Query<EventQuery>,
     request: Request,
-) -> Result<OrStream<RenderedJson<EventPage>>> {
+) -> Result<PlainOrStream<RenderedJson<EventPage>>> {
     let mut filter = EventFilter::ALL;
     if let Some(kind) = query.kind.filter(|_| !app.exhibits(Defect::KindFilterIgnored)) {
         filter = kind.parse().map_or(EventFilter::NOTHING, |kind| filter.of_kind(kind));
@@ -85,7 +85,7 @@ async fn read(
     if is_stream {
         let follow = app.logs.clone().follow(agent_id, after, filter, FollowUntil::Forever);
         let frames = Box::pin(follow).await?;
-        return Ok(OrStream::stream(": open\n\n".to_owned(), frames, &app.stopping));
+        return Ok(PlainOrStream::stream(": open\n\n".to_owned(), frames, &app.stopping));
     }
 
     let limit = query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT);
@@ -97,5 +97,5 @@ async fn read(
         page.truncated,
     );
     let parts = page.json_parts(br#"{"items":["#, closing.as_bytes());
-    Ok(OrStream::Plain(RenderedJson(parts, PhantomData)))
+    Ok(PlainOrStream::Plain(RenderedJson(parts, PhantomData)))
 }

@@ -14,9 +14,9 @@ use crate::api::routes::Routes;
 use crate::api::wire::Query;
 use crate::clock;
 use crate::domain::budget::Period;
-use crate::domain::conditions::RuntimeState;
+use crate::domain::conditions::RuntimeAvailability;
 use crate::domain::defect::Defect;
-use crate::domain::meter::{Component, SpendTally};
+use crate::domain::meter::{SpendComponent, SpendTally};
 use crate::domain::money::MicroUsd;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::time::Timestamp;
@@ -29,7 +29,7 @@ pub fn add(routes: &mut Routes) {
 #[serde(rename_all = "snake_case")]
 enum Grouping {
     #[default]
-    Component,
+    SpendComponent,
     Task,
 }
 
@@ -83,7 +83,7 @@ struct SpendGroup {
 impl SpendGroup {
     fn new(key: String, tally: SpendTally, is_metered: bool) -> Self {
         Self {
-            rate_configured: (key == Component::Wakes.as_str()).then_some(false),
+            rate_configured: (key == SpendComponent::RunningWakes.as_str()).then_some(false),
             key,
             credits: tally.micro_usd.credits(),
             calls: tally.calls,
@@ -100,7 +100,7 @@ async fn read(
     Query(query): Query<SpendQuery>,
 ) -> Result<Json<Spend>> {
     let agent = app.store.agent(target.agent_id).await?;
-    let has_runtime = agent.conditions.runtime != RuntimeState::Absent;
+    let has_runtime = agent.conditions.runtime != RuntimeAvailability::Absent;
     if has_runtime {
         agent.conditions.require_runtime()?;
     }
@@ -115,17 +115,19 @@ async fn read(
             app.store.spend_since(agent.id, budget.period.start(now).unwrap_or_default()).await?
         }
         // The agent's own totals spare a sum over all of its calls.
-        (None, Grouping::Component) => vec![
-            (agent.id, Component::Inference, agent.state.inference.read(budget.period, now)),
-            (agent.id, Component::Sandbox, agent.state.sandbox.read(budget.period, now)),
+        (None, Grouping::SpendComponent) => vec![
+            (agent.id, SpendComponent::Inference, agent.state.inference.read(budget.period, now)),
+            (agent.id, SpendComponent::Sandbox, agent.state.sandbox.read(budget.period, now)),
         ],
     };
     let reads_meter = has_runtime && !app.exhibits(Defect::SpendReadsLedgerOnly);
-    charges.retain(|&(_, component, _)| reads_meter || component != Component::Inference);
+    charges.retain(|&(_, component, _)| reads_meter || component != SpendComponent::Inference);
 
-    let mut totals: BTreeMap<_, _> =
-        Component::VARIANTS.iter().map(|&component| (component, SpendTally::default())).collect();
-    let is_metered = |component| has_runtime && component == Component::Inference;
+    let mut totals: BTreeMap<_, _> = SpendComponent::VARIANTS
+        .iter()
+        .map(|&component| (component, SpendTally::default()))
+        .collect();
+    let is_metered = |component| has_runtime && component == SpendComponent::Inference;
     let mut groups = Vec::new();
     for (task_id, component, tally) in charges {
         *totals.entry(component).or_default() += tally;
@@ -133,10 +135,10 @@ async fn read(
             groups.push(SpendGroup::new(task_id.to_string(), tally, has_runtime));
         }
     }
-    for (&component, &tally) in totals.iter().filter(|_| query.by == Grouping::Component) {
+    for (&component, &tally) in totals.iter().filter(|_| query.by == Grouping::SpendComponent) {
         groups.push(SpendGroup::new(component.to_string(), tally, is_metered(component)));
     }
-    let inference = totals.remove(&Component::Inference).unwrap_or_default();
+    let inference = totals.remove(&SpendComponent::Inference).unwrap_or_default();
     let billed = totals.values().fold(MicroUsd::ZERO, |sum, tally| sum + tally.micro_usd);
     Ok(Json(Spend {
         period: budget.period,

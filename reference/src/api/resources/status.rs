@@ -13,7 +13,7 @@ use crate::api::access::AgentsEnabled;
 use crate::api::app::AppState;
 use crate::api::routes::Routes;
 use crate::domain::agent::{AgentStatus, HARNESS_SHA256};
-use crate::domain::conditions::RuntimeState;
+use crate::domain::conditions::RuntimeAvailability;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Refusal, Result};
 use crate::domain::toggles::Toggle;
@@ -31,14 +31,15 @@ struct Status {
     by_status: BTreeMap<AgentStatus, u64>,
     max_per_user: usize,
     harness_sha256: Option<&'static str>,
-    webhook_ingress: Ingress,
+    webhook_ingress: HookIngressStatus,
     tools: BTreeMap<Toggle, ToolAvailability>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Ingress {
+#[schemars(rename = "Ingress")]
+struct HookIngressStatus {
     configured: bool,
     url: Option<String>,
 }
@@ -68,13 +69,13 @@ async fn read(app: AppState, AgentsEnabled(auth): AgentsEnabled) -> Result<Json<
     let count = |&status| (status, counts.remove(&status).unwrap_or(0));
     let tool = |&toggle| (toggle, availability(toggle, grants.unavailable(toggle)));
     Ok(Json(Status {
-        configured: conditions.runtime != RuntimeState::Absent,
+        configured: conditions.runtime != RuntimeAvailability::Absent,
         reachable: error.is_none(),
         agents,
         by_status: AgentStatus::VARIANTS.iter().map(count).collect(),
         max_per_user: app.max_agents_per_user,
         harness_sha256: error.is_none().then_some(&HARNESS_SHA256),
-        webhook_ingress: Ingress {
+        webhook_ingress: HookIngressStatus {
             configured: conditions.ingress,
             url: conditions.ingress.then(|| format!("{}{RECEIVER_PATH}", app.public_url)),
         },

@@ -14,7 +14,7 @@ use crate::api::access::TargetAgent;
 use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
 use crate::api::wire::{
-    Accepted, Body, List, OrStream, PageQuery, Query, UncheckedBody, accepts_stream,
+    Accepted, Body, List, PageQuery, PlainOrStream, Query, UncheckedBody, accepts_stream,
 };
 use crate::domain::board::NewTask;
 use crate::domain::change::AgentChange;
@@ -68,7 +68,7 @@ struct TaskRequest {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Reply")]
-struct TaskReply {
+struct ReplyRequest {
     #[schemars(length(min = 1), extend("x-max-bytes" = MAX_TEXT_BYTES))]
     text: String,
 }
@@ -84,7 +84,7 @@ struct TaskQuery {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct OneTask {
+struct TaskResponse {
     task: TaskView,
 }
 
@@ -134,7 +134,7 @@ async fn send(
     TargetAgent { agent_id, .. }: TargetAgent,
     headers: HeaderMap,
     mut body: UncheckedBody<TaskRequest>,
-) -> Result<OrStream<Accepted<OneTask>>> {
+) -> Result<PlainOrStream<Accepted<TaskResponse>>> {
     drop_misread_fields(&app, &mut body.0);
     let new_task = body.check()?.into_new_task()?;
     // Taken first, so that the stream cannot miss an event that follows the commit.
@@ -152,7 +152,7 @@ async fn send(
             Some(input) => (task, input),
             None => app.store.task(agent_id, task.id).await?,
         };
-        return Ok(OrStream::Plain(Accepted(OneTask { task: TaskView::new(task) })));
+        return Ok(PlainOrStream::Plain(Accepted(TaskResponse { task: TaskView::new(task) })));
     };
     let after = if new_input.is_some() { head } else { 0 };
     let until =
@@ -160,7 +160,7 @@ async fn send(
     let frames =
         app.logs.clone().follow(agent_id, after, EventFilter::ALL.of_task(task.id), until).await?;
     let frame_zero = format!("event: task_created\ndata: {}\n\n", json!({"task_id": task.id}));
-    Ok(OrStream::stream(frame_zero, frames, &app.stopping))
+    Ok(PlainOrStream::stream(frame_zero, frames, &app.stopping))
 }
 
 /// Three defects with one cause: a value that was not recognised was taken for an absent one.
@@ -220,12 +220,12 @@ async fn list(
     Ok(List::answer(app.store.tasks(target.agent_id, filter, paging).await?, TaskView::new))
 }
 
-async fn read(app: AppState, target: TargetAgent) -> Result<Json<OneTask>> {
+async fn read(app: AppState, target: TargetAgent) -> Result<Json<TaskResponse>> {
     let task = app.store.task(target.agent_id, target.path.id("task")?).await?;
-    Ok(Json(OneTask { task: TaskView::new(task) }))
+    Ok(Json(TaskResponse { task: TaskView::new(task) }))
 }
 
-async fn cancel(app: AppState, target: TargetAgent) -> Result<Json<OneTask>> {
+async fn cancel(app: AppState, target: TargetAgent) -> Result<Json<TaskResponse>> {
     let cancel = |change: &mut AgentChange, task: &mut Task| {
         change.cancel(task);
         Ok(())
@@ -240,8 +240,8 @@ async fn cancel(app: AppState, target: TargetAgent) -> Result<Json<OneTask>> {
 async fn reply(
     app: AppState,
     target: TargetAgent,
-    Body(TaskReply { text }): Body<TaskReply>,
-) -> Result<Json<OneTask>> {
+    Body(ReplyRequest { text }): Body<ReplyRequest>,
+) -> Result<Json<TaskResponse>> {
     change_task(&app, &target, |change, task| change.reply(task, text)).await
 }
 
@@ -250,10 +250,10 @@ async fn change_task(
     app: &App,
     target: &TargetAgent,
     apply: impl FnOnce(&mut AgentChange, &mut Task) -> Result<()> + Send + 'static,
-) -> Result<Json<OneTask>> {
+) -> Result<Json<TaskResponse>> {
     let (task, input) = app.store.task(target.agent_id, target.path.id("task")?).await?;
     let apply =
         |change: &mut AgentChange, task: &mut Task| apply(change, task).map(|()| task.clone());
     let task = app.writer.change_task(target.agent_id, task.id, apply).await?;
-    Ok(Json(OneTask { task: TaskView::new((task, input)) }))
+    Ok(Json(TaskResponse { task: TaskView::new((task, input)) }))
 }

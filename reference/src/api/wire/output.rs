@@ -64,12 +64,12 @@ impl<T> IntoResponse for RenderedJson<T> {
 }
 
 /// A `T`, or server-sent events if the request accepts them.
-pub enum OrStream<T> {
+pub enum PlainOrStream<T> {
     Plain(T),
     Stream(Body),
 }
 
-impl<T> OrStream<T> {
+impl<T> PlainOrStream<T> {
     /// Sends `opening` at once, so that a proxy passes the headers on, and ends when the server stops.
     pub fn stream(
         opening: String,
@@ -82,7 +82,7 @@ impl<T> OrStream<T> {
     }
 }
 
-impl<T: IntoResponse> IntoResponse for OrStream<T> {
+impl<T: IntoResponse> IntoResponse for PlainOrStream<T> {
     fn into_response(self) -> Response {
         // `no-transform` and `x-accel-buffering` keep compressors and proxies from holding frames back.
         let headers = [

@@ -10,7 +10,7 @@ use crate::domain::change::AgentChange;
 use crate::domain::defect::Defect;
 use crate::domain::deliverable::{Deliverable, DeliverableKind, Manifest};
 use crate::domain::event::EventKind;
-use crate::domain::meter::{Component, SpendTally};
+use crate::domain::meter::{SpendComponent, SpendTally};
 use crate::domain::task::{Task, TaskEnding};
 use crate::domain::time::Timestamp;
 use crate::domain::transcript::{Message, ToolCall};
@@ -79,7 +79,7 @@ impl ToolOutput {
             Self::Error(error) => Err(error),
             Self::Deliverable(pending) => pending.record(change, task),
             Self::Sandboxed(output, tally) => {
-                change.charge(task, Component::Sandbox, tally);
+                change.charge(task, SpendComponent::Sandbox, tally);
                 output.record(change, task)
             }
         }

@@ -9,7 +9,7 @@ use super::admit::{Admission, CallRequest};
 use crate::domain::change::AgentChange;
 use crate::domain::event::EventKind;
 use crate::domain::gate::BudgetGate;
-use crate::domain::meter::{Component, SpendTally};
+use crate::domain::meter::{SpendComponent, SpendTally};
 use crate::domain::money::MicroUsd;
 use crate::domain::price::{PriceCard, Usage, tokens_in};
 use crate::domain::task::{Task, TaskEnding, TaskError};
@@ -110,7 +110,7 @@ fn meter(
     cost: Option<MicroUsd>,
     is_estimate: bool,
 ) {
-    change.charge(task, Component::Inference, SpendTally::call(cost));
+    change.charge(task, SpendComponent::Inference, SpendTally::call(cost));
     let mut data = json!(usage);
     data["model"] = json!(request.model);
     data["costMicroUsd"] = json!(cost);
