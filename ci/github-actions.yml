@@ -50,7 +50,7 @@ jobs:
 
       # With exec, the signal that cancels the job reaches the harness, which then stops what can spend.
       - name: Check the deployment
-        timeout-minutes: 50 # At 60 calls a minute, a run's 1,300 requests take 22.
+        timeout-minutes: 50 # At 60 calls a minute, a run's 1,500 requests take 25.
         env:
           NAIVE_API_KEY: ${{ secrets.NAIVE_API_KEY }}
         run: >

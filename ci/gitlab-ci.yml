@@ -10,7 +10,7 @@ agents-conformance:
   # More than the two limits below, since after_script does not run once the job itself has timed out.
   timeout: 100 minutes
   variables:
-    RUNNER_SCRIPT_TIMEOUT: 65m # The install, and a run: at 60 calls a minute, its 1,300 requests take 22.
+    RUNNER_SCRIPT_TIMEOUT: 65m # The install, and a run: at 60 calls a minute, its 1,500 requests take 25.
     RUNNER_AFTER_SCRIPT_TIMEOUT: 25m
   # A run costs money, and one that is cancelled has little time to clean up.
   interruptible: false
