@@ -12,7 +12,7 @@ use super::time::Timestamp;
 
 string_enum! {
     /// What money is spent on. The meter holds `inference`, and the credit ledger the rest.
-    pub enum SpendComponent { Inference, Sandbox, WebSearch, Browser, Storage, RunningWakes }
+    pub enum SpendComponent { Inference, Sandbox, WebSearch, Browser, Storage, Wakes }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -78,7 +78,7 @@ async fn a_dry_run_prints_the_plan_and_changes_nothing() {
     let ended = finish(harness_at(server.url(), server.key(), &args)).await;
     assert_eq!(ended.status, Some(0));
     insta::assert_snapshot!(ended.stdout, @r"
-        Would run 1 check and skip 0.
+    Would run 1 check and skip 0.
       requests    about 19
       time        no rate limit is announced; about 1 minute at 60 calls a minute, or 1 minute at 300 calls a minute
       model       2 tasks; on a broken deployment, up to 0 more

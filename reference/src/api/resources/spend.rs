@@ -29,7 +29,7 @@ pub fn add(routes: &mut Routes) {
 #[serde(rename_all = "snake_case")]
 enum Grouping {
     #[default]
-    SpendComponent,
+    Component,
     Task,
 }
 
@@ -83,7 +83,7 @@ struct SpendGroup {
 impl SpendGroup {
     fn new(key: String, tally: SpendTally, is_metered: bool) -> Self {
         Self {
-            rate_configured: (key == SpendComponent::RunningWakes.as_str()).then_some(false),
+            rate_configured: (key == SpendComponent::Wakes.as_str()).then_some(false),
             key,
             credits: tally.micro_usd.credits(),
             calls: tally.calls,
@@ -115,7 +115,7 @@ async fn read(
             app.store.spend_since(agent.id, budget.period.start(now).unwrap_or_default()).await?
         }
         // The agent's own totals spare a sum over all of its calls.
-        (None, Grouping::SpendComponent) => vec![
+        (None, Grouping::Component) => vec![
             (agent.id, SpendComponent::Inference, agent.state.inference.read(budget.period, now)),
             (agent.id, SpendComponent::Sandbox, agent.state.sandbox.read(budget.period, now)),
         ],
@@ -135,7 +135,7 @@ async fn read(
             groups.push(SpendGroup::new(task_id.to_string(), tally, has_runtime));
         }
     }
-    for (&component, &tally) in totals.iter().filter(|_| query.by == Grouping::SpendComponent) {
+    for (&component, &tally) in totals.iter().filter(|_| query.by == Grouping::Component) {
         groups.push(SpendGroup::new(component.to_string(), tally, is_metered(component)));
     }
     let inference = totals.remove(&SpendComponent::Inference).unwrap_or_default();

@@ -84,6 +84,7 @@ struct TaskQuery {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "OneTask")]
 struct TaskResponse {
     task: TaskView,
 }
