@@ -98,7 +98,9 @@ async fn the_tag_defects_names_each_defect_alone_and_no_other() {
 
 #[tokio::test]
 async fn the_headline_is_run_and_printed_first() {
-    let ended = finish(harness(&["check", "--profile", "staging", "--jobs", "1"])).await;
+    let ended =
+        finish(harness(&["check", "--profile", "staging", "--only", "tag:defects", "--jobs", "1"]))
+            .await;
 
     let found = ended.stderr.lines().filter_map(|line| line.strip_prefix("DEFECT "));
     let mut first: Vec<_> = found.take(4).filter_map(|line| line.split(' ').next()).collect();
