@@ -10,8 +10,8 @@ from pathlib import Path
 
 Module = tuple[str, ...]
 
-NOT_CODE = re.compile(r'//[^\n]*|pub\(in [\w:]+\)|r#".*?"#|\'"\'|"(?:[^"\\]|\\.)*"|#\[cfg\(test\)\]\s*mod.*', re.S)
-USE = re.compile(r"^\s*(pub(?:\([\w: ]+\))? )?use ([^;]+);", re.M)
+NOT_CODE = re.compile(r'//[^\n]*|pub\(in [\w:]+\)|r#".*?"#|\'"\'|"(?:[^"\\]|\\.)*"|#\[cfg\(test\)\]\s*mod.*', re.DOTALL)
+USE = re.compile(r"^\s*(pub(?:\([\w: ]+\))? )?use ([^;]+);", re.MULTILINE)
 
 
 def flatten(tree: str) -> list[Module]:
@@ -41,9 +41,9 @@ class Crate:
         if re.search(rf"\b(struct|enum|trait|fn|type|const|static|mod|macro_rules!) {name}\b", self.code[module]):
             return module
         for used in (used for _, tree in USE.findall(self.code[module]) for used in flatten(tree)):
-            if used[-1] in (name, "*") and module not in passed:
-                if found := self.home(module, (*used[:-1], name, *rest), (*passed, module)):
-                    return found
+            leads_on = used[-1] in (name, "*") and module not in passed
+            if leads_on and (found := self.home(module, (*used[:-1], name, *rest), (*passed, module))):
+                return found
         return None if passed or name[0].islower() else module
 
     def imports(self, module: Module) -> set[Module]:

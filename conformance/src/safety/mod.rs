@@ -7,6 +7,7 @@ mod account;
 pub(crate) mod cleanup;
 mod guard;
 pub(crate) mod heartbeat;
+mod interception;
 mod run_id;
 mod sweep;
 mod task_state;

@@ -87,6 +87,7 @@ impl Check {
         Self { requirements: self.requirements.at_once(tasks, turns_each), ..self }
     }
 
+    /// For `--dry-run`, where its usual estimate is far off.
     pub fn requests(self, about: u64) -> Self {
         Self { requests: Some(about), ..self }
     }
