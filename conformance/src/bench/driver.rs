@@ -41,7 +41,8 @@ pub(super) async fn drive<O: Operation>(
     mut connections: Vec<O>,
     mut max_operations: Option<u64>,
 ) -> Result<(Measurement, Vec<O>)> {
-    let (load, throttled) = (&plan.load, plan.client.throttled());
+    let (load, pacer) = (&plan.load, plan.client.pacer());
+    let (throttled, held_back) = (plan.client.throttled(), pacer.held_back());
     let new_schedule = |ms, max| Arc::new(Schedule::new(Duration::from_millis(ms), load.rate, max));
     if load.warm_up_ms > 0 && max_operations != Some(1) {
         // The warm-up must not use up the spend limit.
@@ -65,7 +66,12 @@ pub(super) async fn drive<O: Operation>(
     if stop_reason.is_none() {
         measured.unsent = schedule.planned().saturating_sub(recorder.operations);
     }
-    measured.limited_by = bottleneck(&measured, load.rate.is_some());
+    // An announced limit is kept to without any refusal.
+    measured.limited_by = if pacer.held_back() > held_back {
+        Bottleneck::RateLimit
+    } else {
+        bottleneck(&measured, load.rate.is_some())
+    };
     measured.notes.extend(stop_reason.map(|why| format!("Ended early: {why}.")));
     Ok((measured, connections))
 }

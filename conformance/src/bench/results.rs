@@ -151,7 +151,7 @@ pub enum Bottleneck {
     Server,
     #[strum(to_string = "client")]
     Client,
-    #[strum(to_string = "429s")]
+    #[strum(to_string = "rate limit")]
     RateLimit,
     #[strum(to_string = "--rate")]
     RequestedRate,

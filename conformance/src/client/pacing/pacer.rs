@@ -28,6 +28,7 @@ pub struct Pacer {
 struct Queue {
     allowance: Allowance,
     waiting: BTreeSet<QueuePosition>,
+    /// How many have had to queue.
     arrivals: u64,
     /// Since when every answer has been a call-rate refusal.
     refused_since: Option<Instant>,
@@ -44,6 +45,11 @@ impl Pacer {
     /// The lowest limit that is known: from the option, the headers or refusals.
     pub fn calls_per_minute(&self) -> Option<u32> {
         self.queue.lock().allowance.calls_per_minute()
+    }
+
+    /// How many calls and timed steps have had to wait for their turn.
+    pub fn held_back(&self) -> u64 {
+        self.queue.lock().arrivals
     }
 
     /// `listener` is told, in a sentence, when calls have to wait and why.

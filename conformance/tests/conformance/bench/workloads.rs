@@ -68,6 +68,13 @@ async fn a_429_is_waited_out_and_reported() {
     assert!(measured.latency_us.max >= 50_000 && ended.stdout.contains("1 refusal"), "{ended:#?}");
 }
 
+#[tokio::test]
+async fn a_rate_limit_that_is_kept_to_is_named_as_the_bottleneck() {
+    let (run, _) = run_behind(Mutant::default(), "-w enqueue --calls-per-minute 1200").await;
+    let measured = measurements(&run)[0];
+    assert_eq!((measured.throttled, measured.limited_by), (0, Bottleneck::RateLimit));
+}
+
 #[rstest]
 #[case::a_refusal(|pages: Mutant| pages.refuse(500, "internal_error"), "500")]
 #[case::no_page(|pages: Mutant| pages.set("items", "nv_sk_leaked"), "is no page of events")]
