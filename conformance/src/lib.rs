@@ -2,13 +2,14 @@
 //!
 //! [`client`] is a client for the API, usable on its own. Each module uses only those after it in this order: [`cli`],
 //! [`explore`], [`repro`], [`report`], [`runner`], [`checks`], [`bench`](mod@bench), [`setup`], [`safety`], [`oracle`], [`client`],
-//! [`outcome`].
+//! [`har`], [`outcome`].
 
 pub mod bench;
 pub mod checks;
 pub mod cli;
 pub mod client;
 pub mod explore;
+pub mod har;
 pub mod oracle;
 pub mod outcome;
 pub mod report;

@@ -10,6 +10,7 @@ mod commands;
 mod docs;
 mod explore;
 mod format_1;
+mod har;
 mod oracle;
 mod power;
 mod proofs;

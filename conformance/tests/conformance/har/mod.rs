@@ -1,0 +1,3 @@
+//! HAR files: those that other programs save, and those that a run records.
+
+mod reading;
