@@ -46,7 +46,7 @@ fn to_result((workload, result): (Workload, Result<Measurement>)) -> WorkloadRes
     let (status, reason, fault) = match &result {
         Ok(_) => (WorkloadStatus::Measured, None, None),
         Err(WorkloadError::Fault(fault)) => (WorkloadStatus::Failed, None, Some(fault.clone())),
-        Err(WorkloadError::Stop(Stop::Skip(why))) => {
+        Err(WorkloadError::Stop(Stop::Skip(why) | Stop::Lacks(_, why))) => {
             (WorkloadStatus::Skipped, Some(why.clone()), None)
         }
         Err(WorkloadError::Stop(stop)) => (WorkloadStatus::Error, Some(stop.to_string()), None),

@@ -60,9 +60,9 @@ pub(super) async fn with_agents(
     if count > AGENTS_PER_PROJECT {
         requirements = requirements.needing(Need::OwnProject);
     }
-    let over_limit = || deployment.guard.permit_task().err().filter(|_| spends);
+    let over_limit = || deployment.guard.permit_task().err().filter(|_| spends).map(Stop::Skip);
     if let Some(obstacle) = deployment.capabilities.obstacle(requirements).or_else(over_limit) {
-        return results.end_unmeasured(workloads, Stop::Skip(obstacle).into());
+        return results.end_unmeasured(workloads, obstacle.into());
     }
     let work = |project: Project| async move {
         let agents = make_agents(&project, count, spends).await?;

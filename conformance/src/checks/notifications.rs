@@ -91,7 +91,10 @@ async fn quiet_subscription(cx: &Cx) -> Result<(Value, Observed), Stop> {
     let url = if has_receiver { cx.inbox()?.url.clone() } else { unused() };
     let reply = cx.client().subscribe(&url, &[&event]).await?;
     if !has_receiver && matches!(reply.status, 400 | 403 | 422) {
-        return Err(Stop::skip("needs a callback URL: pass --callback-url"));
+        return Err(Stop::lacks(
+            Capability::CallbackUrl,
+            "needs a callback URL: pass --callback-url",
+        ));
     }
     Ok((json!({"url": url, "eventTypes": [event]}), reply.success()?.record("webhook")))
 }

@@ -3,7 +3,7 @@
 use agents_fixtures::Step;
 use serde::{Deserialize, Serialize};
 
-use super::Exchange;
+use super::{Capability, Exchange};
 
 #[derive(
     Clone,
@@ -49,6 +49,12 @@ pub struct CheckResult {
     pub verdict: Verdict,
     /// Why the check was skipped, could not tell or broke off. A failure has one if it also broke off.
     pub reason: Option<String>,
+    /// Of a skip: the first capability that it lacks, if that is why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<Capability>,
+    /// Of a skip: the id of the documented defect, or of the broken clause, that hides its subject.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_by: Option<String>,
     /// The documented defects whose signatures the mismatches match, sorted.
     pub defects: Vec<String>,
     /// Every expectation that did not hold. Not empty exactly when the verdict is `fail`.

@@ -4,6 +4,7 @@
 //! report escapes it for its own format.
 
 mod baseline;
+mod capability;
 mod check;
 mod exchange;
 mod exit_status;
@@ -13,6 +14,7 @@ mod run;
 mod stop;
 
 pub use baseline::{Accepted, BaselineReview, Difference, DifferenceKind};
+pub use capability::Capability;
 pub use check::{CheckResult, Figure, Mismatch, Verdict};
 pub use exchange::{Exchange, Header, RecordedRequest, RecordedResponse};
 pub use exit_status::ExitStatus;

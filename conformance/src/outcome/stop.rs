@@ -1,8 +1,16 @@
 //! Why a piece of work ended before it had judged everything.
 
+use super::Capability;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
-    /// The deployment or the options lack something.
+    /// A skip, because the deployment or the options lack this.
+    #[error("{1}")]
+    Lacks(Capability, String),
+    /// A skip, because of the defect or the broken clause with this id.
+    #[error("hidden by {0}")]
+    Hidden(String),
+    /// A skip for any other reason.
     #[error("{0}")]
     Skip(String),
     /// It ran and could not tell.
@@ -19,6 +27,10 @@ pub enum Stop {
 impl Stop {
     pub fn skip(reason: impl Into<String>) -> Self {
         Self::Skip(reason.into())
+    }
+
+    pub fn lacks(capability: Capability, reason: impl Into<String>) -> Self {
+        Self::Lacks(capability, reason.into())
     }
 
     pub fn inconclusive(reason: impl Into<String>) -> Self {

@@ -63,7 +63,7 @@ impl Execution {
 
     async fn decide(self: &Arc<Self>, check: &'static Check) -> CheckResult {
         if let Some(obstacle) = self.selection.obstacle(check, &self.deployment.capabilities) {
-            return self.unrun(check, Stop::Skip(obstacle));
+            return self.unrun(check, obstacle);
         }
         if let Some(hidden) = self.hiding(check, |witness| self.selection.contains(witness)).await {
             return self.unrun(check, hidden);
@@ -93,7 +93,7 @@ impl Execution {
                 if is_heard(witness)
                     && self.result_of(witness).await.defects.iter().any(|named| named == defect)
                 {
-                    return Some(Stop::Skip(format!("hidden by {defect}")));
+                    return Some(Stop::Hidden((*defect).to_owned()));
                 }
             }
         }

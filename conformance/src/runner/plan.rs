@@ -20,8 +20,10 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(selection: &Selection, offers: &Capabilities) -> Self {
-        let checks =
-            selection.checks.iter().map(|&check| (check, selection.obstacle(check, offers)));
+        let checks = selection
+            .checks
+            .iter()
+            .map(|&check| (check, selection.obstacle(check, offers).map(|stop| stop.to_string())));
         let mut plan =
             Self { checks: checks.collect(), scenarios: BTreeMap::new(), offers: offers.clone() };
         let scenarios = plan.running().flat_map(Check::all_scenarios);

@@ -4,6 +4,7 @@ use anyhow::{bail, ensure};
 use wildmatch::WildMatch;
 
 use crate::checks::{Check, catalogue};
+use crate::outcome::{Capability, Stop};
 use crate::setup::Capabilities;
 
 #[derive(Clone)]
@@ -51,7 +52,7 @@ impl Selection {
     }
 
     /// Why a check is skipped on this deployment without being tried, if it is.
-    pub(super) fn obstacle(&self, check: &Check, offers: &Capabilities) -> Option<String> {
+    pub(super) fn obstacle(&self, check: &Check, offers: &Capabilities) -> Option<Stop> {
         let asked_for = |glob: &String| {
             ["tag:extended", "tag:defects", &check.id]
                 .iter()
@@ -61,8 +62,12 @@ impl Selection {
         let opted_in = self.extended || offers.simulated_model || self.only.iter().any(asked_for);
         check.all_requirements().find_map(|requirements| offers.obstacle(requirements)).or_else(
             || {
-                (check.is_extended() && !opted_in)
-                    .then(|| "costs more or disturbs others: pass --extended".to_owned())
+                (check.is_extended() && !opted_in).then(|| {
+                    Stop::lacks(
+                        Capability::Extended,
+                        "costs more or disturbs others: pass --extended",
+                    )
+                })
             },
         )
     }

@@ -6,7 +6,7 @@ use anyhow::bail;
 
 use super::{Need, Requirements, Settings};
 use crate::client::{Client, Error, Observed, lists_users};
-use crate::outcome::TargetInfo;
+use crate::outcome::{Capability, Stop, TargetInfo};
 
 #[derive(Clone, Debug, Default)]
 pub struct Capabilities {
@@ -91,33 +91,37 @@ impl Capabilities {
         self.control = false;
     }
 
-    /// Why work with this requirements is skipped here, if it is.
-    pub fn obstacle(&self, requirements: Requirements) -> Option<String> {
+    /// Why work with these requirements is skipped here, if it is.
+    pub fn obstacle(&self, requirements: Requirements) -> Option<Stop> {
         let spends = requirements.tasks() > 0 || requirements.has(Need::WindowModel);
         let unpaid = spends && self.max_spend_micro_usd == Some(0);
-        let lack = requirements
-            .needs()
-            .find_map(|need| Some(format!("needs {need}: {}", self.lack(need)?)));
-        lack.or_else(|| unpaid.then(|| "could call a model, and the spend limit is 0".to_owned()))
+        let lack = requirements.needs().find_map(|need| {
+            let (capability, why) = self.lack(need)?;
+            Some(Stop::lacks(capability, format!("needs {need}: {why}")))
+        });
+        let reason = "could call a model, and the spend limit is 0";
+        lack.or_else(|| unpaid.then(|| Stop::lacks(Capability::Spending, reason)))
     }
 
-    fn lack(&self, need: Need) -> Option<&'static str> {
-        match need {
+    fn lack(&self, need: Need) -> Option<(Capability, &'static str)> {
+        Some(match need {
             Need::CompanyKey | Need::OwnProject | Need::Control | Need::Callback
                 if !self.company_key =>
             {
-                Some("the run is confined to one child project")
+                (Capability::CompanyKey, "the run is confined to one child project")
             }
-            Need::Control if !self.control => Some("the deployment has none"),
+            Need::Control if !self.control => {
+                (Capability::ControlRoutes, "the deployment has none")
+            }
             Need::SealedKey if self.company_key && !self.control => {
-                Some("run with one in NAIVE_API_KEY")
+                (Capability::SealedKey, "run with one in NAIVE_API_KEY")
             }
-            Need::OtherKey if !self.other_key => Some("set NAIVE_OTHER_API_KEY"),
-            Need::Callback if !self.callback => Some("pass --callback-url"),
+            Need::OtherKey if !self.other_key => (Capability::OtherKey, "set NAIVE_OTHER_API_KEY"),
+            Need::Callback if !self.callback => (Capability::CallbackUrl, "pass --callback-url"),
             Need::SimulatedModel if !self.simulated_model => {
-                Some("the deployment does not claim one")
+                (Capability::SimulatedModel, "the deployment does not claim one")
             }
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 }

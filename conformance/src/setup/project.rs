@@ -10,7 +10,7 @@ use super::bodies::{agent_body, user_body};
 use super::scenario_cache::Erased;
 use super::{Capabilities, Deployment, Inbox, Need, Requirements, Settings, Wait, merged};
 use crate::client::{Call, Client, Observed, Reply, TimedStep};
-use crate::outcome::Stop;
+use crate::outcome::{Capability, Stop};
 use crate::safety::ResourceTracker;
 
 /// The longest that the real clock is waited for: a whole minute, and the margin before it.
@@ -98,10 +98,9 @@ impl Project {
     /// The second company's key, on the company's mount.
     pub fn other_company(&self) -> Result<Client, Stop> {
         let key = self.settings().other_key.as_ref();
-        Ok(self
-            .client
-            .for_company()
-            .with_key(key.ok_or(Stop::skip("needs a second company's key"))?))
+        Ok(self.client.for_company().with_key(
+            key.ok_or(Stop::lacks(Capability::OtherKey, "needs a second company's key"))?,
+        ))
     }
 
     /// A name or an `external_id` that carries the run's id.
@@ -116,7 +115,7 @@ impl Project {
             .shared_project
             .kit_id
             .as_ref()
-            .ok_or(Stop::skip("needs a company key"))?;
+            .ok_or(Stop::lacks(Capability::CompanyKey, "needs a company key"))?;
         Ok(merged(user_body(&self.deployment.run_id, kit_id), changes))
     }
 
@@ -178,7 +177,12 @@ impl Project {
             Err(_) => {}
             Ok(_) if self.controlled().is_ok() => self.advance(ahead).await?,
             Ok(ahead) if ahead <= LONGEST_SLEEP => tokio::time::sleep(ahead).await,
-            Ok(_) => return Err(Stop::skip("needs the control routes, to move the clock")),
+            Ok(_) => {
+                return Err(Stop::lacks(
+                    Capability::ControlRoutes,
+                    "needs the control routes, to move the clock",
+                ));
+            }
         }
         Ok(())
     }
@@ -187,13 +191,20 @@ impl Project {
     fn controlled(&self) -> Result<&str, Stop> {
         let own =
             self.capabilities().control && self.user_id() != self.deployment.shared_project.user_id;
-        if own { Ok(self.user_id()) } else { Err(Stop::skip("needs the control routes")) }
+        if own {
+            Ok(self.user_id())
+        } else {
+            Err(Stop::lacks(Capability::ControlRoutes, "needs the control routes"))
+        }
     }
 
     /// A new address for outbound notifications.
     pub fn inbox(&self) -> Result<Inbox, Stop> {
-        let receiver =
-            self.deployment.receiver.as_ref().ok_or(Stop::skip("needs a callback URL"))?;
+        let receiver = self
+            .deployment
+            .receiver
+            .as_ref()
+            .ok_or(Stop::lacks(Capability::CallbackUrl, "needs a callback URL"))?;
         Ok(receiver.inbox(self.unique_name(), self.wait("a notification")))
     }
 

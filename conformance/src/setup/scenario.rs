@@ -10,7 +10,7 @@ use super::placement::Place;
 use super::scenario_cache::Erased;
 use super::{Deployment, Project, Requirements};
 use crate::client::Priority;
-use crate::outcome::Stop;
+use crate::outcome::{Capability, Stop};
 
 type Building<T> = BoxFuture<'static, Result<T, Stop>>;
 
@@ -96,9 +96,10 @@ pub static WINDOW_PROBE: Scenario<()> = Scenario::recording(
             let task = agent.run(json!({"window": "asap"})).await?;
             if task.at("status").is("failed") {
                 let error = task.at("error");
-                return Err(Stop::Skip(format!(
-                    "needs {model}, on which a plain task failed with {error}"
-                )));
+                return Err(Stop::lacks(
+                    Capability::WindowModel,
+                    format!("needs {model}, on which a plain task failed with {error}"),
+                ));
             }
             Ok(())
         })

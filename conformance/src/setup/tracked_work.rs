@@ -73,7 +73,7 @@ impl Deployment {
 
     async fn admit(&self, requirements: Requirements) -> Result<Place, Stop> {
         if let Some(obstacle) = self.capabilities.obstacle(requirements) {
-            return Err(Stop::Skip(obstacle));
+            return Err(obstacle);
         }
         let is_apart = [Need::OwnProject, Need::Control, Need::Callback]
             .into_iter()

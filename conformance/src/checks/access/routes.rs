@@ -71,7 +71,10 @@ impl Route {
         let agent = populated.agent.used_by(cx);
         match self.name {
             "create-hook" | "delete-hook" if populated.hook_id.is_none() => {
-                return Err(Stop::skip("the deployment has no webhook ingress"));
+                return Err(Stop::lacks(
+                    Capability::WebhookIngress,
+                    "the deployment has no webhook ingress",
+                ));
             }
             "delete-hook" => {
                 populated.hook_id = Some(

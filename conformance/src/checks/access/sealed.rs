@@ -51,7 +51,10 @@ async fn sealed_client(cx: &Cx) -> Result<Client, Stop> {
     }
     // `--user-id` confines a company's key too, and that one may name any child project.
     if cx.settings().user_id.is_some() && !other_projects(cx).await?.is_empty() {
-        return Err(Stop::skip("needs a sealed key: run with one in NAIVE_API_KEY"));
+        return Err(Stop::lacks(
+            Capability::SealedKey,
+            "needs a sealed key: run with one in NAIVE_API_KEY",
+        ));
     }
     Ok(cx.client().for_company())
 }

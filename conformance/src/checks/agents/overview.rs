@@ -98,8 +98,10 @@ async fn counts(cx: Cx) -> Checked {
 async fn ingress(cx: Cx) -> Checked {
     if !cx.has(Need::Control) {
         let said = overview(&cx).await?.at("webhook_ingress");
-        let says_yes = affirms(said.value())
-            .ok_or(Stop::skip("needs the control routes, to learn what its value means"))?;
+        let says_yes = affirms(said.value()).ok_or(Stop::lacks(
+            Capability::ControlRoutes,
+            "needs the control routes, to learn what its value means",
+        ))?;
         let minted_a_hook = cx.shared(&POPULATED_AGENT)?.hook_id.is_some();
         let wanted = if minted_a_hook {
             "an ingress, since a hook was minted"

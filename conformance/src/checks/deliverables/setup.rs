@@ -34,7 +34,7 @@ pub async fn upload(cx: &Cx, agent: &AgentClient) -> Result<(Value, Reply), Stop
     let grant =
         agent.create_deliverable_upload(upload_request(bytes.len())).repeatable().read().await?;
     if grant.at("upload_url").value().is_null() {
-        return Err(Stop::skip("the deployment has no storage sink"));
+        return Err(Stop::lacks(Capability::StorageSink, "the deployment has no storage sink"));
     }
     let changes =
         json!({"text": null, "storage_key": grant.at("storage_key").text()?, "bytes": bytes.len()});

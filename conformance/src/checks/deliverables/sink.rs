@@ -155,7 +155,10 @@ async fn sinkless_agent(cx: &Cx) -> Result<Agent, Stop> {
     if cx.has(Need::Control) {
         cx.set_conditions(json!({"sink": false})).await?;
     } else if granted(cx).await?.at("upload_url").text().is_ok() {
-        return Err(Stop::skip("needs the control routes: the deployment has a storage sink"));
+        return Err(Stop::lacks(
+            Capability::ControlRoutes,
+            "needs the control routes: the deployment has a storage sink",
+        ));
     }
     cx.paused_agent(json!({"tools": {"storage": true}})).await
 }

@@ -116,6 +116,14 @@ impl Findings {
             _ if let Some(doubt) = found.doubts.first() => {
                 (Verdict::Inconclusive, Some(doubt.clone()))
             }
+            Err(Stop::Lacks(capability, reason)) => {
+                blank.lacks = Some(capability);
+                (Verdict::Skip, Some(reason))
+            }
+            Err(ref hidden @ Stop::Hidden(ref cause)) => {
+                blank.hidden_by = Some(cause.clone());
+                (Verdict::Skip, Some(hidden.to_string()))
+            }
             Err(Stop::Skip(reason)) => (Verdict::Skip, Some(reason)),
             Err(stop) => (Verdict::Inconclusive, Some(stop.to_string())),
             Ok(()) if found.judged == 0 => {

@@ -95,7 +95,10 @@ async fn no_ingress(cx: Cx) -> Checked {
     if cx.has(Need::Control) {
         cx.set_conditions(json!({"ingress": false})).await?;
     } else if cx.shared(&POPULATED_AGENT)?.hook_id.is_some() {
-        return Err(Stop::skip("needs the control routes: the deployment has a webhook ingress"));
+        return Err(Stop::lacks(
+            Capability::ControlRoutes,
+            "needs the control routes: the deployment has a webhook ingress",
+        ));
     }
     let agent = cx.paused_agent(json!({})).await?;
 

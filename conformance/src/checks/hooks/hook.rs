@@ -62,7 +62,10 @@ impl Hook {
 pub async fn mint(agent: &Agent) -> Result<Reply, Stop> {
     let reply = agent.create_webhook("conformance").await?;
     if reply.status == 501 {
-        return Err(Stop::skip("the deployment has no webhook ingress"));
+        return Err(Stop::lacks(
+            Capability::WebhookIngress,
+            "the deployment has no webhook ingress",
+        ));
     }
     Ok(reply)
 }

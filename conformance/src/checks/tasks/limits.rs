@@ -28,7 +28,8 @@ static OVER_THE_WALL: Scenario<Option<(Observed, i64)>> = Scenario::recording(
                 .agent_body(json!({"model": project.settings().window_model, "limits": limits}));
             let created = project.create_agent(body).await?;
             if created.status == 400 {
-                return Err(Stop::skip(
+                return Err(Stop::lacks(
+                    Capability::ControlRoutes,
                     "needs the control routes: so short a `taskWallMs` is refused",
                 ));
             }

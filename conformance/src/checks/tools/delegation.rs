@@ -150,7 +150,8 @@ fn expect_the_listed_model(cx: &Cx) -> Checked {
     let mut started = job.events("subagent_started");
     started.retain(|event| event.mentions(own) || event.mentions(listed));
     if started.is_empty() {
-        return Err(Stop::skip(
+        return Err(Stop::lacks(
+            Capability::SimulatedModel,
             "needs a simulated model, since no subagent_started event names a model",
         ));
     }

@@ -11,7 +11,10 @@ pub async fn sandboxed_agent(project: &Project) -> Result<Agent, Stop> {
     if is_effective(&agent.created, "sandbox") {
         return Ok(agent);
     }
-    Err(Stop::skip(format!("needs a sandbox, which reads {}", agent.created.at("tools.sandbox"))))
+    Err(Stop::lacks(
+        Capability::Sandbox,
+        format!("needs a sandbox, which reads {}", agent.created.at("tools.sandbox")),
+    ))
 }
 
 pub fn bash(command: &str) -> Value {
