@@ -14,11 +14,26 @@ pub struct Observed {
     /// None when the answer had no such field.
     value: Option<Value>,
     evidence: Arc<Evidence>,
+    origin: Origin,
+}
+
+/// Where in the answer's body a value is from. A path is dotted, and that of the whole body is empty.
+#[derive(Clone)]
+enum Origin {
+    At(String),
+    DerivedFrom(String),
+    Elsewhere,
 }
 
 impl Observed {
+    /// Something that is no part of an answer's body.
     pub fn new(subject: &str, value: Value, evidence: Arc<Evidence>) -> Self {
-        Self { subject: subject.to_owned(), value: Some(value), evidence }
+        let (subject, origin) = (subject.to_owned(), Origin::Elsewhere);
+        Self { subject, value: Some(value), evidence, origin }
+    }
+
+    pub(super) fn body(value: Value, evidence: Arc<Evidence>) -> Self {
+        Self { origin: Origin::At(String::new()), ..Self::new("", value, evidence) }
     }
 
     /// What lies at a dotted path, such as `budget.period` or `items.0.id`. It may be absent.
@@ -27,17 +42,33 @@ impl Observed {
             Value::Array(items) => items.get(step.parse::<usize>().ok()?),
             other => other.get(step),
         });
-        let dot = if self.subject.is_empty() { "" } else { "." };
+        let below = |above: &str| match above {
+            "" => path.to_owned(),
+            _ => format!("{above}.{path}"),
+        };
         Self {
-            subject: format!("{}{dot}{path}", self.subject),
+            subject: below(&self.subject),
             value: value.cloned(),
             evidence: Arc::clone(&self.evidence),
+            origin: match &self.origin {
+                Origin::At(above) => Origin::At(below(above)),
+                other => other.clone(),
+            },
         }
     }
 
     /// Something worked out from this, such as a count, with the same evidence.
     pub fn derive(&self, subject: &str, value: impl Into<Value>) -> Self {
-        Self::new(subject, value.into(), Arc::clone(&self.evidence))
+        let origin = self.field().map_or(Origin::Elsewhere, |it| Origin::DerivedFrom(it.into()));
+        Self { origin, ..Self::new(subject, value.into(), Arc::clone(&self.evidence)) }
+    }
+
+    /// The path in the answer's body of this, or of what it was derived from. None for the body as a whole.
+    pub fn field(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::At(path) | Origin::DerivedFrom(path) if !path.is_empty() => Some(path),
+            _ => None,
+        }
     }
 
     /// The same thing under a name that says more than its path.

@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::Rule;
+use super::json::at;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -73,4 +74,25 @@ pub enum Place {
     },
     /// A frame, a download, or the answer as a whole.
     Elsewhere,
+}
+
+impl Place {
+    /// Its dotted path from the top of this answer. For a row that is not there, that of the list.
+    pub fn path_in(&self, body: &Value) -> Option<String> {
+        let in_record = |path: &str| {
+            let is_wrapper = |name: &&str| body[*name].is_object() && at(body, path).is_none();
+            let wrapper = ["agent", "task", "deliverable"].into_iter().find(is_wrapper);
+            wrapper.map_or_else(|| path.to_owned(), |wrapper| format!("{wrapper}.{path}"))
+        };
+        match self {
+            Self::Field(path) => Some(in_record(path)),
+            Self::Row { list, key, value, field } => {
+                let list = in_record(list);
+                let rows = at(body, &list)?.as_array()?;
+                let index = rows.iter().position(|row| row[*key] == *value);
+                Some(index.map_or(list.clone(), |index| format!("{list}.{index}.{field}")))
+            }
+            Self::Status | Self::Elsewhere => None,
+        }
+    }
 }

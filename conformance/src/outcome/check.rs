@@ -90,6 +90,9 @@ pub struct Mismatch {
     pub defect: Option<String>,
     /// The exchange that shows it.
     pub exchange: Option<Exchange>,
+    /// Where in the body of that exchange's answer, as a dotted path such as `items.3.seq`. The field may be absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
     /// Of a finding of `explore`: the fewest requests that show it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use crate::client::{AnswerListener, Client, Evidence, Frame, Reply, Request, TrafficListener};
 use crate::oracle::{
@@ -36,6 +37,8 @@ struct FeedState {
 pub struct FindingWithEvidence {
     pub finding: Finding,
     pub evidence: Arc<Evidence>,
+    /// The finding's place in the answer's body, as a dotted path.
+    pub field: Option<String>,
 }
 
 impl OracleFeed {
@@ -126,7 +129,7 @@ enum Stage {
 }
 
 impl OpenCall {
-    fn tell(&self, news: impl FnOnce(&mut Oracle, Moment) -> Vec<Finding>) {
+    fn tell(&self, body: &Value, news: impl FnOnce(&mut Oracle, Moment) -> Vec<Finding>) {
         let FeedState { oracle, findings } = &mut *self.feed.state.lock();
         let now = Moment { elapsed: self.feed.started.elapsed(), time: self.feed.client.now() };
         for finding in news(oracle, now) {
@@ -135,7 +138,8 @@ impl OpenCall {
                 let alike = findings.entry(group).or_default();
                 alike.retain(|found| !found.evidence.is_explained());
                 if alike.len() < KEPT_FOR_EACH_CAUSE {
-                    alike.push(FindingWithEvidence { finding, evidence: self.evidence.clone() });
+                    let (evidence, field) = (self.evidence.clone(), finding.place.path_in(body));
+                    alike.push(FindingWithEvidence { finding, evidence, field });
                 }
             }
         }
@@ -147,26 +151,30 @@ impl AnswerListener for OpenCall {
         let is_stream = reply.is_success() && reply.is_event_stream() && reply.body.is_empty();
         let answer =
             Answer { status: reply.status, is_stream, body: &reply.body, json: reply.value() };
-        self.tell(|oracle, now| oracle.answered(self.call, Some(answer), now));
+        self.tell(reply.value(), |oracle, now| oracle.answered(self.call, Some(answer), now));
         self.stage = if is_stream { Stage::Streaming } else { Stage::Ended };
     }
 
     fn frame(&mut self, frame: &Frame) {
         let frame =
             StreamFrame { event: &frame.event, id: frame.id.as_deref(), data: frame.data.value() };
-        self.tell(|oracle, now| oracle.frame(self.call, frame, now));
+        self.tell(&Value::Null, |oracle, now| oracle.frame(self.call, frame, now));
     }
 
     fn ended(&mut self) {
-        self.tell(|oracle, now| oracle.stream_ended(self.call, now));
+        self.tell(&Value::Null, |oracle, now| oracle.stream_ended(self.call, now));
     }
 }
 
 impl Drop for OpenCall {
     fn drop(&mut self) {
         match self.stage {
-            Stage::Unanswered => self.tell(|oracle, now| oracle.answered(self.call, None, now)),
-            Stage::Streaming => self.tell(|oracle, now| oracle.stream_closed(self.call, now)),
+            Stage::Unanswered => {
+                self.tell(&Value::Null, |oracle, now| oracle.answered(self.call, None, now))
+            }
+            Stage::Streaming => {
+                self.tell(&Value::Null, |oracle, now| oracle.stream_closed(self.call, now))
+            }
             Stage::Ended => {}
         }
     }

@@ -91,6 +91,7 @@ impl Expect {
             let miss = PendingMismatch {
                 clause: cx.clause,
                 expected: expected.to_string(),
+                field: seen.field().map(str::to_owned),
                 seen,
                 actual: None,
                 defect: None,

@@ -119,7 +119,10 @@ impl ExpectReply<'_> {
             return Judged { cx, outcome: ExpectationOutcome::Unjudged(Stop::Inconclusive(doubt)) };
         }
         let judged = cx.expect(reply.derive("the answer", reply.status)).to_be(expected, holds);
-        judged.amend(|miss| miss.actual = Some(describe(reply)))
+        judged.amend(|miss| {
+            miss.actual = Some(describe(reply));
+            miss.field = reply.code().map(|_| "error".to_owned());
+        })
     }
 }
 

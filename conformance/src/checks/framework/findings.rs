@@ -38,6 +38,7 @@ pub(super) struct PendingMismatch {
     pub clause: &'static str,
     pub expected: String,
     pub seen: Observed,
+    pub field: Option<String>,
     /// Stands in for `seen`, where that would say too little.
     pub actual: Option<String>,
     pub defect: Option<&'static str>,
@@ -73,10 +74,11 @@ impl Findings {
 
     /// Makes what the oracle found a mismatch.
     pub fn report(&self, found: FindingWithEvidence, steps: Vec<Step>) {
-        let FindingWithEvidence { finding, evidence } = found;
+        let FindingWithEvidence { finding, evidence, field } = found;
         self.lock().misses.push(PendingMismatch {
             clause: finding.cause.clause,
             seen: Observed::new(&finding.cause.to_string(), Value::Null, evidence),
+            field,
             actual: Some(finding.actual_in_words()),
             expected: finding.expected,
             defect: finding.defect,
@@ -169,6 +171,7 @@ impl FindingsState {
                         .map_or_else(|| miss.seen.to_string(), |text| redactor.line(text)),
                     defect: miss.defect.map(str::to_owned),
                     exchange: Some(miss.seen.evidence().exchange()),
+                    field: miss.field.as_deref().map(|field| redactor.line(field)),
                     steps: miss.steps.clone(),
                 });
             }

@@ -28,6 +28,7 @@ pub fn failure(id: &str, clause: &str, defect: Option<&str>) -> CheckResult {
     let defects: Vec<_> = defect.iter().map(|id| (*id).to_owned()).collect();
     CheckResult {
         mismatches: vec![Mismatch {
+            field: None,
             steps: Vec::new(),
             clause: clause.into(),
             subject: "the kinds in the page".into(),
