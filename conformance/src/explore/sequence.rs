@@ -78,7 +78,8 @@ impl Site {
         // Without a task of its own, the tracker withholds every request that could start one.
         let mut requirements =
             Requirements::LIGHT.agents(MAX_AGENTS).model_tasks(self.runs_tasks.into());
-        requirements.is_lent_projects = self.user_id != self.deployment.shared_user_id();
+        // Where tasks run, a sequence may fill a child project that it has made.
+        requirements.is_lent_projects = self.runs_tasks && self.second_user_id.is_some();
         let mut played = PlayedSequence::default();
         let so_far = &mut played;
         let working = self

@@ -89,7 +89,7 @@ impl Rule {
             Self::SecretsShownOnce => &["HOOK-2", "NOTIFY-1"],
             Self::Money => &[
                 "SPEND-3", "SPEND-1", "SPEND-2", "SPEND-4", "SPEND-5", "SPEND-7", "BUDGET-1", "BUDGET-2",
-                "BUDGET-3", "BUDGET-4", "BUDGET-6", "BUDGET-7", "BUDGET-9",
+                "BUDGET-3", "BUDGET-4", "BUDGET-6", "BUDGET-7", "BUDGET-9", "BUDGET-11",
             ],
         }
     }

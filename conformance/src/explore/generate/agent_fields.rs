@@ -41,7 +41,7 @@ const LIMITS: [(&str, &[u64]); 11] = [
 ];
 /// A simulated call costs about 12,000 micro-USD, so these stop a task at its first call, or at a later one.
 const TIGHT_AMOUNTS: [u64; 8] = [1, 15_000, 25_000, 40_000, 50_000, 60_000, 80_000, 120_000];
-const ZONES: [&str; 6] = [
+pub const ZONES: [&str; 6] = [
     "UTC",
     "America/Los_Angeles",
     "Asia/Kathmandu",

@@ -25,6 +25,8 @@ pub fn create(draft: &mut Draft) {
 /// With random fields, but for these.
 pub fn create_with(draft: &mut Draft, changes: Value) {
     let body = merged(plan_another(draft), changes);
+    let period = PERIODS.into_iter().find(|period| body["budget"]["period"] == *period);
+    draft.agent_mut().period = period.unwrap_or(draft.agent().period);
     create_as_planned(draft, body);
 }
 
@@ -59,7 +61,8 @@ pub fn create_wrongly(draft: &mut Draft) {
 fn plan_another(draft: &mut Draft) -> Value {
     let is_first = draft.agents.is_empty();
     draft.agents.push(PlannedAgent {
-        is_in_second_project: draft.scope.has_second_project && !is_first && draft.dice.chance(40),
+        is_in_second_project: draft.own_project.is_some()
+            || draft.scope.has_second_project && !is_first && draft.dice.chance(40),
         is_marked_by_metadata: draft.dice.chance(50),
         period: draft.dice.pick(&PERIODS),
         ..PlannedAgent::default()
@@ -108,7 +111,7 @@ fn changes(draft: &Draft) -> Value {
     fields[..count].iter().map(|field| (*field, agent_fields::value(draft, field, false))).collect()
 }
 
-fn write(draft: &mut Draft, say: &str, changes: Value) {
+pub fn write(draft: &mut Draft, say: &str, changes: Value) {
     let sent = &mut draft.agent_mut().sent;
     changes
         .as_object()

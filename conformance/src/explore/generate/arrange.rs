@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::draft::{Draft, StepBuilder};
 use super::tasks::{await_rest, cancel_task, send_body};
 use super::work::{self, scripted, start};
-use super::{agent_fields, agents, deliverables, events, hooks, strangers, tasks, tenants};
+use super::{agent_fields, agents, deliverables, events, hooks, stock, strangers, tasks, tenants};
 use crate::setup::merged;
 
 /// One whose tasks run in every window, with money to spare unless `changes` take it away.
-fn able_agent(draft: &mut Draft, changes: Value) {
+pub fn able_agent(draft: &mut Draft, changes: Value) {
     let ample = json!({"cap_micro_usd": 5_000_000, "max_task_micro_usd": 1_000_000});
     let model = if draft.dice.chance(60) {
         json!({"model": "$window_model"})
@@ -21,7 +21,7 @@ fn able_agent(draft: &mut Draft, changes: Value) {
     agents::create_with(draft, [model, changes].into_iter().fold(able, merged));
 }
 
-fn run_to_rest(draft: &mut Draft, say: &str, script: Value) {
+pub fn run_to_rest(draft: &mut Draft, say: &str, script: Value) {
     let task = start(draft, say, script);
     await_rest(draft, &task);
 }
@@ -108,8 +108,8 @@ pub fn with_hooks(draft: &mut Draft) {
     if draft.dice.chance(60) {
         agents::set_paused(draft, true);
     }
-    hooks::make(draft);
-    hooks::make(draft);
+    let (first, second) = (hooks::make(draft), hooks::make(draft));
+    draft.add(hooks::delivery(draft, &first.url, &second.secret));
     hooks::deliver(draft);
 }
 
@@ -118,11 +118,33 @@ pub fn done(draft: &mut Draft) {
     run_to_rest(draft, "Send a task of several turns.", work::several_turns(draft));
 }
 
+pub fn run_briefly(draft: &mut Draft) {
+    run_to_rest(draft, "Send a short task.", json!([{"text": "ok"}]));
+}
+
+pub fn overspend(draft: &mut Draft) {
+    let turn = json!({"calls": [work::delivery(draft)]});
+    run_to_rest(draft, "Send a task that may cost more than it is allowed.", json!(vec![turn; 7]));
+}
+
+/// One limit is lowered and then raised, and then the other. Each change holds for the very next task.
+pub fn under_changing_limits(draft: &mut Draft) {
+    done(draft);
+    for limit in draft.dice.shuffled(vec!["cap_micro_usd", "max_task_micro_usd"]) {
+        let ample = draft.agent().sent["budget"].clone();
+        for budget in [merged(ample.clone(), json!({limit: 50_000})), ample] {
+            agents::write(draft, "Change one limit of the budget.", json!({"budget": budget}));
+            let next = draft.steps.len();
+            overspend(draft);
+            draft.steps[next].waits_out_lag = true;
+        }
+    }
+}
+
 /// It stops at its first call, or at a later one.
 fn stopped_by(draft: &mut Draft, limit: &str) {
     able_agent(draft, json!({"budget": {limit: draft.dice.pick(&[1, 30_000, 45_000])}}));
-    let turn = json!({"calls": [work::delivery(draft)]});
-    run_to_rest(draft, "Send a task that costs more than it may.", json!(vec![turn; 7]));
+    overspend(draft);
 }
 
 pub fn braked(draft: &mut Draft) {
@@ -138,10 +160,9 @@ pub fn between_two_limits(draft: &mut Draft) {
     let (cap, ceiling) = draft.dice.pick(&[(45_000, 45_000), (40_000, 45_000), (55_000, 45_000)]);
     able_agent(draft, json!({"budget": {"cap_micro_usd": cap, "max_task_micro_usd": ceiling}}));
     if cap > ceiling {
-        run_to_rest(draft, "Send a short task.", json!([{"text": "ok"}]));
+        run_briefly(draft);
     }
-    let turn = json!({"calls": [work::delivery(draft)]});
-    run_to_rest(draft, "Send a task that costs more than it may.", json!(vec![turn; 7]));
+    overspend(draft);
 }
 
 pub fn delegated(draft: &mut Draft) {
@@ -173,6 +194,22 @@ pub fn waiting(draft: &mut Draft) {
     for _ in 0..draft.dice.between(1..=2) {
         run_to_rest(draft, "Send a task that asks a question.", work::questions(draft));
     }
+}
+
+/// Nothing that reaches a paused agent may set it going.
+pub fn stirred_while_paused(draft: &mut Draft) {
+    able_agent(draft, json!({}));
+    let hook = hooks::make(draft);
+    let task = start(draft, "Send a task that asks a question.", work::questions(draft));
+    await_rest(draft, &task);
+    agents::set_paused(draft, true);
+    stock::settle(draft);
+    draft.add(tasks::reply_to(draft, &task));
+    draft.add(hooks::delivery(draft, &hook.url, &hook.secret));
+    work::run_streamed(draft);
+    agents::send_budget_back(draft);
+    stock::settle(draft);
+    agents::read(draft);
 }
 
 /// What it spent before its question and after it is too much only together.

@@ -9,9 +9,8 @@ use super::strangers::try_some_routes;
 use super::tasks::{await_rest, read_board, send_body, some_task};
 use super::work::read_spend;
 
-fn control(line: &str, say: &str) -> Step {
-    let (method, below) = line.split_once(' ').unwrap_or_default();
-    Step { control: true, ..Draft::step_to(method, &format!("/_control/users/{below}"), say) }
+pub fn control(request: &str, say: &str) -> Step {
+    Step { control: true, ..Draft::step_below("/_control/users", request, say) }
 }
 
 /// Sends and reads the same before, during and after each outage.

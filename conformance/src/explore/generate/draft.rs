@@ -27,6 +27,8 @@ pub struct Draft {
     pub header_share: u32,
     /// In place of the run's key and the agent's own child project.
     pub caller: Option<PlannedCaller>,
+    /// The variable of a child project that the steps have made, for their agents. It stands for the second.
+    pub own_project: Option<String>,
     pub steps: Vec<Step>,
     pub agents: Vec<PlannedAgent>,
     /// The index of the agent that new steps address.
@@ -104,7 +106,10 @@ impl Draft {
     /// A request such as `GET /status`, below the agents of a child project, on either mount.
     pub fn step_in(&self, second_project: bool, request: &str, say: &str) -> Step {
         let (method, below) = request.split_once(' ').unwrap_or((request, ""));
-        let user = if second_project { SECOND_USER } else { "user" };
+        let user = match (second_project, &self.own_project) {
+            (false, _) => "user",
+            (true, own) => own.as_deref().unwrap_or(SECOND_USER),
+        };
         let step = Step { say: say.to_owned(), method: method.to_owned(), ..Step::default() };
         if let Some(PlannedCaller { key, in_path, in_header }) = self.caller.clone() {
             let mount = in_path.map(|user| format!("/users/{user}")).unwrap_or_default();
@@ -127,6 +132,12 @@ impl Draft {
     /// A request to a URL that the deployment handed out.
     pub fn step_to(method: &str, url: &str, say: &str) -> Step {
         Step { say: say.into(), method: method.into(), path: url.into(), ..Step::default() }
+    }
+
+    /// A request such as `POST users`, below `prefix`.
+    pub fn step_below(prefix: &str, request: &str, say: &str) -> Step {
+        let (method, below) = request.split_once(' ').unwrap_or_default();
+        Self::step_to(method, &format!("{prefix}/{below}"), say)
     }
 
     /// An idempotency key that no earlier step has used.

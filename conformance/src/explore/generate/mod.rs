@@ -3,11 +3,13 @@
 mod agent_fields;
 mod agents;
 mod arrange;
+mod clock;
 mod conditions;
 mod deliverables;
 mod dice;
 mod draft;
 mod events;
+mod full_project;
 mod hooks;
 mod limits;
 mod paging;
@@ -104,7 +106,7 @@ const SUBJECTS: [Subject; 7] = [
 ];
 
 /// Of so many sequences, one is a walk and the rest are stories.
-const SEQUENCES_FOR_EACH_WALK: u32 = 8;
+const SEQUENCES_FOR_EACH_WALK: u32 = 12;
 /// What may be done to an agent in any situation.
 const ANY_TIME: [Action; 11] = [
     agents::update_one_field,
@@ -128,6 +130,7 @@ pub fn sequence(seed: u32, number: u32, scope: Scope) -> Vec<Step> {
         scope,
         header_share,
         caller: None,
+        own_project: None,
         steps: Vec::new(),
         agents: Vec::new(),
         current: 0,

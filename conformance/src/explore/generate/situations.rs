@@ -2,8 +2,8 @@
 
 use super::draft::{Action, Scope};
 use super::{
-    agents, arrange, conditions, deliverables, events, hooks, limits, roster, strangers, tasks,
-    tenants, work,
+    agents, arrange, clock, conditions, deliverables, events, full_project, hooks, limits, roster,
+    strangers, tasks, tenants, work,
 };
 
 pub struct Situation {
@@ -27,7 +27,7 @@ const OF_A_QUESTION: &[Action] =
 const OF_MONEY: &[Action] =
     &[work::run_under_another_budget, agents::update_one_field, tasks::cancel, work::run];
 
-pub const SITUATIONS: [Situation; 25] = [
+pub const SITUATIONS: [Situation; 31] = [
     free(
         arrange::scheduled,
         &[agents::pause_and_resume, agents::update_slightly, agents::try_schedules],
@@ -85,6 +85,12 @@ pub const SITUATIONS: [Situation; 25] = [
         arrange::done,
         &[work::run_under_other_settings, work::run_under_other_settings, work::resume_a_queue],
     ),
+    with_a_company_key(clock::across_periods, &[work::read_spend]),
+    paid(arrange::under_changing_limits, &[work::read_spend]),
+    with_a_company_key(clock::day_by_day, &[tasks::list_by_both_filters]),
+    paid(arrange::stirred_while_paused, &[tasks::list]),
+    with_a_company_key(clock::as_time_passes, &[deliverables::list, events::read]),
+    with_a_company_key(full_project::fill, &[roster::list]),
 ];
 
 const fn free(arrange: Action, actions: &'static [Action]) -> Situation {

@@ -7,8 +7,7 @@ use super::draft::{Draft, SECOND_USER, StepBuilder};
 use super::strangers::try_some_routes;
 
 fn request(line: &str, say: &str) -> Step {
-    let (method, below) = line.split_once(' ').unwrap_or_default();
-    Draft::step_to(method, &format!("/v1/{below}"), say)
+    Draft::step_below("/v1", line, say)
 }
 
 /// Clean-up knows it as the run's.
@@ -33,13 +32,29 @@ fn kit_creation(name: &str, primitives: Value) -> Step {
         .body(json!({"name": name, "primitives_config": primitives}))
 }
 
-fn move_to(draft: &mut Draft, kit: &str) {
+/// For what cannot be undone, such as a move of the clock. The agents that follow are made in it.
+pub fn enter_a_new_project(draft: &mut Draft) {
+    let body = json!({"external_id": new_name(draft), "account_kit_id": "$kit"});
+    let id = create(
+        draft,
+        "project",
+        request("POST users", "Create a child project.").body(body),
+        false,
+    );
+    draft.own_project = Some(id.trim_start_matches('$').to_owned());
+}
+
+/// The two ways of giving the second child project this kit.
+fn moves_to(kit: &str) -> [Step; 2] {
     let say = "Give the second child project another kit.";
-    draft.add(if draft.dice.chance(50) {
-        request(&format!("POST account-kits/{kit}/users/${SECOND_USER}/assign"), say)
-    } else {
-        request(&format!("PATCH users/${SECOND_USER}"), say).body(json!({"account_kit_id": kit}))
-    });
+    [
+        request(&format!("POST account-kits/{kit}/users/${SECOND_USER}/assign"), say),
+        request(&format!("PATCH users/${SECOND_USER}"), say).body(json!({"account_kit_id": kit})),
+    ]
+}
+
+fn move_to(draft: &mut Draft, kit: &str) {
+    draft.add(draft.dice.pick(&moves_to(kit)));
 }
 
 /// The current agent is the second child project's, which moves between two kits while they change.
@@ -47,7 +62,12 @@ pub fn change_kits(draft: &mut Draft) {
     let closed = draft.dice.pick(&[primitives(false), json!({"search": {"enabled": true}})]);
     let kits = [primitives(true), closed]
         .map(|primitives| create(draft, "kit", kit_creation(&new_name(draft), primitives), false));
-    try_some_routes(draft, 3);
+    for (closing, opening) in moves_to(&kits[1]).into_iter().zip(moves_to(&kits[0])) {
+        for step in [closing, opening] {
+            draft.add(step);
+            try_some_routes(draft, 1);
+        }
+    }
     for kit in draft.dice.shuffled(kits.to_vec()) {
         let to_kit = |method: &str, say| request(&format!("{method} account-kits/{kit}"), say);
         move_to(draft, &kit);

@@ -1,11 +1,10 @@
 //! An agent's record, on whichever route it is shown.
 
-use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::case::Case;
-use super::{agent_state, agreement};
-use crate::oracle::json::{at, compact, instant, is_one_of, mentions};
+use super::{agent_state, agreement, period};
+use crate::oracle::json::{at, compact, is_one_of, mentions};
 use crate::oracle::judge::Shape;
 use crate::oracle::requests::settings::{SETTINGS, tool_off};
 use crate::oracle::route::Route;
@@ -19,7 +18,7 @@ pub fn read(case: &mut Case, record: &Value) {
     settings(case, record);
     TOOLS.iter().for_each(|tool| effective_tool(case, record, tool));
     slice(case, record);
-    period_start(case, (record, "budget.period_start"), &record["budget"]["period"]);
+    period::read_start(case, (record, "budget.period_start"), &record["budget"]["period"]);
     agreement::read_harness_digest(case, record);
     agent_state::read(case, record);
 }
@@ -105,29 +104,5 @@ fn slice(case: &mut Case, record: &Value) {
                 format_args!("at most {}", slice / times),
             );
         }
-    }
-}
-
-/// Also for the spend route.
-pub fn period_start(case: &mut Case, field: (&Value, &str), period: &Value) {
-    let Case { agent, exchange, judge, .. } = case;
-    let clause = if exchange.target.route == Route::Spend { "SPEND-3" } else { "AGENT-9" };
-    let days = [("day", 1), ("week", 7), ("month", 31), ("year", 366)]
-        .into_iter()
-        .find(|(name, _)| period == name);
-    let shown = at(field.0, field.1);
-    let holds = match (shown.and_then(instant), days) {
-        (Some(start), Some((_, days))) => {
-            let length = TimeDelta::days(days) + TimeDelta::hours(1);
-            start <= exchange.clock.latest && exchange.clock.earliest - start <= length
-        }
-        (Some(start), None) => start <= exchange.clock.latest,
-        (None, days) => days.is_none() && shown.is_some_and(Value::is_null),
-    };
-    if judge.field(clause, field, holds, "the start of the period that is under way").held()
-        && agent.has_had_one_period(exchange)
-    {
-        let history = (&mut agent.period_start, exchange.span);
-        judge.agrees(clause, field, shown.map(compact), history, "since no new period has begun");
     }
 }

@@ -65,7 +65,6 @@ pub fn is_idle(case: &Case, from: Duration) -> bool {
 pub fn is_braked(case: &Case, from: Duration) -> bool {
     let from = from.saturating_sub(case.exchange.lag);
     case.agent.is_at_rest(from, &case.exchange, case.activity())
-        && case.agent.has_had_one_period(&case.exchange)
         && !stands(case, from, Standing::Waiting, |_| true)
         && stands(case, from, Standing::Ended("braked"), |task| is_still_braked(case, task))
 }
@@ -122,7 +121,7 @@ fn status(case: &mut Case, record: &Value, activity: Activity) {
     }
 }
 
-/// Whether the cap is as it was when the task was sent, and no other task has found room under it since.
+/// Whether the cap and the period are as they were when the task was sent, and no other task has found room under it since.
 fn is_still_braked(case: &Case, braked: &KnownTask) -> bool {
     let (agent, sent) = (&*case.agent, braked.made.from);
     let has_found_room = |task: &KnownTask| {
@@ -130,7 +129,8 @@ fn is_still_braked(case: &Case, braked: &KnownTask) -> bool {
             && task.ended_before(sent).is_none()
             && task.ended_before(Duration::MAX) != Some("braked")
     };
-    agent.setting("budget.cap_micro_usd").sure(case.exchange.span.since(sent)).is_some()
+    agent.has_one_period_for(braked, &case.exchange)
+        && agent.setting("budget.cap_micro_usd").sure(case.exchange.span.since(sent)).is_some()
         && !agent.board.tasks.values().any(has_found_room)
 }
 

@@ -3,16 +3,14 @@
 use serde_json::Value;
 
 use super::case::Case;
-use super::{access, agent_record, control};
-use crate::oracle::Place;
+use super::{access, agent_limit, agent_record, control, fires};
 use crate::oracle::demand::Demand;
 use crate::oracle::history::{Effect, History};
-use crate::oracle::json::{hash, id_of, instant, mentions, unwrapped};
+use crate::oracle::json::{hash, id_of, instant, unwrapped};
 use crate::oracle::judge::Shape;
 use crate::oracle::requests::agent::review_slice;
-use crate::oracle::requests::schedule::{self, NextFire};
 use crate::oracle::requests::settings::SETTINGS;
-use crate::oracle::state::KnownAgent;
+use crate::oracle::state::{KnownAgent, KnownPeriod};
 
 pub fn begin_creation(case: &mut Case) {
     let request = case.exchange.request;
@@ -47,7 +45,7 @@ pub fn end_creation(case: &mut Case, demand: &Demand) {
             .end(exchange.effect(), exchange.span.to);
     }
     if exchange.status == 429 {
-        judge_agent_limit(case);
+        agent_limit::judge_refusal(case);
     }
     if exchange.has_content() {
         case.judge.shapes(record, &[("id", Shape::Text, "AGENT-1")]);
@@ -57,6 +55,7 @@ pub fn end_creation(case: &mut Case, demand: &Demand) {
     if !case.judge.field("AGENT-1", (record, "id"), is_new, "the id of a new agent").held() {
         return;
     }
+    agent_limit::judge_admission(case);
 
     let shown_owner = record["tenant_user_id"].as_str().filter(|user| user.len() <= 256);
     let mut agent =
@@ -67,39 +66,14 @@ pub fn end_creation(case: &mut Case, demand: &Demand) {
         .collect();
     (agent.was_made_in_sight, agent.made) = (true, exchange.span.to);
     case.about(&mut agent, |case| {
-        case.agent.made_on = case.exchange.clock.earliest.date_naive();
-        note_schedule(case);
+        case.agent.period = KnownPeriod::first(case.exchange.clock.earliest);
+        fires::note_schedule(case, demand);
         agent_record::read(case, record);
     });
     if let Some(owner) = &agent.owner {
         case.world.project(owner).agents.push(id.to_owned());
     }
     case.world.agents.insert(id.to_owned(), Box::new(agent));
-}
-
-/// A creation is refused for the number of agents only if there may be that many.
-fn judge_agent_limit(case: &mut Case) {
-    let Case { world, agent, exchange, judge } = case;
-    let project = exchange.target.user.as_ref().and_then(|user| world.projects.get(user));
-    let Some(project) = project.filter(|it| it.is_private && !world.has_conditions(agent)) else {
-        return;
-    };
-    let Some((limit, others)) = project.agent_limit.zip(project.most_others) else { return };
-    // The keys of the count and the limit are not documented. A refusal for call rate says how long to wait.
-    let details = exchange.error()["details"].as_object().into_iter().flatten();
-    let counts = details.filter_map(|(_, value)| value.as_i64());
-    if counts.filter(|count| (1..=limit.saturating_add(1)).contains(count)).count() < 2
-        || mentions(exchange.json, "retry_after")
-    {
-        return;
-    }
-    let may_exist = |id: &&String| {
-        world.agents.get(*id).is_none_or(|it| !it.deletion.happened_before(exchange.settled()))
-    };
-    let ours = project.agents.iter().filter(may_exist).count() + project.open_creations;
-    let most = others.saturating_add(ours as i64);
-    let expected = format_args!("201, since at most {most} of {limit} agents exist");
-    judge.whole("AGENT-15", ("the status", 429), most >= limit, expected).placed(Place::Status);
 }
 
 pub fn read(case: &mut Case) {
@@ -111,6 +85,7 @@ pub fn read(case: &mut Case) {
 }
 
 pub fn begin_update(case: &mut Case, demand: &Demand) {
+    fires::count_around_an_update(case);
     let (call, sent, body) =
         (case.exchange.id, case.exchange.span.from, &case.exchange.request.body);
     for (setting, history) in SETTINGS.iter().zip(&mut case.agent.settings) {
@@ -126,21 +101,7 @@ pub fn begin_update(case: &mut Case, demand: &Demand) {
     if let Some(name) = body["name"].as_str() {
         case.world.name_uses.entry(hash(name)).or_default().begin();
     }
-    note_schedule(case);
-}
-
-fn note_schedule(case: &mut Case) {
-    let entries = schedule::in_full(&case.exchange.body["schedule"]);
-    let due = match schedule::next_fire(&entries, case.exchange.clock.earliest) {
-        NextFire::Never => return,
-        NextFire::At(fire) => Some(fire),
-        NextFire::Unknown => None,
-    };
-    case.agent.begin_work(&case.exchange, due, true);
-    for entry in schedule::entries(&entries).iter().filter(|entry| entry["enabled"] != false) {
-        let text = entry["text"].as_str().unwrap_or_default();
-        case.agent.entries.push((text.trim().to_owned(), entry["window"].clone()));
-    }
+    fires::note_schedule(case, demand);
 }
 
 pub fn review_update(case: &mut Case, demand: &mut Demand) {
@@ -150,9 +111,13 @@ pub fn review_update(case: &mut Case, demand: &mut Demand) {
     });
     let Some(sent) = exchange.body["budget"].get("period_start") else { return };
     let stored =
-        agent.period_start.sure(exchange.span).filter(|_| agent.has_had_one_period(exchange));
+        agent.period.shown_start.sure(exchange.span).filter(|_| agent.is_in_known_period(exchange));
     match (stored, stored.and_then(instant), instant(sent)) {
         (Some(stored), ..) if stored == sent => {}
+        // It may have been read in an earlier period.
+        (_, Some(stored), Some(sent)) if sent < stored && agent.period.start.is_some() => {
+            demand.open_if(true);
+        }
         (_, Some(stored), Some(sent)) if (stored - sent).num_milliseconds() != 0 => {
             demand.invalid("AGENT-9", "budget.period_start", "is not the one that was read");
         }
@@ -166,6 +131,7 @@ pub fn end_update(case: &mut Case) {
         agent.settings.iter_mut().for_each(|it| it.end_write(exchange.id, exchange.effect(), at));
     };
     case.agent.end_work(&exchange);
+    fires::count_around_an_update(case);
     control::end_configuration(case);
     // Its own answer shows the write as done. Any other may not, until now.
     end_at(case.agent, exchange.span.from);

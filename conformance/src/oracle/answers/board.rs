@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::case::Case;
 use super::listing::{self, WholeList};
-use super::{access, standstill, task_record};
+use super::{access, fires, standstill, task_record};
 use crate::oracle::demand::{Demand, Form};
 use crate::oracle::history::Attempts;
 use crate::oracle::json::{instant, unwrapped};
@@ -135,6 +135,7 @@ pub fn read_list(case: &mut Case) {
         expect_all(case, &whole, &filter, is_unfiltered);
         if is_unfiltered && whole.count() == page.rows.len() {
             standstill::read(case, &page.rows);
+            fires::read_board(case, &page.rows);
         }
     }
 }

@@ -93,11 +93,8 @@ fn finished(case: &mut Case, event: &Event) {
 fn budget(case: &mut Case, event: &Event) {
     let Case { agent, exchange, judge, .. } = case;
     judge.shapes(event.record, BUDGET_SHAPES);
-    let sent = event
-        .task
-        .and_then(|id| agent.board.tasks.get(id))
-        .map(|task| task.made.from)
-        .unwrap_or_default();
+    let task = event.task.and_then(|id| agent.board.tasks.get(id));
+    let sent = task.map(|task| task.made.from).unwrap_or_default();
     for (name, setting) in
         [("capMicroUsd", "budget.cap_micro_usd"), ("maxTaskMicroUsd", "budget.max_task_micro_usd")]
     {
@@ -115,8 +112,10 @@ fn budget(case: &mut Case, event: &Event) {
             format_args!("the agent's `{setting}`"),
         );
     }
-    if let (Some(spent), true) =
-        (integer(&event.data["spentMicroUsd"]), agent.has_had_one_period(exchange))
+    let is_of_this_period = task.map_or(agent.period.start.is_none(), |it| agent.period.holds(it));
+    if let Some(spent) = integer(&event.data["spentMicroUsd"])
+        && is_of_this_period
+        && agent.is_in_known_period(exchange)
     {
         let own = integer(&event.data["taskMicroUsd"]).unwrap_or_default();
         let least = agent.spent_before(sent).saturating_add(own);

@@ -22,7 +22,7 @@ pub fn read(case: &mut Case, groups: &[Value]) {
     let sum =
         |name| metered().filter_map(|group| integer(&group[name])).fold(0, i64::saturating_add);
     let (amount, calls) = (sum("micro_usd"), sum("calls"));
-    let reads_zero = (amount, calls) == (0, 0) && case.agent.meter.highest() == 0;
+    let reads_zero = (amount, calls) == (0, 0) && case.agent.period.meter.highest() == 0;
     let subject = ("the micro_usd of the meter's groups", amount);
 
     if let Some(id) = exchange.request.query("task") {
@@ -38,11 +38,11 @@ pub fn read(case: &mut Case, groups: &[Value]) {
             .defect(LEDGER_ONLY, reads_zero);
         return;
     }
-    if case.agent.has_had_one_period(&exchange) {
+    if case.agent.is_in_known_period(&exchange) {
         let Case { agent, judge, .. } = case;
         for (name, counter, shown) in [
-            ("spent_micro_usd", &mut agent.meter, amount),
-            ("metered.calls", &mut agent.metered_calls, calls),
+            ("spent_micro_usd", &mut agent.period.meter, amount),
+            ("metered.calls", &mut agent.period.metered_calls, calls),
         ] {
             let floor = counter.floor(exchange.span.from);
             let expected = format_args!("at least {floor}, as before in this period");
@@ -52,18 +52,14 @@ pub fn read(case: &mut Case, groups: &[Value]) {
             counter.raise(exchange.span.to, shown);
         }
     }
-    let none = Cost {
-        least: 0,
-        most: (!activity.may_have_run || case.agent.knows_all_tasks(activity)).then_some(0),
+    let board = cost_of_the_period(case);
+    let clause = match (activity.may_have_run, case.agent.period.start) {
+        (false, _) => "SPEND-7",
+        (true, Some(_)) if amount >= board.least && exchange.query("by") != Some("task") => {
+            "BUDGET-11"
+        }
+        (true, _) => "SPEND-4",
     };
-    let board = case
-        .agent
-        .board
-        .tasks
-        .keys()
-        .map(|id| cost_of_task(case, id, activity))
-        .fold(none, Cost::plus);
-    let clause = if activity.may_have_run { "SPEND-4" } else { "SPEND-7" };
     case.judge
         .whole(clause, subject, board.allows(amount), format_args!("{board}, as on the board"))
         .defect(LEDGER_ONLY, reads_zero);
@@ -91,6 +87,21 @@ pub fn read(case: &mut Case, groups: &[Value]) {
     }
 }
 
+/// The most that the tasks on the board can have spent in the period that is under way.
+pub fn most_spent(case: &Case) -> Option<i64> {
+    cost_of_the_period(case).most
+}
+
+fn cost_of_the_period(case: &Case) -> Cost {
+    let (agent, activity) = (&*case.agent, case.activity());
+    let knows_all = !activity.may_have_run || agent.knows_all_tasks(activity);
+    let is_earlier =
+        |task| agent.is_in_known_period(&case.exchange) && agent.period.began_after(task);
+    (agent.board.tasks.iter().filter(|(_, task)| !is_earlier(task)))
+        .map(|(id, _)| cost_of_task(case, id, activity))
+        .fold(Cost { least: 0, most: knows_all.then_some(0) }, Cost::plus)
+}
+
 fn cost_of_task(case: &Case, id: &str, activity: Activity) -> Cost {
     let (agent, exchange) = (&*case.agent, &case.exchange);
     let Some(task): Option<&KnownTask> = agent.board.tasks.get(id) else {
@@ -107,7 +118,7 @@ fn cost_of_task(case: &Case, id: &str, activity: Activity) -> Cost {
         _ => None,
     };
     Cost {
-        least: if agent.has_had_one_period(exchange) {
+        least: if agent.has_one_period_for(task, exchange) {
             task.spent.floor(exchange.settled())
         } else {
             0

@@ -1,6 +1,7 @@
 //! The rules of each route: what a request may change, what its status must be, and what its answer must show.
 
 mod access;
+mod agent_limit;
 mod agent_record;
 mod agent_state;
 mod agents;
@@ -17,11 +18,13 @@ mod event_order;
 mod event_pages;
 mod every_answer;
 mod files;
+mod fires;
 mod hooks;
 mod kits;
 mod listing;
 mod log_reader;
 mod meter;
+mod period;
 mod roster;
 mod sends;
 mod spend;
@@ -32,6 +35,7 @@ mod task_inputs;
 mod task_money;
 mod task_origin;
 mod task_record;
+mod task_stopped;
 mod task_tools;
 mod users;
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::case::Case;
-use super::{access, agent_record, control, meter};
+use super::{access, control, meter, period};
 use crate::oracle::demand::Demand;
 use crate::oracle::json::{compact, decimal, integer};
 use crate::oracle::judge::{Scope, Shape};
@@ -127,7 +127,7 @@ fn echo_of_the_budget(case: &mut Case, answer: &Value) {
             );
         }
     }
-    agent_record::period_start(case, (answer, "period_start"), &answer["period"]);
+    period::read_start(case, (answer, "period_start"), &answer["period"]);
 }
 
 fn read_group(case: &mut Case, group: &Value, is_a_component: bool) -> bool {

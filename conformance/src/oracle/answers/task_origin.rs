@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use super::case::Case;
+use super::fires;
 use crate::oracle::json::{compact, same};
 use crate::oracle::state::{Delivery, KnownTask, Origin};
-
-const ALWAYS_API: &str = "source-always-api";
 
 pub fn explain(case: &mut Case, record: &Value) -> KnownTask {
     let mut task = KnownTask { made: case.exchange.ever(), ..KnownTask::default() };
@@ -14,19 +13,18 @@ pub fn explain(case: &mut Case, record: &Value) -> KnownTask {
         return task;
     }
     let may_be_sent = case.agent.board.may_have_another_task();
-    let text = record["text"].as_str().unwrap_or_default();
     let is_fired = case.activity().may_have_fired
-        && case.agent.entries.iter().any(|(entry, _)| text.contains(entry));
+        && case.agent.fires.entries.iter().any(|entry| entry.fits(record));
     let subscription = &record["metadata"]["trigger_subscription_id"];
     let is_delivered =
         case.agent.hooks.deliveries.iter().any(|it| it.subscription_id == *subscription);
     match record["source"].as_str().unwrap_or_default() {
         "webhook" => delivered(case, record, &mut task),
-        "schedule" => fired(case, record),
+        "schedule" => fires::read_task(case, record),
         "agent" | "self" if case.activity().may_have_run => {}
         _ if is_delivered => delivered(case, record, &mut task),
         _ if may_be_sent => task.origin = Origin::OpenSend,
-        _ if is_fired => fired(case, record),
+        _ if is_fired => fires::read_task(case, record),
         _ if !subscription.is_null() => delivered(case, record, &mut task),
         _ => {
             let text = compact(&record["text"]);
@@ -71,7 +69,7 @@ fn delivered(case: &mut Case, record: &Value, task: &mut KnownTask) {
     let because = "since a delivery made it";
     judge
         .is("HOOK-5", (record, "source"), "webhook", because)
-        .defect(ALWAYS_API, record["source"] == "api");
+        .defect(fires::ALWAYS_API, record["source"] == "api");
     judge.is("HOOK-5", (record, "metadata.event_type"), "webhook.received", because);
     judge.is(
         "HOOK-5",
@@ -86,50 +84,4 @@ fn delivered(case: &mut Case, record: &Value, task: &mut KnownTask) {
     let text = record["text"].as_str().unwrap_or_default();
     let holds = delivery.words.iter().all(|word| text.contains(word));
     judge.field("HOOK-5", (record, "text"), holds, "a text with the body of the delivery in it");
-}
-
-fn fired(case: &mut Case, record: &Value) {
-    let may_have_fired = case.activity().may_have_fired;
-    let Case { agent, exchange, judge, .. } = case;
-    if !judge
-        .field(
-            "SCHED-3",
-            (record, "source"),
-            may_have_fired,
-            "no fire, since no armed entry has come due",
-        )
-        .held()
-    {
-        return;
-    }
-    let because = "since a schedule made it";
-    judge
-        .is("SCHED-3", (record, "source"), "schedule", because)
-        .defect(ALWAYS_API, record["source"] == "api");
-    judge.is("SCHED-3", (record, "mode"), "act", because);
-    let text = record["text"].as_str().unwrap_or_default();
-    let windows: Vec<_> = agent
-        .entries
-        .iter()
-        .filter(|(entry, _)| text.contains(entry))
-        .map(|(_, window)| window)
-        .collect();
-    if judge
-        .field("SCHED-3", (record, "text"), !windows.is_empty(), "the text of an enabled entry")
-        .held()
-    {
-        let shown = &record["window"];
-        let fits = |window: &&Value| {
-            *window == shown
-                || window.is_null()
-                    && agent.setting("completion_window").may_be(exchange.ever(), shown)
-        };
-        let ruling = judge.field(
-            "SCHED-4",
-            (record, "window"),
-            windows.iter().any(fits),
-            "its entry's window, or else its agent's",
-        );
-        ruling.defect("schedule-window-dropped", shown == "asap");
-    }
 }

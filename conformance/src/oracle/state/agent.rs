@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::board::{Board, KnownTask, MAX_RECORDS};
+use super::fires::Fires;
 use super::hooks::Hooks;
 use super::log::Log;
 use super::manifests::Manifests;
+use super::period::KnownPeriod;
 use crate::oracle::CallId;
 use crate::oracle::exchange::Exchange;
 use crate::oracle::history::{Attempts, Counter, Effect, History, Span};
@@ -22,20 +24,16 @@ pub struct KnownAgent {
     pub was_made_in_sight: bool,
     pub owner: Option<String>,
     pub made: Duration,
-    pub made_on: NaiveDate,
     /// In the order of [`SETTINGS`].
     pub settings: Vec<History>,
     pub project_id: History,
-    pub period_start: History,
+    pub period: KnownPeriod,
     /// Unknown until the control routes take its configuration away.
     pub is_configured: Option<History>,
-    /// The text and the window of each enabled entry that it may have had.
-    pub entries: Vec<(String, Value)>,
+    pub fires: Fires,
 
     pub deletion: Attempts,
     pub wakes: Counter,
-    pub meter: Counter,
-    pub metered_calls: Counter,
     pub has_run: bool,
     pub board: Board,
     pub log: Log,
@@ -188,16 +186,28 @@ impl KnownAgent {
             || self.knows_all_tasks(activity) && self.board.tasks.iter().all(rests)
     }
 
-    /// Whether all of its life so far lies in one period of its budget.
-    pub fn has_had_one_period(&self, exchange: &Exchange) -> bool {
-        let period = self.setting("budget.period").sure(exchange.ever());
-        let is_the_first_day = exchange.clock.latest.date_naive() == self.made_on;
-        self.was_made_in_sight && period.is_some_and(|period| period == "total" || is_the_first_day)
+    /// The kind of period that its budget has always had.
+    pub fn kind_of_period(&self, exchange: &Exchange) -> Option<&Value> {
+        self.setting("budget.period").sure(exchange.ever()).filter(|_| self.was_made_in_sight)
     }
 
-    /// The least that the tasks which had ended by then have spent.
+    /// Whether `period` is the one that is under way.
+    pub fn is_in_known_period(&self, exchange: &Exchange) -> bool {
+        let has_not_ended = exchange.clock.latest < self.period.lasts_until;
+        self.period.known_since <= exchange.span.from
+            && self.kind_of_period(exchange).is_some_and(|kind| kind == "total" || has_not_ended)
+    }
+
+    /// Whether all of the task's life so far lies in that period.
+    pub fn has_one_period_for(&self, task: &KnownTask, exchange: &Exchange) -> bool {
+        self.is_in_known_period(exchange) && self.period.holds(task)
+    }
+
+    /// The least that the period's tasks which had ended by then have spent.
     pub fn spent_before(&self, moment: Duration) -> i64 {
-        let ended = self.board.tasks.values().filter(|task| task.ended_before(moment).is_some());
+        let counts =
+            |task: &&KnownTask| self.period.holds(task) && task.ended_before(moment).is_some();
+        let ended = self.board.tasks.values().filter(counts);
         ended.fold(0, |sum, task| sum.saturating_add(task.spent.floor(moment)))
     }
 

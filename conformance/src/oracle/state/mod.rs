@@ -2,19 +2,23 @@
 
 mod agent;
 mod board;
+mod fires;
 mod free_values;
 mod hooks;
 mod kit;
 mod log;
 mod manifests;
+mod period;
 mod project;
 mod world;
 
 pub use agent::{Activity, KnownAgent, Standing};
 pub use board::{Ending, KeyUse, KnownTask, MAX_RECORDS, OpenSend, Origin, TASK_INPUTS};
+pub use fires::{PossibleFire, ScheduleEntry};
 pub use hooks::{Delivery, KnownHook};
 pub use kit::KnownKit;
 pub use log::{EventFilter, KnownEvent, Stretch};
 pub use manifests::{Content, KnownDeliverable, KnownUpload, MANIFEST_FIELDS};
+pub use period::{KnownPeriod, midnight_of};
 pub use project::{KnownProject, USER_FIELDS};
 pub use world::{Chain, HandedOut, Holder, World};

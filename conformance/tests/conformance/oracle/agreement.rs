@@ -141,3 +141,14 @@ fn the_limit_on_agents_refuses_only_when_there_may_be_that_many() {
     refuse(&mut dialogue, json!({"count": 2, "limit": 2}));
     dialogue.expect(&[]);
 }
+
+#[test]
+fn the_limit_on_agents_admits_none_beyond_it() {
+    let mut dialogue = Dialogue::with_an_agent();
+    dialogue.make_the_project_private();
+    dialogue.read("/agents/status", status(true));
+    for (id, findings) in [("b", &[][..]), ("c", &["AGENT-15 the status"])] {
+        dialogue.call("POST /agents", new_agent(), 201, agent(json!({"id": id})));
+        dialogue.expect(findings);
+    }
+}

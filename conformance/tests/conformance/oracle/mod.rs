@@ -7,5 +7,6 @@ mod lists;
 mod progress;
 mod records;
 mod tenants;
+mod time;
 mod work;
 mod writes;

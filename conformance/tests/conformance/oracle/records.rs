@@ -73,7 +73,7 @@ pub fn refusal(code: &str, field: &str) -> Value {
     json!({"error": {"code": code, "message": "No.", "request_id": "r", "details": {"field": field}}})
 }
 
-fn with(mut record: Value, changes: Value) -> Value {
+pub fn with(mut record: Value, changes: Value) -> Value {
     changes.as_object().unwrap().iter().for_each(|(key, value)| record[key] = value.clone());
     record
 }

@@ -26,6 +26,13 @@ fn budget(cap: i64, ceiling: i64) -> Value {
     json!({"budget": {"cap_micro_usd": cap, "max_task_micro_usd": ceiling, "period": "total"}})
 }
 
+fn stopped(status: &str, error: &str) -> Value {
+    let reason = json!((status == "braked").then_some("budget"));
+    let ending = json!({"status": status, "error": error, "blocked_reason": reason,
+        "created_at": AFTER_THE_LAG, "ended_at": AFTER_THE_LAG});
+    task("t", ending)
+}
+
 #[rstest]
 #[case::the_ceiling_alone(9_000, "failed", "The ceiling is 5000.", &[])]
 #[case::both(5_000, "failed", "The ceiling is 5000.", &["BUDGET-7 status"])]
@@ -39,10 +46,27 @@ fn a_task_is_stopped_by(
     #[case] findings: &[&str],
 ) {
     let mut dialogue = with_a_task(&[budget(2_000, 5_000), budget(cap, 5_000)]);
-    let reason = json!((status == "braked").then_some("budget"));
-    let ending = json!({"status": status, "error": error, "blocked_reason": reason,
-        "created_at": AFTER_THE_LAG, "ended_at": AFTER_THE_LAG});
-    dialogue.read("/agents/a/tasks/t", task("t", ending));
+    dialogue.read("/agents/a/tasks/t", stopped(status, error));
+    dialogue.expect(findings);
+}
+
+#[rstest]
+#[case::the_cap("braked", "A reserve of 9001 passes the cap of 9000.", &[])]
+#[case::a_cap_with_room("braked", "A reserve of 8000 passes the cap of 9000.", &["BUDGET-1 status"])]
+#[case::a_ceiling_with_room("failed", "A reserve of 4000 passes 5000.", &["BUDGET-6 status"])]
+#[case::the_ceiling_that_was("failed", "A reserve of 4000 passes 3000.", &["BUDGET-6 error"])]
+fn in_a_simulation_the_reserve_has_to_pass(
+    #[case] status: &str,
+    #[case] error: &str,
+    #[case] findings: &[&str],
+) {
+    let mut dialogue = with_a_task(&[budget(9_000, 3_000), budget(9_000, 5_000)]);
+    dialogue.expect_progress_within(LAG);
+    // Only a second reading is sure to show all that it cost.
+    dialogue.read("/agents/a/tasks/t", stopped(status, error));
+    dialogue.found();
+    dialogue.wait(LAG);
+    dialogue.read("/agents/a/tasks/t", stopped(status, error));
     dialogue.expect(findings);
 }
 
