@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reqwest::Method;
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use sse_core::{SseDecoder, SseEvent};
 use url::Url;
 
@@ -73,9 +73,7 @@ impl CapturedMessage {
 
     fn headers(&self, redactor: &Redactor) -> Vec<Header> {
         let headers = self.headers.iter().take(SHOWN_HEADERS).map(|(name, value)| {
-            let secret = value.is_sensitive()
-                || CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word));
-            let value = if secret {
+            let value = if is_credential(name, value) {
                 Redactor::MASK.to_owned()
             } else {
                 redactor.line(&String::from_utf8_lossy(value.as_bytes()))
@@ -84,6 +82,10 @@ impl CapturedMessage {
         });
         headers.collect()
     }
+}
+
+pub(super) fn is_credential(name: &HeaderName, value: &HeaderValue) -> bool {
+    value.is_sensitive() || CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word))
 }
 
 impl Evidence {

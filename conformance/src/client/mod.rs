@@ -41,6 +41,7 @@ mod listener;
 mod observed;
 mod pacing;
 mod platform;
+mod recorder;
 mod redact;
 mod reply;
 mod request;
@@ -64,6 +65,7 @@ pub use key::flaw_in_key;
 pub use listener::AnswerListener;
 pub use observed::Observed;
 pub use pacing::{Lane, Pacer, Priority, TimedStep, is_call_rate_refusal, names_a_wait};
+pub use recorder::Recorder;
 pub use redact::Redactor;
 pub use reply::Reply;
 pub use request::{Identity, Request, RequestInterceptor, TrafficListener};
@@ -75,6 +77,7 @@ use transport::Transport;
 pub use unrecorded::{UnrecordedCall, UnrecordedStream};
 use url::Url;
 
+use crate::har::Spool;
 use crate::outcome::CallCounts;
 
 /// Cheap to clone: clones share their connections.
@@ -165,6 +168,13 @@ impl Client {
     /// Knows every secret that this client or a clone has sent or received.
     pub fn redactor(&self) -> &Arc<Redactor> {
         &self.transport.redactor
+    }
+
+    /// Records all that this client and its clones send from now on. They have one recorder at most.
+    pub fn record(&self, spool: Spool) -> Arc<Recorder> {
+        let Transport { recorder, redactor, connection, .. } = &*self.transport;
+        let new = || Arc::new(Recorder::new(spool, Arc::clone(redactor), &connection.key));
+        Arc::clone(recorder.get_or_init(new))
     }
 
     /// How many times this client or a clone has been refused for calling too often.

@@ -107,10 +107,17 @@ impl EventStream {
     async fn refill(&mut self) -> Result<bool, Error> {
         // A server that always has more to send must not keep the timers from running.
         tokio::task::consume_budget().await;
-        let Some(OpenStream { response, .. }) = &mut self.open else { return Ok(false) };
+        let Some(OpenStream { response, recording, .. }) = &mut self.open else { return Ok(false) };
         let evidence = self.reply.evidence();
-        let chunk = response.chunk().await.map_err(|cause| {
-            Error::Network(format!("{} broke off: {}", evidence.request_line(), root_cause(cause)))
+        let chunk = response.chunk().await.map_err(root_cause);
+        match (recording, &chunk) {
+            (Some(recording), Ok(Some(chunk))) => recording.append(chunk),
+            (Some(recording), Ok(None)) => recording.ended(),
+            (Some(recording), Err(cause)) => recording.failed(cause),
+            (None, _) => {}
+        }
+        let chunk = chunk.map_err(|cause| {
+            Error::Network(format!("{} broke off: {cause}", evidence.request_line()))
         })?;
         match chunk {
             Some(chunk) => {

@@ -14,6 +14,7 @@ use super::clock::Clock;
 use super::connection::is_loopback;
 use super::error::root_cause;
 use super::pacing::{LONGEST_WAIT, RateSignals};
+use super::recorder::{Recorder, Recording};
 use super::reply::is_event_stream;
 use super::request::Repeat;
 use super::retry::{Attempts, NextStep, NoAnswer};
@@ -33,6 +34,7 @@ pub(super) type OpenReply = (Reply, Option<OpenStream>);
 pub(super) struct OpenStream {
     pub response: Response,
     pub listener: Option<Box<dyn AnswerListener>>,
+    pub recording: Option<Recording>,
 }
 
 pub(super) struct Transport {
@@ -41,6 +43,7 @@ pub(super) struct Transport {
     pub pacer: Arc<Pacer>,
     pub clock: Clock,
     pub counts: Mutex<CallCounts>,
+    pub recorder: OnceLock<Arc<Recorder>>,
     /// For plain HTTP on loopback, which must work whatever the machine's proxy settings and certificate store.
     local: reqwest::Client,
     remote: OnceLock<Result<reqwest::Client, String>>,
@@ -62,6 +65,7 @@ impl Transport {
             pacer: Arc::new(Pacer::new(connection.calls_per_minute)),
             clock: Clock::default(),
             counts: Mutex::default(),
+            recorder: OnceLock::new(),
             connection,
             redactor,
             local,
@@ -95,9 +99,14 @@ impl Transport {
             let mut listener = (request.listener.clone())
                 .map(|listener| listener.sent(request, &evidence, self.clock.now()));
             let (started, limit) = (Instant::now(), self.connection.timeout);
-            let attempt = attempt(http, request, headers.clone(), &evidence, buffer);
+            let recording = self.recorder.get().map(|recorder| recorder.begin(request, &headers));
+            let attempt =
+                attempt(http, request, headers.clone(), &evidence, recording.as_ref(), buffer);
             let outcome = timeout(limit, attempt).await.unwrap_or(Err(NoAnswer::TimedOut(limit)));
             evidence.finish(started.elapsed(), outcome.as_ref().err().map(NoAnswer::to_string));
+            if let (Some(recording), Err(cause)) = (&recording, &outcome) {
+                recording.failed(cause);
+            }
 
             let reply = outcome.as_ref().map(|(reply, _)| reply);
             let signals = self.learn(request, reply.ok(), started);
@@ -127,12 +136,13 @@ impl Transport {
                             .filter(|_| !self.is_at_home(request))
                             .unwrap_or_default(),
                     );
-                    drop(listener);
+                    drop((listener, recording));
                     lane.note_delay(started.elapsed() + pause);
                     tokio::time::sleep(pause).await;
                 }
                 (NextStep::Accept, Ok((reply, stream))) => {
-                    return Ok((reply, stream.map(|response| OpenStream { response, listener })));
+                    let open = stream.map(|response| OpenStream { response, listener, recording });
+                    return Ok((reply, open));
                 }
                 _ => return Err(Error::Network(evidence.summary())),
             }
@@ -223,6 +233,7 @@ async fn attempt(
     request: &Request,
     headers: HeaderMap,
     evidence: &Arc<Evidence>,
+    recording: Option<&Recording>,
     buffer: &mut Vec<u8>,
 ) -> Result<(Reply, Option<Response>), NoAnswer> {
     let mut outgoing = http.request(request.method.clone(), request.url.clone()).headers(headers);
@@ -238,6 +249,7 @@ async fn attempt(
     if recorded {
         evidence.answered(status.as_u16(), headers.clone());
     }
+    recording.inspect(|recording| recording.answered(status.as_u16(), &headers));
 
     let is_stream = status.is_success() && request.route.is_some() && is_event_stream(&headers);
     let max_bytes = if request.route.is_some() { MAX_ANSWER_BYTES } else { MAX_DOWNLOAD_BYTES };
@@ -256,6 +268,10 @@ async fn attempt(
         evidence.redactor().learn_from(&body);
     }
     super::encoding::ensure_decoded(&headers).map_err(NoAnswer::Undecodable)?;
+    if let Some(recording) = recording.filter(|_| !is_stream) {
+        recording.append(&body);
+        recording.ended();
+    }
     let reply = Reply::new(status.as_u16(), headers, body, Arc::clone(evidence));
     Ok((reply, is_stream.then_some(response)))
 }

@@ -1,4 +1,4 @@
-//! Holds entries outside memory, and gives them back in the order in which they started.
+//! Holds entries outside memory, and gives them back in the order of their numbers.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -28,12 +28,14 @@ impl Spool {
         Ok(())
     }
 
-    pub fn entries(&mut self) -> impl Iterator<Item = io::Result<Entry>> {
-        self.places.values().map(|&(offset, length)| {
-            let mut text = vec![0; length];
-            self.file.seek(SeekFrom::Start(offset))?;
-            self.file.read_exact(&mut text)?;
-            Ok(serde_json::from_slice::<HarEntry>(&text)?.into())
-        })
+    /// The entry with the lowest number that is not below `from`, and that number.
+    pub fn next_from(&mut self, from: u64) -> io::Result<Option<(u64, Entry)>> {
+        let Some((&number, &(offset, length))) = self.places.range(from..).next() else {
+            return Ok(None);
+        };
+        let mut text = vec![0; length];
+        self.file.seek(SeekFrom::Start(offset))?;
+        self.file.read_exact(&mut text)?;
+        Ok(Some((number, serde_json::from_slice::<HarEntry>(&text)?.into())))
     }
 }

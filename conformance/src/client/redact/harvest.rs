@@ -7,7 +7,7 @@ use super::escapes::readings;
 use super::shapes::{self, PREFIXES, is_opaque, is_prose, is_secret_field, is_secret_parameter};
 use crate::client::json;
 
-/// No more than this of a text that is not JSON is ever shown.
+/// Past this much of one text, a secret is hidden by its shape alone.
 const SEARCHED_BYTES: usize = 16 << 10;
 
 /// What the place of a value says about it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use memchr::memmem::{self, Finder};
 use regex_lite::Regex;
 
 pub const PREFIXES: [&str; 3] = ["nv_sk_", "whsec_", "hksec_"];
@@ -37,7 +37,17 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    SHAPES.captures_iter(text).filter_map(|found| Some(found.iter().flatten().last()?.range()))
+    // The pattern is slow, and most texts lack every word that it needs.
+    static NEEDED: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let fields = FIELDS.map(|field| format!("{}\"", field.rsplit('_').next().unwrap_or(field)));
+        let parameters = PARAMETERS.map(|parameter| format!("{parameter}="));
+        fields.into_iter().chain(parameters).chain(PREFIXES.map(str::to_owned)).collect()
+    });
+    let folded = text.to_ascii_lowercase();
+    let may_match =
+        NEEDED.iter().any(|word| memmem::find(folded.as_bytes(), word.as_bytes()).is_some());
+    let searched = if may_match { text } else { "" };
+    SHAPES.captures_iter(searched).filter_map(|found| Some(found.iter().flatten().last()?.range()))
 }
 
 pub fn may_hold_a_secret(text: &[u8]) -> bool {

@@ -16,11 +16,19 @@ const MAX_SECRET_BYTES: usize = 8 << 10;
 const PIECE_BYTES: usize = 16;
 /// About what the set takes for each spelling, beside its text.
 const ENTRY_BYTES: usize = 64;
+const START_BITS: u32 = 18;
 
-#[derive(Default)]
 pub struct Spellings {
     folded: BTreeSet<Vec<u8>>,
+    /// By [`start_hash`], whether any spelling may start so. It spares most places in a text a search of the set.
+    starts: Vec<bool>,
     pub weight: usize,
+}
+
+impl Default for Spellings {
+    fn default() -> Self {
+        Self { folded: BTreeSet::new(), starts: vec![false; 1 << START_BITS], weight: 0 }
+    }
 }
 
 impl Spellings {
@@ -47,8 +55,10 @@ impl Spellings {
     }
 
     fn insert(&mut self, spelling: impl AsRef<[u8]>) {
-        let length = spelling.as_ref().len();
-        if length >= MIN_BYTES && self.folded.insert(fold(spelling.as_ref())) {
+        let folded = fold(spelling.as_ref());
+        let (Some(start), length) = (start_hash(&folded), folded.len()) else { return };
+        self.starts[start] = true;
+        if self.folded.insert(folded) {
             self.weight += length + ENTRY_BYTES;
         }
     }
@@ -57,6 +67,7 @@ impl Spellings {
     pub fn spans(&self, text: &str) -> Vec<Range<usize>> {
         let text = fold(text.as_bytes());
         (0..text.len())
+            .filter(|&at| start_hash(&text[at..]).is_some_and(|start| self.starts[start]))
             .filter_map(|at| Some(at..at + self.longest_start_of(&text[at..])?))
             .collect()
     }
@@ -72,6 +83,12 @@ impl Spellings {
         }
         None
     }
+}
+
+/// None if the text is shorter than any spelling.
+fn start_hash(text: &[u8]) -> Option<usize> {
+    let start = u64::from_le_bytes(*text.first_chunk::<MIN_BYTES>()?);
+    Some((start.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - START_BITS)) as usize)
 }
 
 /// Makes equal what differs only in case, in the alphabet of base64, or in how a query writes a space.
