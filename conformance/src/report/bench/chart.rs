@@ -2,10 +2,9 @@
 
 use askama::Template;
 
-use super::numbers::{amount, time, trim_zeros};
+use super::numbers::{amount, time};
 use crate::bench::{Latency, Measurement};
-
-type Span = (f64, f64);
+use crate::report::axis::{Axis, Span, trim_zeros};
 
 const WIDTH: f64 = 560.0;
 /// The edges of the area inside a line chart's axes.
@@ -16,7 +15,6 @@ const BOTTOM: f64 = 204.0;
 /// Bars leave room for their names on the left, and for their values on the right.
 const BAR_EDGES: Span = (150.0, 505.0);
 const BAR_SPACING: f64 = 18.0;
-const MAX_INTERVALS: f64 = 5.0;
 
 #[derive(Template)]
 #[template(path = "bench/chart.svg")]
@@ -32,44 +30,6 @@ struct Point {
     x: f64,
     y: f64,
     label: String,
-}
-
-struct Axis {
-    range: Span,
-    /// Where the two ends of the range are drawn.
-    edges: Span,
-    /// Where each is drawn, and its label.
-    ticks: Vec<(f64, String)>,
-}
-
-impl Axis {
-    /// Covers `low` to `high` in whole steps.
-    fn new(edges: Span, (low, high): Span, step: f64, label: fn(f64) -> String) -> Self {
-        let first = (low / step).floor() as i32;
-        let last = ((high / step - 1e-9).ceil() as i32).max(first + 1);
-        let value = |tick| f64::from(tick) * step;
-        let ticks = (first..=last).map(value).map(|at| (at, trim_zeros(&label(at))));
-        Self::with_ticks(edges, (value(first), value(last)), ticks)
-    }
-
-    fn with_ticks(edges: Span, range: Span, ticks: impl Iterator<Item = (f64, String)>) -> Self {
-        let axis = Self { range, edges, ticks: Vec::new() };
-        Self { ticks: ticks.map(|(value, label)| (axis.place(value), label)).collect(), ..axis }
-    }
-
-    /// From zero, in steps of 1, 2 or 5 times a power of ten.
-    fn linear(edges: Span, high: f64, label: fn(f64) -> String) -> Self {
-        let least = if high > 0.0 { high / MAX_INTERVALS } else { 1.0 };
-        let power = 10_f64.powf(least.log10().floor());
-        let step =
-            [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= least).unwrap_or(10.0);
-        Self::new(edges, (0.0, high), step * power, label)
-    }
-
-    fn place(&self, value: f64) -> f64 {
-        let share = (value - self.range.0) / (self.range.1 - self.range.0);
-        ((self.edges.0 + share * (self.edges.1 - self.edges.0)) * 10.0).round() / 10.0
-    }
 }
 
 impl Chart {

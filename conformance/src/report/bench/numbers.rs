@@ -20,17 +20,10 @@ fn scaled(value: f64, units: &[&str]) -> String {
     }
 }
 
-/// For a round number on an axis: `2.5 ms`, not `2.50 ms`.
-pub fn trim_zeros(figure: &str) -> String {
-    let digits = figure.trim_end_matches(|c: char| !c.is_ascii_digit());
-    let trimmed = digits.trim_end_matches('0').trim_end_matches('.');
-    let kept = if digits.contains('.') { trimmed } else { digits };
-    format!("{kept}{}", &figure[digits.len()..])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::axis::trim_zeros;
 
     #[test]
     fn rounding_up_moves_to_the_next_unit() {
