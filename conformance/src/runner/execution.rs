@@ -145,11 +145,12 @@ impl Execution {
         let (exchanges, redactor) = (work.exchanges(), deployment.client().redactor());
         let mut result = findings.conclude(check.blank_result(), ending, &exchanges, redactor);
         result.duration_ms = started.elapsed().as_millis() as u64;
-        let (paid, declared) = (work.paid_tasks(), requirements.model_tasks);
+        // A risky task that runs, as a witness does where `flex` is served, is the news of that fault's own check.
+        let (paid, declared) = (work.paid_tasks(), requirements.tasks());
         if paid > declared && result.verdict == Verdict::Pass {
-            result.warnings.push(format!(
-                "{paid} of its tasks called the model; on a conforming deployment {declared} would"
-            ));
+            result
+                .warnings
+                .push(format!("{paid} of its tasks called the model, and it declares {declared}"));
         }
         if self.selection.contains(check) && result.verdict != Verdict::Error {
             self.cells.lock().extend(findings.window_cells(redactor));
