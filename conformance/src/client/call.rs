@@ -29,6 +29,7 @@ pub struct Call {
     wrapper: &'static str,
     /// The query parameter that takes `next_cursor`.
     cursor: &'static str,
+    keeps_repeats: bool,
 }
 
 impl Call {
@@ -38,7 +39,15 @@ impl Call {
         lane: Arc<Lane>,
         request: Request,
     ) -> Self {
-        Self { transport, observer, lane, request, wrapper: "items", cursor: "cursor" }
+        Self {
+            transport,
+            observer,
+            lane,
+            request,
+            wrapper: "items",
+            cursor: "cursor",
+            keeps_repeats: false,
+        }
     }
 
     /// Sets a query parameter, in place of any earlier value.
@@ -94,6 +103,12 @@ impl Call {
         self
     }
 
+    /// For judging the paging itself. Otherwise a row that an earlier page had is left out.
+    pub fn with_repeats(mut self) -> Self {
+        self.keeps_repeats = true;
+        self
+    }
+
     pub(super) fn wrapped_in(mut self, wrapper: &'static str) -> Self {
         self.wrapper = wrapper;
         self
@@ -140,16 +155,21 @@ impl Call {
         mut is_last: impl FnMut(&[Observed]) -> bool,
     ) -> Result<Vec<Observed>, Error> {
         let (mut rows, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
+        let mut earlier = HashSet::new();
         while cursors.len() < MAX_PAGES && bytes < MAX_LISTING_BYTES {
             let reply = match first.take() {
                 Some(reply) => reply.success()?,
                 None => self.clone().await?.success()?,
             };
-            let (page, cursor) = (reply.rows(self.wrapper)?, reply.next_cursor());
+            let (mut page, cursor) = (reply.rows(self.wrapper)?, reply.next_cursor());
             // The event log's cursor is a position and is never null, so an empty page ends a listing too.
             let goes_on = !page.is_empty() && !is_last(&page);
             let cursor = cursor.filter(|cursor| goes_on && cursors.insert(cursor.clone()));
             bytes += json::weight(&reply.body);
+            page.retain(|row| {
+                self.keeps_repeats || identity(row).is_none_or(|it| !earlier.contains(&it))
+            });
+            earlier.extend(page.iter().filter_map(identity));
             rows.extend(page);
             match cursor {
                 Some(cursor) => self = self.clone().query(self.cursor, cursor),
@@ -178,6 +198,11 @@ impl Call {
             .send(&self.request, &self.lane, self.observer.as_deref(), &mut Vec::new())
             .await
     }
+}
+
+/// An event's position, or a record's id.
+fn identity(row: &Observed) -> Option<String> {
+    row.value().get("seq").or(row.value().get("id")).map(Value::to_string)
 }
 
 impl IntoFuture for Call {

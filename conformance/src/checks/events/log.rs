@@ -120,8 +120,8 @@ async fn limit(cx: Cx) -> Checked {
 async fn paging(cx: Cx) -> Checked {
     let history = cx.shared(&AGENT_WITH_HISTORY)?;
 
-    let paged =
-        history.agent.events().query("limit", history.log.len().div_ceil(4).max(1)).all().await?;
+    let limit = history.log.len().div_ceil(4).max(1);
+    let paged = history.agent.events().query("limit", limit).with_repeats().all().await?;
 
     cx.expect(
         paged
