@@ -10,6 +10,7 @@ use super::target::{Launcher, Target};
 use super::{Failure, dry_run, usage};
 use crate::outcome::ExitStatus;
 use crate::report::Progress;
+use crate::report::invocation::{option, words};
 use crate::runner::{self, Plan, RunEvent, Selection};
 use crate::setup::{Callback, Capabilities};
 
@@ -44,6 +45,10 @@ pub async fn run(args: CheckArgs, launcher: Option<Launcher>) -> Result<ExitStat
     let selection = Selection::new(&args.only, &args.skip).map_err(usage)?.extended(args.extended);
     let mut judging = Judging::new(args.judging, selection)?;
     (judging.jobs, judging.writes_reports) = (args.jobs.into(), !args.dry_run);
+    judging.invocation().opt_ins = words(&[
+        &option("callback-url", &args.callback_url),
+        &option("callback-listen", args.callback_listen),
+    ]);
     judging.callback = args.callback_url.map(|url| {
         let own_port =
             SocketAddr::from(([127, 0, 0, 1], url.port_or_known_default().unwrap_or_default()));

@@ -1,12 +1,13 @@
 //! The options, shared by every command that talks to a deployment, that say how to reach it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 
 use super::outputs::note;
-use crate::client::{Client, Connection, flaw_in_key};
+use crate::client::{Client, Connection, Redactor, flaw_in_key};
+use crate::report::invocation::{Invocation, option, words};
 
 pub const KEY_VARIABLE: &str = "NAIVE_API_KEY";
 pub const OTHER_KEY_VARIABLE: &str = "NAIVE_OTHER_API_KEY";
@@ -58,6 +59,36 @@ impl ConnectionArgs {
         let client = Client::new(self.connection(url, key)?)?;
         client.pacer().report_waits(note);
         Ok(client)
+    }
+
+    /// For the commands that a report suggests. What may be a secret is left to a variable of the shell's.
+    pub fn invocation(&self, command: &str) -> Invocation {
+        let from_variable = |name: &str| {
+            format!(
+                "\"${{{}:?}}\"",
+                name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+            )
+        };
+        let headers = self.headers.iter().map(|header| {
+            let name = header.split(':').next().unwrap_or_default().trim();
+            option("header", [format!("{name}: ")]) + &from_variable(&format!("HEADER_{name}"))
+        });
+        let proxy = match &self.proxy {
+            Some(proxy) if proxy.contains('@') => format!("--proxy {}", from_variable("PROXY")),
+            proxy => option("proxy", proxy),
+        };
+        let timeout = (self.timeout != Connection::DEFAULT_TIMEOUT).then(|| written(self.timeout));
+        let place = words(&[&option("url", &self.url), &option("user-id", &self.user_id)]);
+        let target = words(&[
+            &Redactor::default().redact(&place),
+            &headers.collect::<Vec<_>>().join(" "),
+            &proxy,
+            &option("ca-cert", self.ca_cert.as_deref().map(Path::display)),
+            &option("calls-per-minute", self.calls_per_minute),
+            &option("timeout", timeout),
+        ]);
+        let (command, has_a_url) = (command.to_owned(), self.url.is_some());
+        Invocation { command, target, has_a_url, ..Invocation::default() }
     }
 
     pub fn connection(&self, url: &str, key: &str) -> anyhow::Result<Connection> {
@@ -112,4 +143,12 @@ pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?)
         .filter(|duration| !duration.is_zero())
         .ok_or("it must be longer than zero")
+}
+
+/// As [`duration`] reads it.
+pub fn written(duration: Duration) -> String {
+    match duration.subsec_millis() {
+        0 => format!("{}s", duration.as_secs()),
+        _ => format!("{}ms", duration.as_millis()),
+    }
 }

@@ -11,6 +11,7 @@ use super::{Failure, note, usage};
 use crate::explore::{self, ExploreEvent, Limit, Options};
 use crate::oracle::Rule;
 use crate::outcome::ExitStatus;
+use crate::report::invocation::{option, words};
 use crate::runner::Selection;
 
 const REQUESTS_TO_A_URL: u64 = 250;
@@ -42,13 +43,15 @@ pub struct ExploreArgs {
 
 pub async fn run(args: ExploreArgs, launcher: Option<Launcher>) -> Result<ExitStatus, Failure> {
     let rules: Vec<_> = Rule::iter().map(|rule| rule.id().to_owned()).collect();
-    let judging = Judging::new(args.judging, Selection::new(&rules, &[])?)?;
+    let mut judging = Judging::new(args.judging, Selection::new(&rules, &[])?)?;
     if judging.settings(None).keep {
         return Err(usage(anyhow!(
             "explore keeps nothing: `repro --report` plays a finding again, and takes --keep"
         )));
     }
     let seed = args.seed.unwrap_or_else(rand::random);
+    judging.invocation().command =
+        words(&["explore", &option("seed", [seed]), &option("requests", args.requests)]);
     let work = async |target: &Target| {
         let limit = match args.requests {
             None if target.is_embedded() => Limit::Time(TIME_ON_THE_REFERENCE),

@@ -11,6 +11,7 @@ use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, interrupt, usage};
 use crate::checks;
 use crate::outcome::{ExitStatus, Run};
+use crate::report::invocation::{Invocation, words};
 use crate::runner::{self, Selection};
 use crate::setup::{Callback, Deployment, Settings};
 
@@ -39,7 +40,10 @@ pub struct Judging {
 
 impl Judging {
     pub fn new(args: JudgingArgs, selection: Selection) -> Result<Self, Failure> {
-        let outputs = args.outputs.clone().prepare().map_err(usage)?;
+        let reaching = args.connection.invocation("check");
+        let target = words(&[&reaching.target, &args.target.words()]);
+        let invocation = Invocation { target, limits: args.run.words(), ..reaching };
+        let outputs = args.outputs.clone().prepare(invocation).map_err(usage)?;
         let interrupt = interrupt::on_signal()?;
         Ok(Self {
             selection,
@@ -50,6 +54,11 @@ impl Judging {
             outputs,
             interrupt,
         })
+    }
+
+    /// For a command to add what only it knows.
+    pub fn invocation(&mut self) -> &mut Invocation {
+        &mut self.outputs.invocation
     }
 
     /// Starts the deployment if that is ours to do, and stops it after the `work`.

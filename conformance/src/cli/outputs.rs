@@ -9,8 +9,8 @@ use anyhow::{Context, ensure};
 
 use super::atomic_file::{self, is_replaceable};
 use crate::outcome::{ExitStatus, Run};
-use crate::report::Format;
 use crate::report::text::visible;
+use crate::report::{self, Format, Invocation};
 use crate::runner::baseline::Baseline;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -34,10 +34,14 @@ pub struct OutputArgs {
     /// Record this run's failures, skips and inconclusive checks as a baseline, keeping the reasons already in the file
     #[arg(long, value_name = "PATH")]
     write_baseline: Option<PathBuf>,
+    /// Print every finding in full, the skips, and the tables of areas and windows, however long that is
+    #[arg(long, short)]
+    verbose: bool,
 }
 
 /// Destinations that are known to be writable, and baselines that have been read.
 pub struct Outputs {
+    pub invocation: Invocation,
     reports: Vec<(Format, PathBuf)>,
     baseline: Option<Baseline>,
     rewrite: Option<(Baseline, PathBuf)>,
@@ -45,7 +49,10 @@ pub struct Outputs {
 
 impl OutputArgs {
     /// Call this before the run, so that a bad path or baseline costs nothing. It changes no file.
-    pub fn prepare(self) -> anyhow::Result<Outputs> {
+    pub fn prepare(self, invocation: Invocation) -> anyhow::Result<Outputs> {
+        let stored = self.json.as_deref().filter(|path| is_replaceable(path));
+        let json_report = stored.map(|path| path.display().to_string());
+        let invocation = Invocation { json_report, is_verbose: self.verbose, ..invocation };
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
         let wanted = [
             (Format::Json, self.json),
@@ -73,7 +80,7 @@ impl OutputArgs {
             }
             path => path.map(|path| (Baseline::default(), path)),
         };
-        Ok(Outputs { reports, baseline, rewrite })
+        Ok(Outputs { invocation, reports, baseline, rewrite })
     }
 }
 
@@ -89,7 +96,7 @@ impl Outputs {
         }
         // The run has been paid for, so one output that fails must not cost the others.
         let mut outcomes = vec![
-            Format::Terminal.render(&run).and_then(|text| print(&text)),
+            report::terminal(&run, &self.invocation).and_then(|text| print(&text)),
             self.write_reports(&run),
         ];
         if let Some((earlier, path)) = &self.rewrite {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::connection::{ConnectionArgs, positive_duration};
+use super::connection::{ConnectionArgs, positive_duration, written};
 use super::target::Target;
+use crate::report::invocation::{option, words};
 use crate::setup::{Callback, Settings};
 
 #[derive(Clone, clap::Args)]
@@ -30,6 +31,20 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
+    /// For the commands that a report suggests: those that differ from their defaults and bear on cost or verdicts.
+    pub fn words(&self) -> String {
+        let usual = Settings::default();
+        words(&[
+            &option("max-spend-usd", self.max_spend_micro_usd.map(|micro| micro as f64 / 1e6)),
+            &option("model", (self.model != usual.model).then_some(&self.model)),
+            &option(
+                "window-model",
+                Some(&self.window_model).filter(|it| **it != usual.window_model),
+            ),
+            &option("wait", (self.wait != usual.wait).then(|| written(self.wait))),
+        ])
+    }
+
     pub fn settings(&self, connection: &ConnectionArgs, target: Option<&Target>) -> Settings {
         Settings {
             user_id: connection.user_id.clone(),

@@ -9,8 +9,11 @@ use super::connection::{ConnectionArgs, OTHER_KEY_VARIABLE, key_in, required_key
 use super::image::Container;
 use super::{Failure, note, usage};
 use crate::client::Client;
+use crate::report::invocation::{option, words};
 use crate::runner::did_you_mean;
 use crate::safety::RunId;
+
+const IMAGE_PORT: u16 = 8787;
 
 /// Starts the reference server with these defects. Only the binary knows how.
 pub type Launcher = fn(Vec<String>) -> BoxFuture<'static, anyhow::Result<LaunchedServer>>;
@@ -39,7 +42,7 @@ pub struct TargetArgs {
     #[arg(long, conflicts_with = "url")]
     pub image: Option<String>,
     /// The port that the container listens on
-    #[arg(long, value_name = "PORT", default_value_t = 8787, requires = "image")]
+    #[arg(long, value_name = "PORT", default_value_t = IMAGE_PORT, requires = "image")]
     image_port: u16,
     /// Set NAME=VALUE in the container, or pass NAME on from the environment. Repeatable
     #[arg(long, value_name = "NAME[=VALUE]", requires = "image")]
@@ -47,6 +50,20 @@ pub struct TargetArgs {
 }
 
 impl TargetArgs {
+    /// For the commands that a report suggests. A value for the container may be a secret, so only its name is given,
+    /// and the command refuses to start until the environment has it.
+    pub fn words(&self) -> String {
+        let names = self.image_env.iter().filter_map(|variable| variable.split('=').next());
+        words(&[
+            &option("profile", &self.profile),
+            &option("defect", &self.defects),
+            &option("without-defect", &self.without_defects),
+            &option("image", &self.image),
+            &option("image-port", Some(self.image_port).filter(|port| *port != IMAGE_PORT)),
+            &option("image-env", names),
+        ])
+    }
+
     fn chosen_defects(&self) -> anyhow::Result<Vec<String>> {
         let documented = agents_fixtures::defects();
         let mut named = self.defects.iter().chain(&self.without_defects);

@@ -12,11 +12,12 @@ use sse_core::{SseDecoder, SseEvent};
 use url::Url;
 
 use super::Redactor;
-use crate::outcome::{Exchange, Header, RecordedRequest, RecordedResponse};
+use crate::outcome::{Exchange, Flaw, Header, RecordedRequest, RecordedResponse};
 
 /// Far more than is shown, so that no secret is cut in two before it is redacted.
 const KEPT_BYTES: usize = 16 << 10;
 const SHOWN_CHARS: usize = 2_000;
+const MAX_FLAWS: usize = 8;
 const SHOWN_HEADERS: usize = 30;
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -40,6 +41,7 @@ struct CapturedAnswer {
     frames: Option<SseDecoder>,
     failure: Option<String>,
     duration: Duration,
+    flaws: Vec<Flaw>,
 }
 
 #[derive(Default)]
@@ -147,6 +149,15 @@ impl Evidence {
         &self.redactor
     }
 
+    /// Notes what the oracle has ruled out in the answer: the first flaw of each subject.
+    pub fn note_flaw(&self, flaw: Flaw) {
+        let flaws = &mut self.answer.lock().flaws;
+        let is_alike = |other: &Flaw| other.subject == flaw.subject && other.clause == flaw.clause;
+        if flaws.len() < MAX_FLAWS && !flaws.iter().any(is_alike) {
+            flaws.push(flaw);
+        }
+    }
+
     /// Notes that a documented defect accounts for this exchange, so that the rules for all traffic pass over it.
     pub fn explain(&self) {
         self.explained.store(true, Ordering::Relaxed);
@@ -179,8 +190,23 @@ impl Evidence {
         }
     }
 
+    /// An excerpt of the answer, as it is shown. None if the answer's whole body is shown anyway.
+    pub fn shown_excerpt(&self, excerpt: impl FnOnce() -> Option<String>) -> Option<String> {
+        let is_cut = self.answer.lock().message.length > SHOWN_CHARS;
+        let mut message = CapturedMessage::default();
+        message.append(is_cut.then(excerpt)??.as_bytes());
+        Some(message.body(&self.redactor))
+    }
+
     pub fn exchange(&self) -> Exchange {
         let (answer, redactor) = (self.answer.lock(), &*self.redactor);
+        let shown = |flaw: &Flaw| Flaw {
+            clause: flaw.clause.clone(),
+            subject: redactor.line(&flaw.subject),
+            expected: redactor.line(&flaw.expected),
+            actual: redactor.line(&flaw.actual),
+            field: flaw.field.as_deref().map(|field| redactor.line(field)),
+        };
         Exchange {
             request: RecordedRequest {
                 method: self.method.to_string(),
@@ -195,6 +221,7 @@ impl Evidence {
             }),
             failure: answer.failure.as_deref().map(|failure| redactor.line(failure)),
             duration_ms: answer.duration.as_millis() as u64,
+            flaws: answer.flaws.iter().map(shown).collect(),
         }
     }
 }

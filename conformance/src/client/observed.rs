@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::{Error, Evidence};
+use super::{Error, Evidence, excerpt, json};
 
 #[derive(Clone)]
 pub struct Observed {
@@ -15,6 +16,8 @@ pub struct Observed {
     value: Option<Value>,
     evidence: Arc<Evidence>,
     origin: Origin,
+    /// The whole body that `origin` points into, of which the evidence keeps only the start.
+    answer: Bytes,
 }
 
 /// Where in the answer's body a value is from. A path is dotted, and that of the whole body is empty.
@@ -29,11 +32,11 @@ impl Observed {
     /// Something that is no part of an answer's body.
     pub fn new(subject: &str, value: Value, evidence: Arc<Evidence>) -> Self {
         let (subject, origin) = (subject.to_owned(), Origin::Elsewhere);
-        Self { subject, value: Some(value), evidence, origin }
+        Self { subject, value: Some(value), evidence, origin, answer: Bytes::new() }
     }
 
-    pub(super) fn body(value: Value, evidence: Arc<Evidence>) -> Self {
-        Self { origin: Origin::At(String::new()), ..Self::new("", value, evidence) }
+    pub(super) fn body(value: Value, answer: Bytes, evidence: Arc<Evidence>) -> Self {
+        Self { origin: Origin::At(String::new()), answer, ..Self::new("", value, evidence) }
     }
 
     /// What lies at a dotted path, such as `budget.period` or `items.0.id`. It may be absent.
@@ -50,6 +53,7 @@ impl Observed {
             subject: below(&self.subject),
             value: value.cloned(),
             evidence: Arc::clone(&self.evidence),
+            answer: self.answer.clone(),
             origin: match &self.origin {
                 Origin::At(above) => Origin::At(below(above)),
                 other => other.clone(),
@@ -60,7 +64,8 @@ impl Observed {
     /// Something worked out from this, such as a count, with the same evidence.
     pub fn derive(&self, subject: &str, value: impl Into<Value>) -> Self {
         let origin = self.field().map_or(Origin::Elsewhere, |it| Origin::DerivedFrom(it.into()));
-        Self { origin, ..Self::new(subject, value.into(), Arc::clone(&self.evidence)) }
+        let answer = self.answer.clone();
+        Self { origin, answer, ..Self::new(subject, value.into(), Arc::clone(&self.evidence)) }
     }
 
     /// The path in the answer's body of this, or of what it was derived from. None for the body as a whole.
@@ -69,6 +74,11 @@ impl Observed {
             Origin::At(path) | Origin::DerivedFrom(path) if !path.is_empty() => Some(path),
             _ => None,
         }
+    }
+
+    /// What lies around a field of the answer that this is from. It is not redacted.
+    pub(crate) fn excerpt(&self, field: &str) -> Option<String> {
+        excerpt(&json::parse(&self.answer)?, field)
     }
 
     /// The same thing under a name that says more than its path.

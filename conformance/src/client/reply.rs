@@ -65,7 +65,7 @@ impl Reply {
 
     /// The whole body.
     pub fn json(&self) -> Observed {
-        Observed::body(self.value().clone(), Arc::clone(&self.evidence))
+        Observed::body(self.value().clone(), self.body.clone(), Arc::clone(&self.evidence))
     }
 
     /// A part of the body, such as `error.details.field`.

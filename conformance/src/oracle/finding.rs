@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Rule;
 use super::json::at;
+use crate::outcome::Flaw;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -49,8 +50,7 @@ pub struct Cause {
 impl Cause {
     /// What it has in common with the same fault in a record, a row or a frame of another route.
     pub fn on_any_route(&self) -> Self {
-        let field = self.field.rsplit_once("[].").map_or(&*self.field, |(_, field)| field);
-        Self { route: "", field: field.trim_start_matches("a frame's ").to_owned(), ..*self }
+        Self { route: "", field: Flaw::subject_in_any_record(&self.field).to_owned(), ..*self }
     }
 }
 

@@ -52,7 +52,8 @@ pub struct CheckResult {
     /// Of a skip: the first capability that it lacks, if that is why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lacks: Option<Capability>,
-    /// Of a skip: the id of the documented defect, or of the broken clause, that hides its subject.
+    /// Of a skip: the documented defect that hides its subject. In a stored report, any other check may have the clause
+    /// that its [`Diagnosis`](super::Diagnosis) put it down to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hidden_by: Option<String>,
     /// The documented defects whose signatures the mismatches match, sorted.
@@ -93,6 +94,9 @@ pub struct Mismatch {
     /// Where in the body of that exchange's answer, as a dotted path such as `items.3.seq`. The field may be absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// If that body is cut: the field and its neighbours, as a JSON object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
     /// Of a finding of `explore`: the fewest requests that show it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,

@@ -6,6 +6,7 @@
 mod baseline;
 mod capability;
 mod check;
+mod diagnosis;
 mod exchange;
 mod exit_status;
 mod exploration;
@@ -16,7 +17,8 @@ mod stop;
 pub use baseline::{Accepted, BaselineReview, Difference, DifferenceKind};
 pub use capability::Capability;
 pub use check::{CheckResult, Figure, Mismatch, Verdict};
-pub use exchange::{Exchange, Header, RecordedRequest, RecordedResponse};
+pub use diagnosis::{Diagnosis, RunFinding};
+pub use exchange::{Exchange, Flaw, Header, RecordedRequest, RecordedResponse};
 pub use exit_status::ExitStatus;
 pub use exploration::{Exploration, RouteCoverage};
 pub use matrix::{WINDOWS, WindowCell, WindowMatrix};

@@ -41,7 +41,7 @@ impl AreaCompliance<'_> {
 }
 
 /// The areas that the run touched, in the contract's order.
-pub fn by_area(RunView { run, coverage }: &RunView) -> Vec<AreaCompliance<'_>> {
+pub fn by_area(RunView { run, coverage, .. }: &RunView) -> Vec<AreaCompliance<'_>> {
     let has = |area: &Area, id: &String| area.clauses.iter().any(|clause| clause.id == *id);
     let is_touched =
         |area: &&Area| run.checks.iter().flat_map(|check| &check.clauses).any(|id| has(area, id));

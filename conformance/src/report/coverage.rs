@@ -10,7 +10,7 @@ use super::remedy::Remedy;
 use super::text::count;
 use crate::checks::{Check, catalogue};
 use crate::oracle::Rule;
-use crate::outcome::{CheckResult, Run, Verdict};
+use crate::outcome::{CheckResult, Diagnosis, Run, Verdict};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter,
@@ -66,9 +66,12 @@ impl Coverage {
             catalogue().iter().filter(|check| !selected.contains(&check.id)).collect();
         let mut counts: BTreeMap<_, _> = ClauseStatus::iter().map(|status| (status, 0)).collect();
         let mut widenings: BTreeMap<_, Widening> = BTreeMap::new();
-        let mut clauses = BTreeMap::new();
+        let (mut clauses, broken) = (BTreeMap::new(), broken_clauses(run));
         for clause in agents_fixtures::clauses().filter(|clause| clause.is_documented()) {
-            let (status, remedies) = judge(clause, run, &left_out);
+            let (status, remedies) = match broken.contains(&clause.id) {
+                true => (ClauseStatus::Broken, BTreeSet::new()),
+                false => judge(clause, run, &left_out),
+            };
             *counts.entry(status).or_default() += 1;
             clauses.insert(clause.id.as_str(), status);
             for with in remedies {
@@ -108,23 +111,28 @@ impl Widening {
     }
 }
 
-/// The clause's status, and each set of remedies that would let another of its checks pass.
+/// A mismatch that is only a consequence of another clause's says nothing of its own clause.
+fn broken_clauses(run: &Run) -> HashSet<String> {
+    let mismatches = run.checks.iter().flat_map(|result| &result.mismatches);
+    let documented = mismatches.filter(|it| it.defect.is_some()).map(|it| it.clause.clone());
+    Diagnosis::of(run).findings.into_iter().map(|it| it.clause).chain(documented).collect()
+}
+
+/// The status of a clause that is not broken, and each set of remedies that would let another of its checks pass.
 fn judge(
     clause: &Clause,
     run: &Run,
     left_out: &[&Check],
 ) -> (ClauseStatus, BTreeSet<BTreeSet<Remedy>>) {
-    let mut mismatches = run.checks.iter().flat_map(|result| &result.mismatches);
-    if mismatches.any(|mismatch| mismatch.clause == clause.id) {
-        return (ClauseStatus::Broken, BTreeSet::new());
-    }
     // The oracle only listens. It lists the clauses that it heard of, so its failure on one still speaks for the rest.
     let (passed, unpassed): (Vec<_>, Vec<_>) = (run.checks.iter())
         .filter(|result| result.clauses.contains(&clause.id))
         .filter(|result| !(result.verdict == Verdict::Skip && is_the_oracles(result)))
         .partition(|result| {
             result.verdict == Verdict::Pass
-                || (result.verdict == Verdict::Fail && is_the_oracles(result))
+                || (result.verdict == Verdict::Fail
+                    && is_the_oracles(result)
+                    && result.mismatches.iter().all(|it| it.clause != clause.id))
         });
     let left_out: Vec<_> =
         left_out.iter().filter(|check| check.clauses.contains(&clause.id)).collect();

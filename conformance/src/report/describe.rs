@@ -18,7 +18,7 @@ pub fn check(check: &Check) -> String {
     screen.prose("tags", &check.tags().join(", "));
     screen.prose("recognises", &check.recognises.join(", "));
     screen.prose("hidden by", &check.hidden_by.join(", "));
-    screen.field("run it", format!("agents-conformance check --only {}", check.id));
+    screen.field("run it", format!("agents-conformance check --only {} --url URL", check.id));
     screen.finish()
 }
 

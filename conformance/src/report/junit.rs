@@ -1,11 +1,12 @@
-//! JUnit XML: a suite per area and a case per check. A case is red exactly when it keeps the run from exiting 0.
+//! JUnit XML: a suite per area and a case per check. A case is red if it keeps the run from exiting 0, unless
+//! a red case is its cause.
 
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{RunView, evidence};
-use crate::outcome::{CheckResult, Difference, DifferenceKind, ExitStatus, Verdict};
+use super::{RunView, conversation, evidence};
+use crate::outcome::{CheckResult, Difference, DifferenceKind, ExitStatus, RunFinding, Verdict};
 
 pub fn render(view: &RunView) -> anyhow::Result<String> {
     let mut suites: Vec<TestSuite> = Vec::new();
@@ -60,7 +61,10 @@ fn case(view: &RunView, check: &CheckResult) -> TestCase {
     let figures =
         check.figures.iter().map(|figure| format!("{}: {}\n", figure.label, figure.value));
     let retries = view.retries_of(check).map(|error| format!("retried after: {error}\n"));
-    let output: String = retries.chain(warnings).chain(figures).collect();
+    let told = conversation::of_check(check)
+        .into_iter()
+        .map(|(label, words)| format!("{label}: {words}\n"));
+    let output: String = retries.chain(warnings).chain(figures).chain(told).collect();
     if !output.is_empty() {
         case.set_system_out(output);
     }
@@ -74,6 +78,10 @@ fn status(view: &RunView, check: &CheckResult) -> TestCaseStatus {
             "baseline",
             &format!("Known {}: {reason}", check.verdict),
         );
+    }
+    if let Some(RunFinding { clause, check, .. }) = view.diagnosis.hidden_by(check) {
+        let message = format!("Hidden by {clause}, which {check} shows to be broken");
+        return described(TestCaseStatus::skipped(), "hidden", &message);
     }
     let difference = view.differences().iter().find(|difference| difference.check == check.id);
     let reason = check.reason.as_deref().unwrap_or_default();

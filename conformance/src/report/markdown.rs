@@ -5,8 +5,8 @@ use std::fmt;
 use askama::Template;
 
 use super::coverage::ClauseStatus;
-use super::text::clip;
-use super::{RunView, compliance, defects, evidence};
+use super::text::{clip, count, some_of};
+use super::{RunView, compliance, conversation, defects, evidence};
 use crate::outcome::WINDOWS;
 
 const ROWS_SHOWN: usize = 50;

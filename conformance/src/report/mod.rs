@@ -6,14 +6,18 @@
 pub(crate) mod axis;
 pub mod bench;
 mod compliance;
+mod conversation;
 mod coverage;
 mod defects;
 pub mod describe;
 mod evidence;
 mod html;
+pub(crate) mod invocation;
 mod json;
+mod json_text;
 mod junit;
 pub(crate) mod markdown;
+mod marked;
 mod progress;
 mod remedy;
 pub(crate) mod style;
@@ -21,6 +25,8 @@ mod terminal;
 pub(crate) mod text;
 mod view;
 
+pub use html::{Offer, Offers};
+pub use invocation::Invocation;
 pub use progress::Progress;
 
 use crate::outcome::Run;
@@ -39,11 +45,21 @@ pub enum Format {
 impl Format {
     pub fn render(self, run: &Run) -> anyhow::Result<String> {
         Ok(match self {
-            Self::Terminal => terminal::render(&RunView::of(run)?),
+            Self::Terminal => terminal(run, &Invocation::of(run))?,
             Self::Json => json::render(run)?,
             Self::Junit => junit::render(&RunView::of(run)?)?,
             Self::Markdown => markdown::render(&RunView::of(run)?)?,
-            Self::Html => html::render(&RunView::of(run)?)?,
+            Self::Html => html(run, &Offers::default())?,
         })
     }
+}
+
+/// [`Format::Terminal`], with commands that repeat the options of the run.
+pub fn terminal(run: &Run, invocation: &Invocation) -> anyhow::Result<String> {
+    Ok(terminal::render(&RunView::of(run)?, invocation))
+}
+
+/// [`Format::Html`], with scripts and bug reports to take away.
+pub fn html(run: &Run, offers: &Offers) -> anyhow::Result<String> {
+    Ok(html::render(&RunView::of(run)?, offers)?)
 }

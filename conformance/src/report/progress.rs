@@ -10,15 +10,24 @@ use parking_lot::Mutex;
 use super::style::{self, paint};
 use crate::outcome::{CheckResult, Verdict};
 
-/// In a log, a run in which everything passes still writes a line this often.
-const CHECKS_PER_LINE: u64 = 50;
+/// In a log, a run says how far it is at each quarter, unless it has just said something.
+const QUIET_TIME: Duration = Duration::from_secs(20);
+/// Of the checks that no documented defect explains. Which of the rest are news is known only at the end.
+const TROUBLES_SHOWN: usize = 3;
 
 /// The bar goes away when this is dropped.
 pub struct Progress {
     bar: ProgressBar,
     total: u64,
-    /// The documented defects that have been announced.
-    found: Mutex<BTreeSet<String>>,
+    announced: Mutex<Announced>,
+}
+
+#[derive(Default)]
+struct Announced {
+    defects: BTreeSet<String>,
+    troubles: usize,
+    /// How far into the run a check was last named.
+    at: Duration,
 }
 
 impl Progress {
@@ -34,7 +43,7 @@ impl Progress {
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_secs(1));
         }
-        Self { bar, total: total as u64, found: Mutex::default() }
+        Self { bar, total: total as u64, announced: Mutex::default() }
     }
 
     /// Prints lines above the bar, and does not keep the bar on the screen.
@@ -49,7 +58,8 @@ impl Progress {
     }
 
     pub fn finished(&self, check: &CheckResult) {
-        let is_new = |id: &&String| self.found.lock().insert(id.to_string());
+        let mut announced = self.announced.lock();
+        let is_new = |id: &&String| announced.defects.insert(id.to_string());
         for defect in
             check.defects.iter().filter(is_new).filter_map(|id| agents_fixtures::defect(id))
         {
@@ -62,10 +72,15 @@ impl Progress {
         }
         self.bar.inc(1);
         let done = self.bar.position();
-        let is_notable = !matches!(check.verdict, Verdict::Pass | Verdict::Skip);
+        let is_a_trouble =
+            !matches!(check.verdict, Verdict::Pass | Verdict::Skip) && check.defects.is_empty();
+        announced.troubles += usize::from(is_a_trouble);
+        let ends_a_quarter = (1..4).any(|quarter| done == self.total * quarter / 4);
+        let is_due = ends_a_quarter && self.bar.elapsed() >= announced.at + QUIET_TIME;
         if !self.bar.is_hidden() {
             self.bar.set_message(check.id.clone());
-        } else if is_notable || done.is_multiple_of(CHECKS_PER_LINE) || done == self.total {
+        } else if is_due || is_a_trouble && announced.troubles <= TROUBLES_SHOWN {
+            announced.at = self.bar.elapsed();
             let verdict = paint(style::of_verdict(check.verdict), check.verdict);
             self.notes()(&format!("[{done}/{}] {verdict} {}", self.total, check.id));
         }

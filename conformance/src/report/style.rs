@@ -13,8 +13,9 @@ pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const DOUBT: Style = AnsiColor::Yellow.on_default().bold();
 
-const WIDTH: usize = 100;
+pub const WIDTH: usize = 100;
 const LABEL_WIDTH: usize = 11;
+pub const VALUE_WIDTH: usize = WIDTH - LABEL_WIDTH - 3;
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
@@ -53,9 +54,21 @@ impl TerminalText {
 
     /// A labelled paragraph.
     pub fn prose(&mut self, label: &str, text: &str) {
-        for (index, line) in wrap(text, WIDTH - LABEL_WIDTH - 3).iter().enumerate() {
+        for (index, line) in wrap(text, VALUE_WIDTH).iter().enumerate() {
             self.field(if index == 0 { label } else { "" }, line);
         }
+    }
+
+    /// Other text, if there is any, with an empty line before it.
+    pub fn paragraph(&mut self, other: &Self) {
+        if !other.0.is_empty() {
+            self.heading(&other.0);
+        }
+    }
+
+    /// How many lines it has.
+    pub fn height(&self) -> usize {
+        self.0.lines().count()
     }
 
     pub fn finish(self) -> String {

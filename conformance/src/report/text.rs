@@ -1,5 +1,9 @@
 //! Plain text: making a stranger's harmless, and fitting it to a page.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 /// Spells out each character that a terminal would obey, that XML forbids, or that reorders the text around it.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -21,6 +25,30 @@ pub fn clip(text: &str, limit: usize) -> String {
         text.chars().map(|character| if character == '\n' { ' ' } else { character });
     let kept: String = characters.by_ref().take(limit).collect();
     if characters.next().is_some() { kept + "…" } else { kept }
+}
+
+/// Cuts each UUID and each long digest to its start, which is enough to tell it from the others of one run.
+pub fn short_ids(text: &str) -> String {
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("([0-9a-f]{4})(?:[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{28,})")
+            .expect("the pattern is well formed")
+    });
+    ID.replace_all(text, "$1…").into_owned()
+}
+
+/// Such as "a, b and 7 more", in about `room` characters.
+pub fn some_of(names: &[impl AsRef<str>], room: usize) -> String {
+    let mut length = " and 999 more".len();
+    let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
+    let fitting = names.iter().take_while(|name| {
+        length += name.len() + 2;
+        length <= room
+    });
+    let (shown, rest) = names.split_at(fitting.count().max(1).min(names.len()));
+    match rest.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 /// Breaks the text between words into lines of at most `width` characters, where its words allow.

@@ -6,19 +6,21 @@ use strum::IntoEnumIterator;
 use super::coverage::Coverage;
 use super::text::{count, visible};
 use crate::outcome::{
-    CallCounts, CheckResult, Difference, ExitStatus, Exploration, Run, TargetInfo, Verdict,
+    CallCounts, CheckResult, Diagnosis, Difference, ExitStatus, Exploration, Run, RunFinding,
+    TargetInfo, Verdict,
 };
 
 pub struct RunView {
     pub run: Run,
     pub coverage: Coverage,
+    pub diagnosis: Diagnosis,
 }
 
 /// The checks that reached no verdict for one and the same reason.
 pub struct NoVerdictGroup<'a> {
     pub verdict: Verdict,
     pub reason: &'a str,
-    pub checks: Vec<&'a str>,
+    pub checks: Vec<&'a CheckResult>,
 }
 
 impl RunView {
@@ -26,7 +28,8 @@ impl RunView {
     pub fn of(run: &Run) -> serde_json::Result<Self> {
         let mut value = serde_json::to_value(run)?;
         make_visible(&mut value, "");
-        Ok(Self { run: serde_json::from_value(value)?, coverage: Coverage::of(run) })
+        let run = serde_json::from_value(value)?;
+        Ok(Self { coverage: Coverage::of(&run), diagnosis: Diagnosis::of(&run), run })
     }
 
     pub fn headline(&self) -> &'static str {
@@ -52,6 +55,19 @@ impl RunView {
         Verdict::iter().map(|verdict| (verdict, self.run.count(verdict))).collect()
     }
 
+    /// Such as "7 pass, 3 fail; 2 of them hidden by another's failure".
+    pub fn verdicts(&self) -> String {
+        let totals = self.totals().into_iter().filter(|(_, number)| *number > 0);
+        let totals: Vec<_> =
+            totals.map(|(verdict, number)| format!("{number} {verdict}")).collect();
+        match self.run.checks.iter().filter_map(|check| self.diagnosis.hidden_by(check)).count() {
+            0 => totals.join(", "),
+            hidden => {
+                format!("{}; {hidden} of them hidden by another's failure", totals.join(", "))
+            }
+        }
+    }
+
     /// Such as "2 of 3 checks passed. Found 1 documented defect and no new deviation."
     pub fn summary(&self) -> String {
         let run = &self.run;
@@ -63,10 +79,7 @@ impl RunView {
             run.count(Verdict::Pass),
             count(run.checks.len(), "check"),
             some(run.defects.len(), "documented defect"),
-            some(
-                run.checks.iter().filter(|check| check.has_new_deviation()).count(),
-                "new deviation"
-            ),
+            some(self.diagnosis.new_deviations().count(), "new deviation"),
             if run.leftovers.is_empty() {
                 ""
             } else {
@@ -116,10 +129,17 @@ impl RunView {
         self.run.baseline.as_ref().map_or(&[], |review| &review.differences)
     }
 
+    /// The findings that no baseline accepts, each with the check that shows it best.
+    pub fn findings(&self) -> impl Iterator<Item = (&RunFinding, &CheckResult)> {
+        self.diagnosis.findings.iter().filter_map(|finding| {
+            let check = self.run.checks.iter().find(|check| check.id == finding.check)?;
+            self.accepted(check).is_none().then_some((finding, check))
+        })
+    }
+
     /// The failures that no baseline accepts: new deviations first, as the ones that nobody has explained yet.
     pub fn failures(&self) -> Vec<&CheckResult> {
         let mut failures: Vec<_> = self.with_verdict(Verdict::Fail).collect();
-        failures.retain(|check| self.accepted(check).is_none());
         failures.sort_by_key(|check| !check.has_new_deviation());
         failures
     }
@@ -129,14 +149,13 @@ impl RunView {
         for verdict in [Verdict::Error, Verdict::Inconclusive, Verdict::Skip] {
             for check in self.with_verdict(verdict) {
                 let reason = check.reason.as_deref().unwrap_or_default();
-                match groups
-                    .iter_mut()
-                    .find(|group| group.verdict == verdict && group.reason == reason)
-                {
-                    Some(group) => group.checks.push(&check.id),
-                    None => {
-                        groups.push(NoVerdictGroup { verdict, reason, checks: vec![&check.id] })
-                    }
+                // Reasons that differ only in their ids are one.
+                let is_alike = |group: &&mut NoVerdictGroup| {
+                    group.verdict == verdict && without_ids(group.reason).eq(without_ids(reason))
+                };
+                match groups.iter_mut().find(is_alike) {
+                    Some(group) => group.checks.push(check),
+                    None => groups.push(NoVerdictGroup { verdict, reason, checks: vec![check] }),
                 }
             }
         }
@@ -158,9 +177,18 @@ impl RunView {
             .collect()
     }
 
+    /// Leaves out those that a baseline accepts, and those that a new deviation hides.
     fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &CheckResult> {
-        self.run.checks.iter().filter(move |check| check.verdict == verdict)
+        let is_open = |check: &&CheckResult| {
+            self.accepted(check).is_none() && self.diagnosis.hidden_by(check).is_none()
+        };
+        self.run.checks.iter().filter(move |check| check.verdict == verdict).filter(is_open)
     }
+}
+
+fn without_ids(text: &str) -> impl Iterator<Item = &str> {
+    let is_an_id = |word: &&str| word.len() >= 16 && word.contains(|c: char| c.is_ascii_digit());
+    text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).filter(move |it| !is_an_id(it))
 }
 
 /// Only a body keeps its line breaks. Every other text becomes one line.

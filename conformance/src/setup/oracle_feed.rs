@@ -9,11 +9,14 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::client::{AnswerListener, Client, Evidence, Frame, Reply, Request, TrafficListener};
+use crate::client::{
+    AnswerListener, Client, Evidence, Frame, Reply, Request, TrafficListener, excerpt,
+};
 use crate::oracle::{
     Address, Answer, CallId, Caller, FaultKey, Finding, Moment, Oracle, Rule, SentRequest,
     StreamFrame,
 };
+use crate::outcome::Flaw;
 
 /// A cause is shown once. The others stand by, in case a check turns out to explain the first.
 const KEPT_FOR_EACH_CAUSE: usize = 4;
@@ -39,6 +42,8 @@ pub struct FindingWithEvidence {
     pub evidence: Arc<Evidence>,
     /// The finding's place in the answer's body, as a dotted path.
     pub field: Option<String>,
+    /// What lies around that place. It is not redacted.
+    pub excerpt: Option<String>,
 }
 
 impl OracleFeed {
@@ -133,13 +138,21 @@ impl OpenCall {
         let FeedState { oracle, findings } = &mut *self.feed.state.lock();
         let now = Moment { elapsed: self.feed.started.elapsed(), time: self.feed.client.now() };
         for finding in news(oracle, now) {
-            let group = finding.fault();
+            let (group, field) = (finding.fault(), finding.place.path_in(body));
+            self.evidence.note_flaw(Flaw {
+                clause: finding.cause.clause.to_owned(),
+                subject: finding.cause.on_any_route().field,
+                expected: finding.expected.clone(),
+                actual: finding.actual_in_words(),
+                field: field.clone(),
+            });
             if findings.len() < MAX_CAUSES || findings.contains_key(&group) {
                 let alike = findings.entry(group).or_default();
                 alike.retain(|found| !found.evidence.is_explained());
                 if alike.len() < KEPT_FOR_EACH_CAUSE {
-                    let (evidence, field) = (self.evidence.clone(), finding.place.path_in(body));
-                    alike.push(FindingWithEvidence { finding, evidence, field });
+                    let excerpt = field.as_deref().and_then(|field| excerpt(body, field));
+                    let evidence = self.evidence.clone();
+                    alike.push(FindingWithEvidence { finding, evidence, field, excerpt });
                 }
             }
         }

@@ -2,7 +2,7 @@ const form = document.getElementById("filter");
 const checks = [...document.querySelectorAll(".check")];
 
 // A clause's id must match whole, or TASK-1 would also find TASK-10.
-const has = (terms, word) => (/^[a-z]+-\d+$/.test(word) ? terms.split(" ") : terms).includes(word);
+const has = (terms, word) => (/^(hidden-by:)?[a-z]+-\d+$/.test(word) ? terms.split(" ") : terms).includes(word);
 
 function filter() {
   const verdicts = new FormData(form).getAll("verdict");

@@ -74,10 +74,7 @@ async fn a_log_gets_plain_lines_and_colour_only_on_request() {
         finish(command)
     };
     let plain = run(&[]).await;
-    assert_eq!(
-        plain.stderr,
-        "DEFECT kind-filter-ignored  The event log ignores `kind`\n[1/1] fail events/kind-filter\n"
-    );
+    assert_eq!(plain.stderr, "DEFECT kind-filter-ignored  The event log ignores `kind`\n");
     assert!(plain.stdout.contains("102 events") && !plain.stdout.contains('\x1b'), "{plain:#?}");
     assert!(run(&["CLICOLOR_FORCE"]).await.stdout.contains('\x1b'));
     assert!(!run(&["CLICOLOR_FORCE", "NO_COLOR"]).await.stdout.contains('\x1b'));

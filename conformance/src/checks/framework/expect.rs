@@ -92,6 +92,7 @@ impl Expect {
                 clause: cx.clause,
                 expected: expected.to_string(),
                 field: seen.field().map(str::to_owned),
+                excerpt: None,
                 seen,
                 actual: None,
                 defect: None,

@@ -39,6 +39,8 @@ pub(super) struct PendingMismatch {
     pub expected: String,
     pub seen: Observed,
     pub field: Option<String>,
+    /// Of the oracle's finding, whose `seen` is no part of the answer.
+    pub excerpt: Option<String>,
     /// Stands in for `seen`, where that would say too little.
     pub actual: Option<String>,
     pub defect: Option<&'static str>,
@@ -74,11 +76,12 @@ impl Findings {
 
     /// Makes what the oracle found a mismatch.
     pub fn report(&self, found: FindingWithEvidence, steps: Vec<Step>) {
-        let FindingWithEvidence { finding, evidence, field } = found;
+        let FindingWithEvidence { finding, evidence, field, excerpt } = found;
         self.lock().misses.push(PendingMismatch {
             clause: finding.cause.clause,
             seen: Observed::new(&finding.cause.to_string(), Value::Null, evidence),
             field,
+            excerpt,
             actual: Some(finding.actual_in_words()),
             expected: finding.expected,
             defect: finding.defect,
@@ -172,6 +175,9 @@ impl FindingsState {
                     defect: miss.defect.map(str::to_owned),
                     exchange: Some(miss.seen.evidence().exchange()),
                     field: miss.field.as_deref().map(|field| redactor.line(field)),
+                    excerpt: miss.seen.evidence().shown_excerpt(|| {
+                        miss.excerpt.clone().or_else(|| miss.seen.excerpt(miss.field.as_ref()?))
+                    }),
                     steps: miss.steps.clone(),
                 });
             }

@@ -2,9 +2,11 @@
 
 use agents_conformance::checks::catalogue;
 use agents_conformance::outcome::{CheckResult, ExitStatus, Run, Verdict};
+use agents_conformance::report::Format;
 use agents_reference::Embedded;
 use futures_util::{StreamExt, stream};
 
+use crate::reports::render;
 use crate::support::binary::{finish, harness, harness_at, report};
 use crate::support::reference::{reference, staging};
 use crate::support::troubles;
@@ -68,6 +70,12 @@ async fn the_reference_passes_every_check_without_a_warning() {
 async fn the_staging_profile_gives_exactly_its_16_defects() {
     let run = report(harness(&["check", "--profile", "staging"])).await;
     assert_names_the_staging_defects(&run);
+    let summary = render(Format::Terminal, &run);
+    assert!(
+        summary.lines().count() <= 30 && run.defects.iter().all(|id| summary.contains(id)),
+        "{summary}"
+    );
+    assert!(!summary.contains("WARNING"), "{summary}");
     assert_eq!(run.window_matrix.unwrap().cells.len(), 9);
 }
 

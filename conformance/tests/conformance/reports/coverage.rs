@@ -11,8 +11,8 @@ use agents_conformance::setup::Capabilities;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::render;
 use super::sample::{failure, mixed};
+use super::{render, verbose};
 use crate::support::reference::select;
 
 /// A run with all that a deployment can offer. A check without a verdict is left out.
@@ -93,7 +93,7 @@ fn only_a_mismatch_breaks_a_clause() {
         (&json!(1), &json!("broken"))
     );
     assert_eq!(coverage["clauses"]["ERR-7"], "not_checked");
-    assert!(!render(Format::Terminal, &run).contains("ERR-7"));
+    assert!(!verbose(&run).contains("ERR-7"));
 }
 
 #[test]
@@ -106,8 +106,7 @@ fn each_skip_that_can_be_planned_has_its_remedy_in_every_format() {
     let run = Run::of(results.collect());
     let coverage = coverage(&run);
     assert!(!coverage["widenings"].to_string().contains(r#""other""#), "{coverage}");
-    for format in [Format::Terminal, Format::Markdown, Format::Html] {
-        let report = render(format, &run);
+    for report in [verbose(&run), render(Format::Markdown, &run), render(Format::Html, &run)] {
         let verified =
             format!("{} verified, {} partly", coverage["verified"], coverage["partly_verified"]);
         for words in [
@@ -117,7 +116,7 @@ fn each_skip_that_can_be_planned_has_its_remedy_in_every_format() {
             "With --callback-url",
             "With --extended",
         ] {
-            assert!(report.contains(words), "{format:?} lacks {words:?}");
+            assert!(report.contains(words), "{report} lacks {words:?}");
         }
     }
 }

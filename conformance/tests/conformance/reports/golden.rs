@@ -2,12 +2,13 @@ use agents_conformance::outcome::{CheckResult, Run, Verdict};
 use agents_conformance::report::Format;
 use insta::assert_snapshot;
 
-use super::render;
 use super::sample::{check, failure, mixed};
+use super::{render, verbose};
 
 #[test]
 fn the_terminal_report_explains_each_failure() {
     assert_snapshot!("terminal", render(Format::Terminal, &mixed()));
+    assert_snapshot!("verbose", verbose(&mixed()));
 }
 
 #[test]
@@ -39,18 +40,6 @@ fn the_html_report_loads_nothing() {
     for loader in ["src=", "<link", "url(", "@import"] {
         assert!(!page.contains(loader), "{loader}");
     }
-}
-
-#[test]
-fn hundreds_of_passes_take_a_few_lines_on_a_terminal() {
-    let run = Run::of(
-        (0..500).map(|n| check(&format!("tasks/case-{n}"), "TASK-1", Verdict::Pass)).collect(),
-    );
-    let report = render(Format::Terminal, &run);
-    assert!(
-        report.contains("CONFORMS  500 of 500 checks passed") && report.lines().count() < 15,
-        "{report}"
-    );
 }
 
 #[test]

@@ -2,8 +2,8 @@ use agents_conformance::outcome::Run;
 use agents_conformance::report::Format;
 use rstest::rstest;
 
-use super::render;
 use super::sample::{hostile, mixed};
+use super::{render, verbose};
 
 #[rstest]
 fn no_control_character_or_workflow_command_gets_through(
@@ -19,11 +19,10 @@ fn no_control_character_or_workflow_command_gets_through(
 
 #[test]
 fn no_line_on_a_terminal_starts_with_a_workflow_command() {
-    assert!(
-        !render(Format::Terminal, &hostile())
-            .lines()
-            .any(|line| line.trim_start().starts_with("::"))
-    );
+    for report in [render(Format::Terminal, &hostile()), verbose(&hostile())] {
+        assert!(!report.lines().any(|line| line.trim_start().starts_with("::")));
+        assert!(!report.contains(['\x1b', '\r', '\u{202e}']) && !report.contains("##["));
+    }
 }
 
 #[test]

@@ -9,6 +9,9 @@ use agents_conformance::outcome::{
 pub const HOSTILE: &str = "</pre></details><script>document.title='owned'</script><img src=x onerror=\"document.title='owned'\">\
     \x1b]0;owned\x07\x1b[2J\u{9b}\0\u{ffff}\u{202e}]]>&amp; \\| ``` `a` **b** [c](http://d.invalid) www.d.invalid @e\r\n::error::f\n# g ##[h]";
 
+const PAGE: &str =
+    r#"{"items":[{"seq":1,"kind":"declared"},{"seq":2,"kind":"usage"}],"next_cursor":"2"}"#;
+
 pub fn check(id: &str, clause: &str, verdict: Verdict) -> CheckResult {
     let is_unsettled = !matches!(verdict, Verdict::Pass | Verdict::Fail);
     CheckResult {
@@ -23,12 +26,12 @@ pub fn check(id: &str, clause: &str, verdict: Verdict) -> CheckResult {
 }
 
 pub fn failure(id: &str, clause: &str, defect: Option<&str>) -> CheckResult {
-    let exchange =
-        exchange("http://deployment.invalid/v1/agents/a1/events?kind=declared", r#"{"items":[]}"#);
+    let exchange = exchange("http://deployment.invalid/v1/agents/a1/events?kind=declared", PAGE);
     let defects: Vec<_> = defect.iter().map(|id| (*id).to_owned()).collect();
     CheckResult {
         mismatches: vec![Mismatch {
-            field: None,
+            field: Some("items.1.kind".into()),
+            excerpt: None,
             steps: Vec::new(),
             clause: clause.into(),
             subject: "the kinds in the page".into(),
@@ -54,8 +57,8 @@ fn exchange(url: &str, answer: &str) -> Exchange {
             body: String::new(),
         },
         response: Some(RecordedResponse { status: 200, headers: Vec::new(), body: answer.into() }),
-        failure: None,
         duration_ms: 3,
+        ..Exchange::default()
     }
 }
 
@@ -126,6 +129,8 @@ pub fn hostile() -> Run {
         for mismatch in &mut check.mismatches {
             (mismatch.subject, mismatch.expected, mismatch.actual) = (text(), text(), text());
             mismatch.exchange = Some(exchange.clone());
+            mismatch.field = Some(format!("{HOSTILE}.<b>"));
+            mismatch.excerpt = Some(serde_json::json!({"a": HOSTILE, "<b>": HOSTILE}).to_string());
         }
     }
     run

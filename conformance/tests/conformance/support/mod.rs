@@ -1,6 +1,7 @@
 //! What the tests share: the reference server, and a proxy that rewrites its traffic.
 
 pub mod binary;
+pub mod browser;
 pub mod faults;
 pub mod gateway;
 pub mod json_path;

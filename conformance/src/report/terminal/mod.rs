@@ -1,0 +1,73 @@
+//! The report on a terminal: a summary that fits one screen, or with `-v` all that is needed to act on each failure.
+
+mod conclusion;
+mod entries;
+mod tables;
+
+use entries::Entry;
+
+use super::style::{BAD, BOLD, DIM, DOUBT, TerminalText, paint};
+use super::text::count;
+use super::{Invocation, RunView};
+use crate::outcome::ExitStatus;
+
+const SCREEN_LINES: usize = 36;
+/// With what goes to standard error, that stays under 15.
+const GREEN_LINES: usize = 10;
+const DIFFERENCES_SHOWN: usize = 4;
+
+pub fn render(view: &RunView, invocation: &Invocation) -> String {
+    let (mut screen, mut ending) = (TerminalText::default(), TerminalText::default());
+    lead(&mut screen, view, invocation);
+    conclusion::write(&mut ending, view, invocation);
+    let entries = entries::of_run(view, invocation.is_verbose);
+    if invocation.is_verbose {
+        entries.iter().for_each(|entry| screen.paragraph(&entry.full));
+        tables::write(&mut screen, view);
+    } else {
+        let is_green = view.run.exit_status == ExitStatus::Conforms;
+        let lines = if is_green { GREEN_LINES } else { SCREEN_LINES };
+        let taken = screen.height() + usize::from(screen.height() > 0) + 1 + ending.height();
+        fit(&mut screen, &entries, lines.saturating_sub(taken).max(1));
+    }
+    screen.paragraph(&ending);
+    screen.finish()
+}
+
+/// What has changed, before anything else.
+fn lead(screen: &mut TerminalText, view: &RunView, invocation: &Invocation) {
+    let Some(review) = &view.run.baseline else { return };
+    let (accepted, differences) =
+        (count(review.accepted.len(), "check"), count(review.differences.len(), "difference"));
+    screen.heading(format!("{}  {accepted} accepted, {differences}.", paint(BOLD, "BASELINE")));
+    let shown = if invocation.is_verbose { usize::MAX } else { DIFFERENCES_SHOWN };
+    for difference in review.differences.iter().take(shown) {
+        let style = if difference.kind.exit_status() == ExitStatus::Failed { BAD } else { DOUBT };
+        screen.line(format!("  - {} {}", paint(style, &difference.check), difference.kind));
+    }
+}
+
+/// Writes the first entries in full and the rest on a line each, in at most `room` lines.
+fn fit(screen: &mut TerminalText, entries: &[Entry], room: usize) {
+    let height = |in_full: usize| {
+        let full = entries[..in_full].iter().map(|entry| entry.full.height() + 1).sum::<usize>();
+        full + entries.len() - in_full - usize::from(in_full == entries.len() && in_full > 0)
+    };
+    // A new deviation says little in one line, so the first is given in full however many follow.
+    let new = entries.iter().take_while(|entry| entry.is_a_new_deviation).count();
+    let in_full = match height(entries.len()) <= room {
+        true => entries.len(),
+        false => (1..=new).take_while(|&it| height(it) <= room).last().unwrap_or(new.min(1)),
+    };
+    let (full, brief) = entries.split_at(in_full);
+    full.iter().for_each(|entry| screen.paragraph(&entry.full));
+
+    let left = room.saturating_sub(height(in_full) - brief.len());
+    let shown = if brief.len() <= left { brief.len() } else { left.saturating_sub(1) };
+    let mut list = TerminalText::default();
+    brief[..shown].iter().for_each(|entry| list.line(&entry.brief));
+    if shown < brief.len() {
+        list.line(paint(DIM, format!("… and {} more, which -v shows", brief.len() - shown)));
+    }
+    screen.paragraph(&list);
+}
