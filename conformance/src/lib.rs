@@ -1,9 +1,10 @@
 //! A black-box conformance harness for deployments of the Naive agents API.
 //!
 //! [`client`] is a client for the API, usable on its own. Each module uses only those after it in this order: [`cli`],
-//! [`explore`], [`repro`], [`report`], [`runner`], [`checks`], [`bench`](mod@bench), [`setup`], [`safety`], [`oracle`], [`client`],
+//! [`audit`], [`explore`], [`repro`], [`report`], [`runner`], [`checks`], [`bench`](mod@bench), [`setup`], [`safety`], [`oracle`], [`client`],
 //! [`har`], [`outcome`].
 
+pub mod audit;
 pub mod bench;
 pub mod checks;
 pub mod cli;

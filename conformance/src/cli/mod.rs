@@ -1,6 +1,7 @@
 //! The command line: one file per command.
 
 mod atomic_file;
+mod audit;
 mod bench;
 mod check;
 mod cleanup;
@@ -37,6 +38,7 @@ Examples:
   agents-conformance check --url URL --only 'events/*'        check one area of a deployment
   agents-conformance check --url URL --baseline known.toml    fail only on what is new
   agents-conformance explore --url URL                        try what no check names, at no cost
+  agents-conformance audit --url URL                          judge production, by GET alone
 
 Environment:
   NAIVE_API_KEY        The key for the deployment that --url or --image names
@@ -64,6 +66,9 @@ enum Command {
     /// Send seeded random sequences of requests, judge every answer, and shrink each finding to a few steps
     #[command(after_help = explore::AFTER_HELP)]
     Explore(Box<explore::ExploreArgs>),
+    /// Judge the agents that already exist, by GET alone and at no cost, or the exchanges in a HAR file
+    #[command(after_help = audit::AFTER_HELP)]
+    Audit(Box<audit::AuditArgs>),
     /// Delete what a killed or kept run left on a deployment
     Cleanup(Box<cleanup::CleanupArgs>),
     /// List the checks, the clauses of the contract, or the documented defects
@@ -89,6 +94,7 @@ pub async fn run(launcher: Option<Launcher>) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(args) => check::run(*args, launcher).await,
         Command::Explore(args) => explore::run(*args, launcher).await,
+        Command::Audit(args) => audit::run(*args).await,
         Command::Bench(args) => bench::run(*args, launcher).await,
         Command::Cleanup(args) => cleanup::run(*args).await,
         Command::List(args) => list::run(&args),

@@ -145,6 +145,12 @@ impl Evidence {
         answer.failure = failure;
     }
 
+    /// Completes the record of an exchange that no client made.
+    pub fn ended_with(&self, body: &[u8], duration: Duration) {
+        self.append(body);
+        self.finish(duration, None);
+    }
+
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }

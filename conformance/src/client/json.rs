@@ -11,7 +11,7 @@ pub(super) fn weight(text: &[u8]) -> usize {
     text.len() + VALUE_BYTES * memchr::memchr3_iter(b',', b'[', b'{', text).count()
 }
 
-pub(super) fn parse(text: &[u8]) -> Option<Value> {
+pub fn parse(text: &[u8]) -> Option<Value> {
     let is_light = text.len() * (VALUE_BYTES + 1) <= MAX_WEIGHT || weight(text) <= MAX_WEIGHT;
     is_light.then(|| serde_json::from_slice(text).ok())?
 }

@@ -63,6 +63,7 @@ pub use evidence::Evidence;
 pub(crate) use excerpt::excerpt;
 pub use first_contact::lists_users;
 pub use frame::Frame;
+pub use json::parse as parse_json;
 pub use key::flaw_in_key;
 pub use listener::AnswerListener;
 pub use observed::Observed;
@@ -196,6 +197,12 @@ impl Client {
 
     pub fn pacer(&self) -> &Arc<Pacer> {
         &self.transport.pacer
+    }
+
+    /// For a key that production uses too. A remote deployment that announces no limit is taken to have the vendor's lowest.
+    pub fn leave_half_the_rate_limit(&self) {
+        let is_remote = !connection::is_loopback(&self.transport.connection.url);
+        self.pacer().leave_half(is_remote.then_some(60));
     }
 
     /// In a new lane of the pacer.

@@ -37,6 +37,10 @@ pub(super) enum Repeat {
 }
 
 impl Request {
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     /// The path of its URL.
     pub fn path(&self) -> &str {
         self.url.path()

@@ -1,6 +1,7 @@
 //! An answer that the documented clauses rule out.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -20,6 +21,24 @@ pub struct Finding {
     pub actual: Option<Value>,
     /// The documented defect whose signature this matches.
     pub defect: Option<&'static str>,
+    /// If there is one, it is a finding only while the oracle [upholds](super::Oracle::upholds) it.
+    pub rests_on: Option<UnchangedLimit>,
+}
+
+/// That nobody raised a limit of this agent's during the call after the `budget` event at `seq`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnchangedLimit {
+    pub(super) agent: String,
+    pub(super) limit: BudgetLimit,
+    pub(super) seq: i64,
+    /// When the call was known to be over.
+    pub(super) ended: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum BudgetLimit {
+    Cap,
+    Ceiling,
 }
 
 /// Findings with the same cause and the same documented defect are one fault.
@@ -48,6 +67,11 @@ pub struct Cause {
 }
 
 impl Cause {
+    /// The dotted path within a record, a row or a frame. None if the field is words, such as `the status`.
+    pub fn path(&self) -> Option<&str> {
+        Some(Flaw::subject_in_any_record(&self.field)).filter(|path| !path.contains(' '))
+    }
+
     /// What it has in common with the same fault in a record, a row or a frame of another route.
     pub fn on_any_route(&self) -> Self {
         Self { route: "", field: Flaw::subject_in_any_record(&self.field).to_owned(), ..*self }

@@ -103,6 +103,13 @@ impl History {
         Some((*values.iter().min()?, *values.iter().max()?))
     }
 
+    /// Makes this a value that it may have had, since another client may have written it.
+    pub fn allow(&mut self, span: Span, value: &Value) {
+        if self.entries.is_empty() || !self.may_be(span, value) {
+            self.push(Entry { value: Some(value.clone()), span, basis: Basis::Read });
+        }
+    }
+
     /// Takes in what a read showed. If that is impossible, it returns what was possible.
     pub fn read(&mut self, span: Span, shown: Value) -> Result<(), Vec<Value>> {
         let candidates: Vec<_> = self.candidates(span).into_iter().flatten().collect();

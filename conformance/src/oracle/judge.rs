@@ -4,11 +4,13 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
+use super::harm::Harm;
 use super::history::{History, Span};
 use super::json::{at, compact, decimal, instant, integer, is_one_of, same};
-use super::{Cause, Finding, Place, Rule};
+use super::{Cause, Finding, Place, Rule, UnchangedLimit};
+use crate::outcome::HarmKind;
 
-/// A page may be wrong on every row.
+/// Of one clause. A page may be wrong on every row.
 const MAX_FINDINGS: usize = 100;
 
 pub type Clause = &'static str;
@@ -20,6 +22,7 @@ pub struct Judge {
     rule: Option<Rule>,
     findings: Vec<Finding>,
     judged: Vec<(Option<Rule>, Clause)>,
+    pub harms: Vec<Harm>,
 }
 
 /// What the paths of fields start from.
@@ -71,6 +74,13 @@ impl Ruling<'_> {
         self
     }
 
+    pub fn resting_on(mut self, condition: Option<UnchangedLimit>) -> Self {
+        if let Some(finding) = &mut self.finding {
+            finding.rests_on = condition;
+        }
+        self
+    }
+
     pub fn placed(mut self, place: Place) -> Self {
         if let Some(finding) = &mut self.finding {
             finding.place = place;
@@ -81,7 +91,14 @@ impl Ruling<'_> {
 
 impl Judge {
     pub fn new(route: &'static str, scope: Scope) -> Self {
-        Self { route, scope, rule: None, findings: Vec::new(), judged: Vec::new() }
+        Self {
+            route,
+            scope,
+            rule: None,
+            findings: Vec::new(),
+            judged: Vec::new(),
+            harms: Vec::new(),
+        }
     }
 
     /// One finding for each field and defect, and the clauses that were judged.
@@ -89,7 +106,9 @@ impl Judge {
         let mut findings: Vec<Finding> = Vec::new();
         for finding in self.findings {
             let is_alike = |other: &Finding| {
-                other.cause.field == finding.cause.field && other.defect == finding.defect
+                other.cause.field == finding.cause.field
+                    && other.defect == finding.defect
+                    && other.rests_on == finding.rests_on
             };
             if !findings.iter().any(is_alike) {
                 findings.push(finding);
@@ -98,6 +117,11 @@ impl Judge {
         let with_rule =
             |(rule, clause): (Option<Rule>, _)| (rule.unwrap_or_else(|| Rule::of(clause)), clause);
         (findings, self.judged.into_iter().map(with_rule))
+    }
+
+    /// `sufferer` is a hash of the task, the agent or the delivery.
+    pub fn harm(&mut self, kind: HarmKind, sufferer: u64, micro_usd: i64) {
+        self.harms.push(Harm { kind, sufferer, micro_usd });
     }
 
     pub fn within<T>(&mut self, scope: Scope, judge: impl FnOnce(&mut Self) -> T) -> T {
@@ -201,7 +225,8 @@ impl Judge {
         if !self.judged.iter().any(|&(rule, other)| other == clause && rule == self.rule) {
             self.judged.push((self.rule, clause));
         }
-        if held || self.findings.len() >= MAX_FINDINGS {
+        let is_alike = |finding: &&Finding| finding.cause.clause == clause;
+        if held || self.findings.iter().filter(is_alike).count() >= MAX_FINDINGS {
             return Ruling { held, finding: None };
         }
         let (field, place, expected, actual) = describe(&self.scope);
@@ -214,6 +239,7 @@ impl Judge {
             expected_value: None,
             actual,
             defect: None,
+            rests_on: None,
         });
         Ruling { held, finding: self.findings.last_mut() }
     }

@@ -8,13 +8,17 @@ use serde_json::Value;
 use super::answers::{self, Case, LogReader};
 use super::demand::Demand;
 use super::exchange::{ClockRange, Exchange, PendingRequest};
+use super::harm::HarmTally;
 use super::history::Span;
 use super::judge::{Judge, Scope};
 use super::requests::demand_of;
-use super::state::{KnownAgent, World};
+use super::state::World;
 use super::{Answer, CallId, Caller, Finding, Moment, Rule, SentRequest, StreamFrame};
+use crate::outcome::{HarmTotal, RecordCounts};
 
 const NO_ANSWER: Answer = Answer { status: 0, is_stream: false, body: &[], json: &Value::Null };
+/// Room before the first call, for what the timestamps in shared traffic show to have happened earlier.
+const PREHISTORY: Duration = Duration::from_secs(3_600);
 
 #[derive(Default)]
 pub struct Oracle {
@@ -26,12 +30,26 @@ pub struct Oracle {
     streams: HashMap<CallId, (PendingRequest, Demand, LogReader)>,
     world: World,
     judged: BTreeMap<(Rule, &'static str), u64>,
+    harm: HarmTally,
+    forgotten: RecordCounts,
 }
 
 impl Oracle {
     /// `lag` is how long a copy of some state may trail its source.
     pub fn new(lag: Duration) -> Self {
         Self { lag, ..Self::default() }
+    }
+
+    /// For traffic of which it is shown any part: other clients write at any time, and clocks may be moved.
+    pub fn for_shared_traffic(lag: Duration) -> Self {
+        Self { world: World::shared(), ..Self::new(lag) }
+    }
+
+    /// In shared traffic, frees the memory of all that has been established.
+    pub fn forget(&mut self) {
+        self.forgotten = self.records_seen();
+        self.world = World::shared();
+        self.unanswered.clear();
     }
 
     /// For a deployment that serves `standard` and `flex` on another model than the documented one.
@@ -129,6 +147,29 @@ impl Oracle {
         &self.judged
     }
 
+    /// Whether all that has been shown since bears out what the finding rests on.
+    pub fn upholds(&self, finding: &Finding) -> bool {
+        finding.rests_on.as_ref().is_none_or(|condition| {
+            let agent = self.world.agents.get(&condition.agent);
+            agent.is_some_and(|agent| agent.limits.bear_out(condition))
+        })
+    }
+
+    /// Of all that was found in shared traffic, upheld or not.
+    pub fn harm(&self) -> Vec<HarmTotal> {
+        self.harm.totals()
+    }
+
+    pub fn records_seen(&self) -> RecordCounts {
+        let served = self.world.agents.values().filter(|agent| agent.first_served.is_some());
+        served.fold(self.forgotten, |seen, agent| RecordCounts {
+            agents: seen.agents + 1,
+            tasks: seen.tasks + agent.board.tasks.len(),
+            events: seen.events + agent.log.events.len(),
+            deliverables: seen.deliverables + agent.manifests.known.len(),
+        })
+    }
+
     fn last_of_a_stream(
         &mut self,
         call: CallId,
@@ -142,7 +183,11 @@ impl Oracle {
     }
 
     fn in_order(&mut self, now: Moment) -> Moment {
-        self.elapsed = now.elapsed.max(self.elapsed.saturating_add(Duration::from_nanos(1)));
+        let start = if self.world.is_shared { PREHISTORY } else { Duration::ZERO };
+        self.elapsed = now
+            .elapsed
+            .saturating_add(start)
+            .max(self.elapsed.saturating_add(Duration::from_nanos(1)));
         Moment { elapsed: self.elapsed, ..now }
     }
 
@@ -155,8 +200,8 @@ impl Oracle {
         rules: impl FnOnce(&mut Case),
     ) -> Vec<Finding> {
         let target = &request.target;
-        let unknown = || Box::new(KnownAgent::unknown(&target.agent, target.user.clone()));
-        let mut agent = self.world.agents.remove(&target.agent).unwrap_or_else(unknown);
+        let served = (200..300).contains(&answer.status).then_some(now.elapsed);
+        let mut agent = self.world.take_agent(&target.agent, target.user.as_deref(), served);
         let exchange = Exchange {
             request,
             status: answer.status,
@@ -171,8 +216,9 @@ impl Oracle {
         let exchange = self.world.on_the_clock_of(agent.owner.as_deref(), exchange);
         let mut judge = Judge::new(target.label, scope);
         rules(&mut Case { world: &mut self.world, agent: &mut agent, exchange, judge: &mut judge });
-        if agent.was_made_in_sight {
-            self.world.agents.insert(agent.id.clone(), agent);
+        self.world.put_back(agent);
+        if self.world.is_shared {
+            judge.harms.drain(..).for_each(|harm| self.harm.add(harm));
         }
         let (findings, judged) = judge.finish();
         judged.for_each(|clause| *self.judged.entry(clause).or_default() += 1);

@@ -6,6 +6,7 @@ mod crontab;
 mod demand;
 mod exchange;
 mod finding;
+mod harm;
 mod history;
 mod json;
 mod judge;
@@ -18,7 +19,7 @@ mod vocabulary;
 
 pub use call::{Address, Answer, CallId, Caller, Moment, SentRequest, StreamFrame};
 pub use demand::names_field;
-pub use finding::{Cause, FaultKey, Finding, Place};
+pub use finding::{Cause, FaultKey, Finding, Place, UnchangedLimit};
 pub use machine::Oracle;
 pub use rule::Rule;
-pub use vocabulary::NOBODYS_ID;
+pub use vocabulary::{LIMITS, NOBODYS_ID};

@@ -84,7 +84,9 @@ impl Rule {
             Self::Events => &[
                 "EVENT-1", "EVENT-2", "EVENT-3", "EVENT-4", "EVENT-5", "EVENT-6", "EVENT-7", "EVENT-8",
             ],
-            Self::Deliverables => &["DELIV-1", "DELIV-2", "DELIV-3", "DELIV-4", "DELIV-5", "DELIV-6", "DELIV-8"],
+            Self::Deliverables => &[
+                "DELIV-1", "DELIV-2", "DELIV-3", "DELIV-4", "DELIV-5", "DELIV-6", "DELIV-8", "DELIV-9",
+            ],
             Self::Hooks => &["HOOK-1", "HOOK-2", "HOOK-3", "HOOK-4", "HOOK-5", "HOOK-6"],
             Self::SecretsShownOnce => &["HOOK-2", "NOTIFY-1"],
             Self::Money => &[

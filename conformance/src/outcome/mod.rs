@@ -3,6 +3,7 @@
 //! Nothing in it holds a key, a secret or a signed URL. Its text is otherwise what the deployment sent, so each
 //! report escapes it for its own format.
 
+mod audit;
 mod baseline;
 mod capability;
 mod check;
@@ -14,6 +15,7 @@ mod matrix;
 mod run;
 mod stop;
 
+pub use audit::{Audit, AuditSource, HarmKind, HarmTotal, RecordCounts};
 pub use baseline::{Accepted, BaselineReview, Difference, DifferenceKind};
 pub use capability::Capability;
 pub use check::{CheckResult, Figure, Mismatch, Verdict};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{BaselineReview, CheckResult, ExitStatus, Exploration, Verdict, WindowMatrix};
+use super::{Audit, BaselineReview, CheckResult, ExitStatus, Exploration, Verdict, WindowMatrix};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -46,6 +46,9 @@ pub struct Run {
     /// None unless the run is one of `explore`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exploration: Option<Exploration>,
+    /// None unless the run is one of `audit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
     /// The selected checks, in the catalogue's order.
     pub checks: Vec<CheckResult>,
 }

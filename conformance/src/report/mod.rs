@@ -3,6 +3,7 @@
 //! Every format but JSON renders a `RunView`, in which control characters have already been made visible. What is left
 //! for a format to escape is its own syntax.
 
+pub mod audit;
 pub(crate) mod axis;
 pub mod bench;
 mod compliance;

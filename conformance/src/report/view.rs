@@ -116,7 +116,8 @@ impl RunView {
             ("Spent", spending(target, *spent, self.run.model_tasks)),
             ("Presumed", presumption(self.run.presumed_micro_usd)),
         ];
-        facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+        let audited = self.run.audit.iter().flat_map(super::audit::facts);
+        audited.chain(facts).filter(|(_, value)| !value.is_empty()).collect()
     }
 
     /// The baseline's reason, if it expects this check to end as it did.

@@ -23,7 +23,7 @@ pub use agent::Agent;
 pub use bodies::{DISTANT, brief, cron_at, held, merged, scripted};
 pub use capabilities::Capabilities;
 pub use deployment::Deployment;
-pub use oracle_feed::{FindingWithEvidence, OracleFeed};
+pub use oracle_feed::{FindingWithEvidence, OracleFeed, sent_request};
 pub use placement::EndedWork;
 pub use project::Project;
 pub use receiver::{Inbox, Notification};

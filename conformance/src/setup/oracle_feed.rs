@@ -86,20 +86,11 @@ impl OracleFeed {
         self.state.lock().oracle.judged().clone()
     }
 
-    fn plain(&self, request: &Request) -> SentRequest {
-        let handed_out = || Address::HandedOut(request.path().to_owned());
-        let in_lower_case = |(name, value): &(String, String)| (name.to_lowercase(), value.clone());
-        SentRequest {
-            method: request.method.to_string(),
-            address: request.route().map_or_else(handed_out, |route| Address::Route(route.into())),
-            query: request.query(),
-            headers: request.headers().iter().map(in_lower_case).collect(),
-            caller: match request.key() {
-                None => Caller::Nobody,
-                Some(_) if self.client.owns_key_of(request) => Caller::OurKey,
-                Some(key) => Caller::OtherKey(self.key_hasher.hash_one(key)),
-            },
-            body: request.body().clone(),
+    fn caller_of(&self, request: &Request) -> Caller {
+        match request.key() {
+            None => Caller::Nobody,
+            Some(_) if self.client.owns_key_of(request) => Caller::OurKey,
+            Some(key) => Caller::OtherKey(self.key_hasher.hash_one(key)),
         }
     }
 }
@@ -111,7 +102,7 @@ impl TrafficListener for OracleFeed {
         evidence: &Arc<Evidence>,
         time: DateTime<Utc>,
     ) -> Box<dyn AnswerListener> {
-        let request = self.plain(request);
+        let request = sent_request(request, self.caller_of(request));
         let mut state = self.state.lock();
         let call = state.oracle.sent(request, Moment { elapsed: self.started.elapsed(), time });
         drop(state);
@@ -190,5 +181,19 @@ impl Drop for OpenCall {
             }
             Stage::Ended => {}
         }
+    }
+}
+
+/// A request in the oracle's terms.
+pub fn sent_request(request: &Request, caller: Caller) -> SentRequest {
+    let handed_out = || Address::HandedOut(request.path().to_owned());
+    let in_lower_case = |(name, value): &(String, String)| (name.to_lowercase(), value.clone());
+    SentRequest {
+        method: request.method.to_string(),
+        address: request.route().map_or_else(handed_out, |route| Address::Route(route.into())),
+        query: request.query(),
+        headers: request.headers().iter().map(in_lower_case).collect(),
+        caller,
+        body: request.body().clone(),
     }
 }

@@ -1,6 +1,7 @@
 //! The harness, tested from outside.
 #![cfg(test)]
 
+mod audit;
 mod baseline;
 mod bench;
 mod catalogue;

@@ -38,6 +38,8 @@ pub enum Cause {
     /// With the calls a minute.
     Chosen(u32),
     Guessed(u32),
+    /// Half of a limit that no header gives.
+    Halved(u32),
 }
 
 struct Window {
@@ -66,6 +68,10 @@ pub struct Allowance {
     /// Whether one call is still to be sent beyond an announced limit, to see how it is refused.
     pub wants_a_refusal: bool,
     has_overstepped: bool,
+    /// Whether half of the limit is left to the key's other users, unless a rate was chosen.
+    pub leaves_half: bool,
+    /// The limit that is halved while none is announced, in calls a minute.
+    pub presumed: Option<u32>,
 }
 
 impl Allowance {
@@ -167,10 +173,22 @@ impl Allowance {
         let is_confirmed = self.guess.1 >= 2 && self.window.is_none();
         let is_recent = self.refused_until.is_some_and(|until| now < until + GUESS_LASTS);
         let guessed = Some(self.guess.0).filter(|_| is_confirmed && is_recent);
-        let rate = self.chosen.into_iter().chain(guessed).min()?;
-        let cause =
-            if Some(rate) == self.chosen { Cause::Chosen(rate) } else { Cause::Guessed(rate) };
+        let unannounced =
+            self.presumed.into_iter().chain(Some(self.guess.0).filter(|_| self.guess.1 > 0)).min();
+        let halved = unannounced
+            .filter(|_| self.halves() && self.window.is_none())
+            .map(|limit| limit.div_ceil(2));
+        let rate = self.chosen.into_iter().chain(guessed).chain(halved).min()?;
+        let cause = match Some(rate) {
+            rate_in_force if rate_in_force == self.chosen => Cause::Chosen(rate),
+            rate_in_force if rate_in_force == halved => Cause::Halved(rate),
+            _ => Cause::Guessed(rate),
+        };
         Some(Delay { until: self.last_sent? + MINUTE.mul_f64(SPACING_MARGIN) / rate, cause })
+    }
+
+    fn halves(&self) -> bool {
+        self.leaves_half && self.chosen.is_none()
     }
 
     fn calls_left(&self, window: &Window, now: Instant) -> u32 {
@@ -190,7 +208,8 @@ impl Allowance {
             Claimant::Call(Priority::Ordinary) => (1.0 / 2.0, self.timed_steps * step),
             Claimant::Call(_) => (1.0 / 6.0, self.timed_steps * step),
         };
-        let spare = self.calls_left(window, now).saturating_sub(for_steps);
+        let for_others = if self.halves() { window.limit / 2 } else { 0 };
+        let spare = self.calls_left(window, now).saturating_sub(for_steps + for_others);
         // How long before the end of the window the share has shrunk to leave a call.
         let early =
             window.length.mul_f64((f64::from(spare) / (share * f64::from(window.limit))).min(1.0));

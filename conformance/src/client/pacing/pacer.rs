@@ -62,6 +62,12 @@ impl Pacer {
         self.queue.lock().allowance.wants_a_refusal = true;
     }
 
+    /// From now on, leaves half of the limit to the key's other users. `presumed` stands in while none is known.
+    pub(in crate::client) fn leave_half(&self, presumed: Option<u32>) {
+        let allowance = &mut self.queue.lock().allowance;
+        (allowance.leaves_half, allowance.presumed) = (true, presumed);
+    }
+
     /// Waits until a few calls can go without a pause. The lane's calls are urgent until the step is dropped.
     pub async fn timed_step(self: &Arc<Self>, lane: &Arc<Lane>) -> Result<TimedStep, Error> {
         self.wait_for(Claimant::TimedStep, lane).await?;
@@ -128,6 +134,9 @@ impl Pacer {
             Cause::Announced(limit) => format!("the deployment announces a limit of {limit} calls"),
             Cause::Chosen(rate) => format!("--calls-per-minute is {rate}"),
             Cause::Guessed(rate) => format!("the deployment admits about {rate} calls a minute"),
+            Cause::Halved(rate) => format!(
+                "no limit is announced, so {rate} a minute are sent: see --calls-per-minute"
+            ),
         };
         listener(&match wait >= NOTICEABLE {
             true => format!("Waiting {:.0} s, because {why}.", wait.as_secs_f64()),

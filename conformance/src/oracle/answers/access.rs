@@ -31,7 +31,7 @@ pub fn review(case: &mut Case, demand: &mut Demand) -> bool {
     }
     let project = target.user.as_ref().and_then(|user| case.world.projects.get(user));
     let has_access = project.is_some_and(|it| it.served_to.contains(&caller) && !it.was_changed);
-    demand.may_be_denied |= !has_access;
+    demand.may_be_denied |= !has_access || case.world.is_shared;
     // A request that names two child projects may be refused for that.
     demand.open_if(target.named_users.len() > 1);
     // A key may be false, and only a sealed one creates an agent without naming a child project.
@@ -51,7 +51,19 @@ pub fn review(case: &mut Case, demand: &mut Demand) -> bool {
     if !target.item.is_empty() {
         review_item(case, demand);
     }
+    demand.may_be_denied &= !(exchange.status == 404 && was_served_before(case));
     true
+}
+
+/// In shared traffic such a 404 is a fault only if the agent is served again afterwards, which the feed waits for.
+fn was_served_before(case: &Case) -> bool {
+    let (agent, exchange) = (&*case.agent, &case.exchange);
+    case.world.is_shared
+        && exchange.raw.caller == Caller::OurKey
+        && agent.first_served.is_some()
+        && is_within_reach(case)
+        && (exchange.target.item.is_empty()
+            || case.holder(&exchange.target.item) == Holder::ThisAgent)
 }
 
 /// Another key that is served a child project of ours can only be sealed to it.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::case::Case;
-use super::{agent_state, agreement, period};
+use super::{agent_state, agreement, period, shown_state};
 use crate::oracle::json::{at, compact, is_one_of, mentions};
 use crate::oracle::judge::Shape;
 use crate::oracle::requests::settings::{SETTINGS, tool_off};
@@ -21,6 +21,9 @@ pub fn read(case: &mut Case, record: &Value) {
     period::read_start(case, (record, "budget.period_start"), &record["budget"]["period"]);
     agreement::read_harness_digest(case, record);
     agent_state::read(case, record);
+    if case.world.is_shared {
+        shown_state::read_agent(case, record);
+    }
 }
 
 fn identity(case: &mut Case, record: &Value) {
@@ -52,13 +55,13 @@ fn settings(case: &mut Case, record: &Value) {
             }
             _ => (setting.clause, "as the accepted writes left it"),
         };
-        judge.agrees(
-            clause,
-            (record, &setting.shown_at),
-            setting.shown_by(record),
-            (history, exchange.span),
-            because,
-        );
+        let shown = setting.shown_by(record);
+        let is_own_write =
+            exchange.target.route == Route::UpdateAgent && setting.is_set_by(&exchange.body);
+        if let Some(shown) = shown.as_ref().filter(|_| !agent.was_made_in_sight && !is_own_write) {
+            history.allow(exchange.span, shown);
+        }
+        judge.agrees(clause, (record, &setting.shown_at), shown, (history, exchange.span), because);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::oracle::state::{Activity, KnownTask, Standing};
 use crate::oracle::vocabulary::{AGENT_STATUSES, BLOCKED_REASONS};
 
 pub const STATUS_FROZEN: &str = "agent-status-frozen";
-const WAKES_FROZEN: &str = "wake-fields-frozen";
+pub const WAKES_FROZEN: &str = "wake-fields-frozen";
 /// Longer than from one 29 February on a given weekday to the next.
 const FURTHEST_FIRE: TimeDelta = TimeDelta::days(50 * 366);
 const SHAPES: &[(&str, Shape, &str)] = &[

@@ -51,15 +51,18 @@ pub fn end_creation(case: &mut Case, demand: &Demand) {
         case.judge.shapes(record, &[("id", Shape::Text, "AGENT-1")]);
     }
     let Some(id) = id else { return };
-    let is_new = !case.world.agents.contains_key(id);
+    // In shared traffic, a list may have shown it before this answer came.
+    let is_new = case.world.agents.get(id).is_none_or(|known| {
+        case.world.is_shared && known.first_served.is_none_or(|served| served > exchange.span.from)
+    });
     if !case.judge.field("AGENT-1", (record, "id"), is_new, "the id of a new agent").held() {
         return;
     }
     agent_limit::judge_admission(case);
 
     let shown_owner = record["tenant_user_id"].as_str().filter(|user| user.len() <= 256);
-    let mut agent =
-        KnownAgent::unknown(id, exchange.target.user.as_deref().or(shown_owner).map(str::to_owned));
+    let mut agent = KnownAgent::unknown(id);
+    agent.owner = exchange.target.user.as_deref().or(shown_owner).map(str::to_owned);
     let stored = SETTINGS.iter().map(|setting| setting.stored_by(&exchange.body, demand));
     agent.settings = stored
         .map(|value| History::starting_as(value.filter(|_| exchange.body.is_object())))
@@ -70,6 +73,17 @@ pub fn end_creation(case: &mut Case, demand: &Demand) {
         fires::note_schedule(case, demand);
         agent_record::read(case, record);
     });
+    if case.world.is_shared {
+        // Requests that overlap this one may have begun to change it.
+        let mut known = case.world.take_agent(id, agent.owner.as_deref(), Some(exchange.span.to));
+        for (history, first) in known.settings.iter_mut().zip(&agent.settings) {
+            first
+                .sure(exchange.span)
+                .into_iter()
+                .for_each(|value| history.allow(exchange.span, value));
+        }
+        return case.world.put_back(known);
+    }
     if let Some(owner) = &agent.owner {
         case.world.project(owner).agents.push(id.to_owned());
     }
@@ -150,6 +164,8 @@ pub fn end_deletion(case: &mut Case) {
             Value::Bool(true),
             "since it was deleted",
         );
-        case.agent.log = Default::default();
+        if !case.world.is_shared {
+            case.agent.log = Default::default();
+        }
     }
 }

@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::case::Case;
 use super::listing::{self, WholeList};
-use super::{access, fires, standstill, task_record};
+use super::{access, fires, meter, standstill, task_record};
 use crate::oracle::demand::{Demand, Form};
 use crate::oracle::history::Attempts;
 use crate::oracle::json::{instant, unwrapped};
@@ -64,7 +64,8 @@ pub fn end_attempt(case: &mut Case) {
     let (id, activity) = (&exchange.target.item, case.activity());
     let standing = |task| case.agent.standing(id, task, exchange.span.from, &exchange, activity);
     let standing = case.agent.board.tasks.get(id).map(standing);
-    let was_waiting = case.agent.board.replies_to(id) == 0
+    let was_waiting = case.agent.was_made_in_sight
+        && case.agent.board.replies_to(id) == 0
         && case.agent.board.tasks.get(id).is_some_and(|task| task.asked.is_some());
     let is_still = case.agent.setting("paused").sure(exchange.span).is_some_and(|it| it == true)
         && case.agent.is_at_rest(exchange.settled(), &exchange, activity);
@@ -123,6 +124,13 @@ pub fn read_list(case: &mut Case) {
             }
         });
     }
+    // Between two pages a row may be lost to a tie, and the sum with it.
+    let is_in_one_page =
+        |whole: &&WholeList| listing::has_only(&exchange, &[]) && whole.count() == page.rows.len();
+    meter::hold_last_reading_to_the_board(
+        case,
+        page.whole.as_ref().filter(is_in_one_page).map(|whole| whole.began),
+    );
     let filters = [
         ("status", filter.status.is_some()),
         ("source", filter.source.is_some()),

@@ -2,17 +2,16 @@
 
 use serde_json::Value;
 
-use super::access;
 use super::case::Case;
-use super::listing::{self, WholeList};
+use super::{access, delivered, listing};
 use crate::oracle::Place;
 use crate::oracle::demand::{Demand, Form};
 use crate::oracle::history::{Attempts, Effect, History};
 use crate::oracle::json::{compact, id_of, instant, unwrapped};
-use crate::oracle::judge::Shape;
+use crate::oracle::judge::{Judge, Shape};
 use crate::oracle::route::Route;
 use crate::oracle::state::{
-    Content, HandedOut, Holder, KnownDeliverable, MANIFEST_FIELDS, MAX_RECORDS,
+    Content, DeliverableTraits, HandedOut, Holder, KnownDeliverable, MANIFEST_FIELDS, MAX_RECORDS,
 };
 use crate::oracle::vocabulary::DELIVERABLE_KINDS;
 
@@ -94,6 +93,7 @@ pub fn end_creation(case: &mut Case, demand: &Demand) {
         .map(|length| [length].into_iter().chain(sent("bytes", None)).collect())
         .unwrap_or(Vec::new());
     let deliverable = KnownDeliverable {
+        traits: DeliverableTraits::default(),
         made: exchange.span.to,
         created_at: None,
         task: Some(task_id(case).to_owned()),
@@ -129,22 +129,12 @@ fn read_manifest(case: &mut Case, id: &str, record: &Value) {
         }
     }
     world.note_holder(id, agent);
-    if let Some((content, shown)) = agent.manifests.content_of(id).zip(record["sha256"].as_str()) {
-        // Its encoding is not documented, so only hex is compared.
-        let digits = shown.rsplit([':', '-', '=']).next().unwrap_or_default();
-        let is_base64 = (43..=44).contains(
-            &shown.trim_start_matches("sha256").trim_start_matches([':', '-', '=']).len(),
-        );
-        let holds = is_base64 || digits.eq_ignore_ascii_case(&content.sha256);
-        judge.field(
-            "DELIV-6",
-            (record, "sha256"),
-            holds,
-            format_args!("{}, that of its content", content.sha256),
-        );
+    if let Some(content) = agent.manifests.content_of(id) {
+        digest_of(judge, record, content);
     }
     let shown_first = || KnownDeliverable { made: exchange.span.to, ..KnownDeliverable::default() };
     let known = agent.manifests.known.entry(id.to_owned()).or_insert_with(shown_first);
+    known.traits = DeliverableTraits::of(record, record["agent_task_id"].as_str());
     known.created_at = known.created_at.or(instant(&record["created_at"]));
     for ((name, clause), history) in MANIFEST_FIELDS.into_iter().zip(&mut known.fields) {
         // The digest of a file may be worked out later.
@@ -158,6 +148,21 @@ fn read_manifest(case: &mut Case, id: &str, record: &Value) {
             );
         }
     }
+}
+
+/// Its encoding is not documented, so only hex is compared.
+fn digest_of(judge: &mut Judge, record: &Value, content: &Content) {
+    let Some(shown) = record["sha256"].as_str() else { return };
+    let digits = shown.rsplit([':', '-', '=']).next().unwrap_or_default();
+    let is_base64 = (43..=44)
+        .contains(&shown.trim_start_matches("sha256").trim_start_matches([':', '-', '=']).len());
+    let holds = is_base64 || digits.eq_ignore_ascii_case(&content.sha256);
+    judge.field(
+        "DELIV-6",
+        (record, "sha256"),
+        holds,
+        format_args!("{}, that of its content", content.sha256),
+    );
 }
 
 pub fn read(case: &mut Case) {
@@ -188,6 +193,11 @@ pub fn read(case: &mut Case) {
                 format_args!("what was recorded: {content}"),
             )
             .placed(Place::Elsewhere);
+    } else if let Some(text) =
+        inline.as_str().filter(|text| world.is_shared && record["bytes"] == text.len())
+    {
+        // Of another length, it may be a part or an encoding of the artifact.
+        digest_of(judge, record, &Content::of(text.as_bytes()));
     }
     if let Some(url) = url.as_str() {
         let holds = url::Url::parse(url).is_ok();
@@ -244,28 +254,7 @@ pub fn read_list(case: &mut Case) {
         let shown = ("the deliverables of a task", whole.count());
         case.judge.whole("DELIV-4", shown, whole.count() <= PER_TASK, "at most 20");
     } else {
-        expect_what_was_delivered(case, &whole);
-    }
-}
-
-fn expect_what_was_delivered(case: &mut Case, whole: &WholeList) {
-    let (manifests, settled) =
-        (&case.agent.manifests, whole.began.saturating_sub(case.exchange.lag));
-    let delivered = manifests.delivered.iter().filter(|&&shown| shown <= settled).count();
-    let posted = manifests
-        .known
-        .iter()
-        .filter(|(id, known)| known.task.is_some() && !whole.lacks(id))
-        .count();
-    let listed = whole.count() - posted;
-    if delivered > 0 {
-        let expected = format_args!("at least {delivered}, one for each `delivered` event");
-        let ruling = case.judge.whole(
-            "DELIV-8",
-            ("the model's deliverables", listed),
-            listed >= delivered,
-            expected,
-        );
-        ruling.defect("inline-delivery-unrecorded", listed <= manifests.open_creations);
+        case.agent.manifests.listed_whole = Some(whole.began);
+        delivered::expect_manifests(case);
     }
 }

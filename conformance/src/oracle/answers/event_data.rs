@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::event::Event;
-use super::task_tools;
+use super::{delivered, task_tools};
 use crate::oracle::json::integer;
 use crate::oracle::judge::Shape;
-use crate::oracle::state::{MAX_RECORDS, Standing};
+use crate::oracle::state::Standing;
 use crate::oracle::vocabulary::{ENDED_STATUSES, word_of};
 
 const BUDGET_SHAPES: &[(&str, Shape, &str)] = &[
@@ -29,16 +29,18 @@ pub fn read(case: &mut Case, event: &Event) {
             );
         }
         "tool_call" if event.is_whole => {
-            _ = case.judge.shapes(event.record, &[("data.name", Shape::Text, "EVENT-8")])
+            case.judge.shapes(event.record, &[("data.name", Shape::Text, "EVENT-8")]);
+            if event.data["name"] == "deliver" {
+                case.agent.manifests.last_call_was_inline =
+                    event.data["arguments"]["text"].is_string();
+            }
         }
         "budget" if event.is_whole => budget(case, event),
         "tools_offered" => task_tools::read_offer(case, event),
         "subagent_started" => task_tools::read_sub_agent(case, event),
         "task_started" | "turn_started" | "usage" => started(case, event),
         "task_finished" => finished(case, event),
-        "delivered" if case.agent.manifests.delivered.len() < MAX_RECORDS => {
-            case.agent.manifests.delivered.push(case.exchange.span.to);
-        }
+        "delivered" => delivered::read_event(case, event),
         _ => {}
     }
 }

@@ -5,32 +5,19 @@ use std::collections::HashMap;
 use super::case::Case;
 use super::event::Event;
 use crate::oracle::history::Attempts;
-use crate::oracle::json::integer;
 use crate::oracle::route::Route;
 use crate::oracle::state::KnownTask;
 
 /// What a reader has been given so far.
 #[derive(Default)]
 pub struct EventOrder {
-    gate: LastGate,
     /// The known tasks that have started, and how many questions each has asked.
     started: HashMap<String, usize>,
-}
-
-/// The `budget` event before the next call, if it left no room.
-#[derive(Default)]
-struct LastGate {
-    is_past_the_cap: bool,
-    is_past_the_ceiling: bool,
-    is_mid_task: bool,
-    /// The calls of sub-agents may interleave with the gates of others.
-    has_sub_agents: bool,
 }
 
 impl EventOrder {
     /// `is_from_the_start` if the reader has been given every earlier event that passes its filter.
     pub fn follow(&mut self, case: &mut Case, event: &Event, is_from_the_start: bool) {
-        follow_the_gate(case, event, &mut self.gate);
         let is_known = |id: &&str| is_from_the_start && case.agent.board.tasks.contains_key(*id);
         match event.kind {
             "task_started" if let Some(id) = event.task.filter(is_known) => {
@@ -48,8 +35,8 @@ impl EventOrder {
                     event.task.and_then(|id| self.started.get_key_value(id)) =>
             {
                 let replies = case.agent.board.replies.get(id).map_or(0, Attempts::applied);
-                let all_were_refused =
-                    case.agent.board.replies.get(id).is_some_and(|it| it.count() == 0);
+                let all_were_refused = case.agent.was_made_in_sight
+                    && case.agent.board.replies.get(id).is_some_and(|it| it.count() == 0);
                 let holds = !(all_were_refused && asked > 0 && event.data["status"] == "done");
                 let expected = "a task that still waits, since every reply to it was refused";
                 case.judge.field("TASK-13", (event.record, "kind"), holds, expected);
@@ -94,39 +81,5 @@ impl EventOrder {
                 "the start of a `normal` task that was queued beside this `low` one",
             );
         }
-    }
-}
-
-/// Expects no call after a `budget` event that leaves no room.
-fn follow_the_gate(case: &mut Case, event: &Event, gate: &mut LastGate) {
-    let figure = |name| integer(&event.data[name]);
-    match event.kind {
-        "subagent_started" => gate.has_sub_agents = true,
-        "task_started" | "task_finished" => *gate = LastGate::default(),
-        "budget" => {
-            let reaches = |spent, limit| figure(limit).is_some() && figure(spent) >= figure(limit);
-            gate.is_past_the_cap = reaches("spentMicroUsd", "capMicroUsd");
-            gate.is_past_the_ceiling = reaches("taskMicroUsd", "maxTaskMicroUsd");
-            gate.is_mid_task = figure("taskMicroUsd") > Some(0);
-        }
-        "usage" if !gate.has_sub_agents => {
-            let field = (event.record, "kind");
-            let ruling = case.judge.field(
-                "BUDGET-1",
-                field,
-                !gate.is_past_the_cap,
-                "no call once the cap is reached",
-            );
-            if ruling.defect("cap-admission-only", gate.is_mid_task).held() {
-                let ruling = case.judge.field(
-                    "BUDGET-6",
-                    field,
-                    !gate.is_past_the_ceiling,
-                    "no call once the ceiling is reached",
-                );
-                ruling.defect("task-ceiling-unenforced", true);
-            }
-        }
-        _ => {}
     }
 }

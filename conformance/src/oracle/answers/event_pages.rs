@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::case::Case;
 use super::event::Event;
 use super::log_reader::{LogReader, position};
-use super::{access, listing};
+use super::{access, delivered, listing};
 use crate::oracle::demand::Demand;
 use crate::oracle::json::integer;
 use crate::oracle::judge::{Scope, Shape};
@@ -68,6 +68,8 @@ pub fn read(case: &mut Case) {
         );
     }
     let mut reader = LogReader::new(&exchange);
+    let earlier = reader.after.and_then(|after| case.agent.log.take_page_end(reader.filter, after));
+    reader.under_way = earlier.unwrap_or_default();
     retention(case, &mut reader, items.first().and_then(|first| integer(&first["seq"])));
     let mut is_sound = true;
     for record in items {
@@ -108,6 +110,13 @@ pub fn read(case: &mut Case) {
     }
     if is_sound && (exchange.query("limit").is_none() || listing::limit(&exchange).is_some()) {
         end_of_page(case, &reader);
+    }
+    if let Some(next) = answer["next_cursor"].as_str().and_then(position).filter(|_| is_sound) {
+        case.agent.log.note_page_end(reader.filter, next, reader.under_way);
+    }
+    // A client may have read the deliverables first.
+    if case.world.is_shared {
+        delivered::expect_manifests(case);
     }
 }
 

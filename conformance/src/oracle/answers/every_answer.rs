@@ -73,9 +73,19 @@ fn documented_500(case: &Case) -> Option<&'static str> {
 fn envelope(case: &mut Case) {
     let exchange = case.exchange;
     let (answer, error) = (exchange.json, exchange.error());
-    // The answer to a wrong method or an oversized body is not documented. A refusal for call rate has its own check.
+    // The answer to a wrong method or an oversized body is not documented. A refusal for call rate has its own check,
+    // which shared traffic does not pass through.
     let is_for_call_rate = exchange.status == 429
         && (exchange.code().is_empty() || error["retry_after_seconds"].is_number());
+    if is_for_call_rate && case.world.is_shared && !exchange.code().is_empty() {
+        let ruling = case.judge.field(
+            "ERR-1",
+            (answer, "error.request_id"),
+            error["request_id"].is_string(),
+            Shape::Text,
+        );
+        ruling.defect("rate-limit-envelope", true);
+    }
     if matches!(exchange.status, 0..=399 | 405 | 413 | 414 | 431) || is_for_call_rate {
         return;
     }

@@ -4,12 +4,12 @@ use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::case::Case;
-use super::{access, agreement};
+use super::{access, agreement, shown_state};
 use crate::oracle::demand::{Demand, Form};
 use crate::oracle::exchange::CLOCK_ERROR;
 use crate::oracle::history::Effect;
 use crate::oracle::json::{compact, id_of, instant, unwrapped};
-use crate::oracle::judge::Shape;
+use crate::oracle::judge::{Judge, Shape};
 use crate::oracle::route::Route;
 use crate::oracle::state::{HandedOut, Holder, KnownHook};
 
@@ -57,16 +57,10 @@ pub fn end_creation(case: &mut Case) {
         "the time of the request",
     );
     let url = record["url"].as_str().unwrap_or_default();
-    let path = url::Url::parse(url).map(|url| url.path().to_owned()).unwrap_or_default();
-    let ruling = judge.field(
-        "HOOK-1",
-        (record, "url"),
-        is_in_folder(&path, "/webhooks/hooks"),
-        "a URL that ends in /webhooks/hooks/<slug>",
-    );
-    ruling.defect("webhook-url-unroutable", is_in_folder(&path, "/wh"));
+    leads_to_the_receiver(judge, record);
 
-    let Some(id) = id else { return };
+    // Another client may revoke it, or deliver to it.
+    let Some(id) = id.filter(|_| !world.is_shared) else { return };
     let hook = KnownHook {
         made: exchange.span.to,
         secret: record["secret"].as_str().filter(|secret| secret.len() < 1_024).map(str::to_owned),
@@ -81,6 +75,15 @@ pub fn end_creation(case: &mut Case) {
         url,
         HandedOut { agent: agent.id.clone(), item: id.to_owned(), at: exchange.span.from },
     );
+}
+
+fn leads_to_the_receiver(judge: &mut Judge, hook: &Value) {
+    let url = url::Url::parse(hook["url"].as_str().unwrap_or_default());
+    let path = url.map(|url| url.path().to_owned()).unwrap_or_default();
+    let holds = is_in_folder(&path, "/webhooks/hooks");
+    let ruling =
+        judge.field("HOOK-1", (hook, "url"), holds, "a URL that ends in /webhooks/hooks/<slug>");
+    ruling.defect("webhook-url-unroutable", is_in_folder(&path, "/wh"));
 }
 
 pub fn read_list(case: &mut Case) {
@@ -120,6 +123,10 @@ pub fn read_list(case: &mut Case) {
 }
 
 fn read_row(case: &mut Case, id: &str, row: &Value) {
+    if case.world.is_shared {
+        leads_to_the_receiver(case.judge, row);
+        shown_state::read_hook(case, row);
+    }
     let Case { agent, exchange, judge, .. } = case;
     judge.shapes(row, ROW_SHAPES);
     judge.is("HOOK-2", (row, "agent_id"), agent.id.as_str(), "as in the path");

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::access;
 use super::case::Case;
+use crate::oracle::Caller;
 use crate::oracle::demand::{Demand, INVALID_INPUT};
 use crate::oracle::exchange::Exchange;
 use crate::oracle::json::{hash, id_of, instant};
@@ -60,6 +61,7 @@ pub fn review_limit(exchange: &Exchange, demand: &mut Demand) {
 pub fn review(case: &mut Case, demand: &mut Demand) {
     let exchange = case.exchange;
     let route = exchange.target.route;
+    let may_be_of_an_unseen_page = case.world.is_shared && exchange.raw.caller != Caller::OurKey;
     review_limit(&exchange, demand);
     for (name, value) in exchange.raw.query.iter().filter(|_| exchange.has_plain_query()) {
         let is_in = |words: &[&str]| words.contains(&value.as_str());
@@ -69,6 +71,7 @@ pub fn review(case: &mut Case, demand: &mut Demand) {
             // A cursor may be opaque, but no timestamp, offset or encoding of one lacks a digit.
             (Route::ListAgents | Route::ListDeliverables, "cursor")
                 if !value.contains(|c: char| c.is_ascii_digit())
+                    && !may_be_of_an_unseen_page
                     && !case.world.cursors.contains(&hash(value.as_str())) =>
             {
                 demand.invalid("ERR-5", "cursor", "cannot be read").in_form(INVALID_INPUT);

@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use super::case::Case;
 use super::event::Event;
-use super::event_data;
 use super::event_order::EventOrder;
+use super::{event_data, task_log};
 use crate::oracle::exchange::PendingRequest;
 use crate::oracle::json::{digest, hash};
 use crate::oracle::judge::Clause;
 use crate::oracle::route::Route;
-use crate::oracle::state::{EventFilter, KnownAgent, KnownEvent, Stretch};
+use crate::oracle::state::{EventFilter, KnownAgent, KnownEvent, Stretch, TasksUnderWay};
 
 pub struct LogReader {
     pub filter: EventFilter,
@@ -30,6 +30,7 @@ pub struct LogReader {
     pub is_in_a_task: bool,
     /// Whether it is known which events it asked for.
     pub is_understood: bool,
+    pub under_way: TasksUnderWay,
     start: Option<i64>,
     order: EventOrder,
 }
@@ -60,6 +61,7 @@ impl LogReader {
             last_heard: Duration::ZERO,
             is_in_a_task: false,
             is_understood,
+            under_way: TasksUnderWay::new(),
             start,
             order: EventOrder::default(),
         }
@@ -75,6 +77,7 @@ impl LogReader {
     /// Nothing up to this position is owed to the reader.
     pub fn restart(&mut self, position: Option<i64>) {
         (self.position, self.start) = (position, position);
+        self.under_way.clear();
     }
 
     /// The clause that promises this reader all of its events.
@@ -128,6 +131,7 @@ impl LogReader {
         self.expect_none_skipped(case, event.seq, Duration::MAX);
         self.compare(case, event, kind);
         let is_from_the_start = self.is_understood && self.start.is_some_and(|start| start <= 0);
+        task_log::follow(case, event, event.task.or(self.task.as_deref()), &mut self.under_way);
         self.order.follow(case, event, is_from_the_start);
         self.position = self.position.max(Some(event.seq));
         let after = *self.start.get_or_insert(event.seq);

@@ -1,12 +1,16 @@
 //! The meter against the board, and against its own earlier readings.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::case::Case;
-use crate::oracle::json::{compact, integer};
+use crate::oracle::json::{compact, hash, instant, integer};
 use crate::oracle::judge::Scope;
-use crate::oracle::state::{Activity, Holder, KnownTask, Standing};
+use crate::oracle::state::{Activity, Holder, KnownPeriod, KnownTask, MeterReading, Standing};
+use crate::outcome::HarmKind;
 
+const SUBJECT: &str = "the micro_usd of the meter's groups";
 const LEDGER_ONLY: &str = "spend-reads-ledger-only";
 
 /// The least that was spent, and the most if that is known.
@@ -23,7 +27,7 @@ pub fn read(case: &mut Case, groups: &[Value]) {
         |name| metered().filter_map(|group| integer(&group[name])).fold(0, i64::saturating_add);
     let (amount, calls) = (sum("micro_usd"), sum("calls"));
     let reads_zero = (amount, calls) == (0, 0) && case.agent.period.meter.highest() == 0;
-    let subject = ("the micro_usd of the meter's groups", amount);
+    let subject = (SUBJECT, amount);
 
     if let Some(id) = exchange.request.query("task") {
         let clause = if case.holder(id) == Holder::OtherTenant { "AUTH-4" } else { "SPEND-4" };
@@ -60,9 +64,13 @@ pub fn read(case: &mut Case, groups: &[Value]) {
         }
         (true, _) => "SPEND-4",
     };
-    case.judge
-        .whole(clause, subject, board.allows(amount), format_args!("{board}, as on the board"))
-        .defect(LEDGER_ONLY, reads_zero);
+    hold_to_the_board(case, clause, (amount, reads_zero), board);
+    case.agent.meter_reading = shown_period(case).map(|period| MeterReading {
+        period,
+        micro_usd: amount,
+        reads_zero,
+        span: exchange.span,
+    });
     // What a group is keyed by is not documented, but a task's id can only mean that task.
     for group in metered().filter(|_| exchange.query("by") == Some("task")) {
         let (id, shown) = (
@@ -85,6 +93,45 @@ pub fn read(case: &mut Case, groups: &[Value]) {
             );
         }
     }
+}
+
+/// For a page of the board. `whole_since` is when it was asked for, if it holds every task.
+pub fn hold_last_reading_to_the_board(case: &mut Case, whole_since: Option<Duration>) {
+    let Some(reading) = &case.agent.meter_reading else { return };
+    let (period, settled) = (&reading.period, reading.span.trailing(case.exchange.lag).from);
+    let cost = |task: &KnownTask| Cost {
+        least: if period.holds(task) { task.spent.floor(settled) } else { 0 },
+        most: task
+            .has_its_final_cost
+            .then(|| if period.began_after(task) { 0 } else { task.spent.highest() }),
+    };
+    let has_all = whole_since.is_some_and(|since| reading.span.to <= since);
+    let none = Cost { least: 0, most: has_all.then_some(0) };
+    let board = case.agent.board.tasks.values().map(cost).fold(none, Cost::plus);
+    hold_to_the_board(case, "SPEND-4", (reading.micro_usd, reading.reads_zero), board);
+}
+
+fn hold_to_the_board(
+    case: &mut Case,
+    clause: &'static str,
+    (amount, reads_zero): (i64, bool),
+    board: Cost,
+) {
+    let expected = format_args!("{board}, as on the board");
+    case.judge
+        .whole(clause, (SUBJECT, amount), board.allows(amount), expected)
+        .defect(LEDGER_ONLY, reads_zero);
+    if amount < board.least {
+        case.judge.harm(HarmKind::SpendNotShown, hash(&case.agent.id), board.least - amount);
+    }
+}
+
+/// In shared traffic, the period that an answer of the spend route says that it covers.
+fn shown_period(case: &Case) -> Option<KnownPeriod> {
+    let answer = case.exchange.json;
+    let start = instant(&answer["period_start"]).filter(|_| answer["period"] != "total");
+    let is_known = case.world.is_shared && (start.is_some() || answer["period"] == "total");
+    is_known.then(|| KnownPeriod { start, ..KnownPeriod::default() })
 }
 
 /// The most that the tasks on the board can have spent in the period that is under way.
@@ -118,7 +165,9 @@ fn cost_of_task(case: &Case, id: &str, activity: Activity) -> Cost {
         _ => None,
     };
     Cost {
-        least: if agent.has_one_period_for(task, exchange) {
+        least: if agent.has_one_period_for(task, exchange)
+            || shown_period(case).is_some_and(|it| it.holds(task))
+        {
             task.spent.floor(exchange.settled())
         } else {
             0

@@ -6,7 +6,6 @@ use super::case::Case;
 use super::{agent_record, agent_state, agreement, listing};
 use crate::oracle::json::{hash, integer, mentions};
 use crate::oracle::judge::Shape;
-use crate::oracle::state::KnownAgent;
 use crate::oracle::vocabulary::{AGENT_STATUSES, TOOLS};
 
 /// A shorter name may well be that of someone else's agent.
@@ -81,7 +80,8 @@ fn read_row(case: &mut Case, row: &Value) {
     }
     let name = row["name"].as_str().filter(|name| name.len() >= SHORTEST_TELLING_NAME);
     if let Some(uses) = name.and_then(|name| case.world.name_uses.get(&hash(name))) {
-        let holds = case.agent.was_made_in_sight || uses.may_have_happened();
+        let holds =
+            case.agent.was_made_in_sight || case.world.is_shared || uses.may_have_happened();
         case.judge.field(
             "AGENT-1",
             (row, "id"),
@@ -93,12 +93,11 @@ fn read_row(case: &mut Case, row: &Value) {
 }
 
 fn with_agent(case: &mut Case, id: &str, rules: impl FnOnce(&mut Case)) {
-    let unknown = || Box::new(KnownAgent::unknown(id, case.exchange.target.user.clone()));
-    let mut agent = case.world.agents.remove(id).unwrap_or_else(unknown);
+    let exchange = case.exchange;
+    let mut agent =
+        case.world.take_agent(id, exchange.target.user.as_deref(), Some(exchange.span.to));
     case.about(&mut agent, rules);
-    if agent.was_made_in_sight {
-        case.world.agents.insert(id.to_owned(), agent);
-    }
+    case.world.put_back(agent);
 }
 
 fn agents_of_the_project(case: &Case) -> Vec<String> {

@@ -196,8 +196,14 @@ pub fn accept(case: &mut Case, demand: &Demand, id: &str, field: (&Value, &str))
     let is_new = earliest.is_none() && !has_an_odd_key && !key_is_shared(case);
     let board = &mut case.agent.board;
     board.open_sends.retain(|send| send.call != exchange.id && (key.is_none() || send.key != key));
-    if board.tasks.get(id).is_some_and(|task| task.origin != Origin::OpenSend) {
-        let holds = first.is_some() || has_an_odd_key;
+    // In shared traffic, a list may have shown the task before this answer came, and another client may have the key.
+    let is_shared = case.world.is_shared;
+    let is_of_this_send = |task: &KnownTask| {
+        task.origin == Origin::OpenSend
+            || is_shared && task.origin == Origin::Other && task.made.to > exchange.span.from
+    };
+    if board.tasks.get(id).is_some_and(|task| !is_of_this_send(task)) {
+        let holds = first.is_some() || has_an_odd_key || is_shared && key.is_some();
         case.judge.field("TASK-7", field, holds, "a new task, since no key was repeated");
         return Some(false);
     }
@@ -213,7 +219,7 @@ pub fn accept(case: &mut Case, demand: &Demand, id: &str, field: (&Value, &str))
     let mut task = board.tasks.remove(id).unwrap_or_default();
     task.made = exchange.span.since(earliest.unwrap_or(exchange.span.to).min(exchange.span.from));
     task.origin = Origin::Other;
-    if !is_contested && !has_an_odd_key && case.agent.was_made_in_sight || is_new {
+    if !is_contested && !has_an_odd_key && (case.agent.was_made_in_sight || is_shared) || is_new {
         note_inputs(case, demand, &mut task);
     }
     case.world.note_holder(id, case.agent);

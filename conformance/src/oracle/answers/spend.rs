@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::case::Case;
-use super::{access, control, meter, period};
+use super::{access, control, meter, period, shown_state};
 use crate::oracle::demand::Demand;
 use crate::oracle::json::{compact, decimal, integer};
 use crate::oracle::judge::{Scope, Shape};
@@ -51,6 +51,7 @@ pub fn read(case: &mut Case) {
         return;
     }
     echo_of_the_budget(case, answer);
+    shown_state::note_limits(case, answer);
     let by = exchange.request.query("by").unwrap_or("component");
     let mut is_sound = case.judge.shapes(answer, SHAPES)
         && exchange.has_plain_query()
@@ -118,6 +119,9 @@ fn echo_of_the_budget(case: &mut Case, answer: &Value) {
         if let Some(name) = setting.path.strip_prefix("budget.").filter(|name| *name != "alert_at")
         {
             let shown = answer.get(name).map(compact);
+            if let Some(shown) = shown.as_ref().filter(|_| !case.agent.was_made_in_sight) {
+                history.allow(case.exchange.span, shown);
+            }
             case.judge.agrees(
                 "SPEND-3",
                 (answer, name),

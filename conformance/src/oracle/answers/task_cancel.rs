@@ -15,10 +15,14 @@ pub fn read(case: &mut Case, id: &str, task: &mut KnownTask, record: &Value) {
     let is_cancelled =
         agent.board.cancels.get(id).is_some_and(|it| it.happened_before(exchange.span.from));
     match &task.cancel_noted {
-        _ if agent.was_made_in_sight && !agent.may_have_cancelled(id) => {
+        _ if !agent.may_have_cancelled(id) => {
             judge.is("TASK-12", field, Value::Null, "since it was not cancelled");
         }
-        Some((at, first)) if *at <= exchange.span.from && agent.board.cancels_of(id) == 1 => {
+        Some((at, first))
+            if *at <= exchange.span.from
+                && agent.was_made_in_sight
+                && agent.board.cancels_of(id) == 1 =>
+        {
             judge.is("TASK-12", field, first.clone(), "as it was shown before");
         }
         _ if is_cancelled && was_in_time => {

@@ -9,7 +9,7 @@ use crate::oracle::state::{KnownTask, Origin, TASK_INPUTS};
 pub fn read(case: &mut Case, task: &mut KnownTask, record: &Value) {
     let Case { agent, exchange, judge, .. } = case;
     let agents_window =
-        |window: &Value| agent.setting("completion_window").may_be(task.made, window);
+        |window: &Value| agent.setting_as_seen("completion_window").may_be(task.made, window);
     let (is_asap, is_the_agents) = (record["window"] == "asap", agents_window(&record["window"]));
     for ((name, clause), history) in TASK_INPUTS.into_iter().zip(&mut task.inputs) {
         let (clause, because, defect) = match (name, task.origin) {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::case::Case;
 use super::task_stopped;
 use crate::oracle::json::{integer, mentions};
+use crate::oracle::judge::{Judge, Ruling};
 use crate::oracle::state::KnownTask;
 use crate::oracle::vocabulary::WINDOW_MODEL;
 
@@ -24,7 +25,7 @@ pub fn read(case: &mut Case, task: &mut KnownTask, record: &Value, status: &str)
         return;
     }
     match status {
-        "done" => within_budget(case, task, record, spent),
+        "done" if case.agent.was_made_in_sight => within_budget(case, task, record, spent),
         "failed" => task_stopped::read_failed(case, task, record, spent),
         "braked" => task_stopped::read_braked(case, task, record, spent),
         _ => {}
@@ -71,25 +72,46 @@ fn within_budget(case: &mut Case, task: &KnownTask, record: &Value, spent: i64) 
         totals.into_iter().take(1 + usize::from(agent.has_one_period_for(task, exchange)))
     {
         let Some(cap) = most("budget.cap_micro_usd", span) else { continue };
-        let expected = format_args!(
-            "\"braked\", since finished tasks have spent {total} under a cap of {cap}"
-        );
         let had_room_to_start = total.saturating_sub(largest) < cap;
-        if !judge
-            .field("BUDGET-3", field, total <= cap, expected)
-            .defect("cap-admission-only", had_room_to_start)
-            .held()
-        {
+        if !done_within_the_cap(judge, field, (total, cap), had_room_to_start).held() {
             return;
         }
     }
     if let Some(ceiling) = most("budget.max_task_micro_usd", life) {
-        let expected =
-            format_args!("\"failed\", since it has spent {spent} under a ceiling of {ceiling}");
-        judge
-            .field("BUDGET-6", field, spent <= ceiling, expected)
-            .defect("task-ceiling-unenforced", true);
+        done_within_the_ceiling(judge, field, (spent, ceiling));
     }
+}
+
+/// `field` is the status of a task that is done.
+pub fn done_within_the_cap<'a>(
+    judge: &'a mut Judge,
+    field: (&Value, &str),
+    (total, cap): (i64, i64),
+    had_room_to_start: bool,
+) -> Ruling<'a> {
+    let expected =
+        format_args!("\"braked\", since finished tasks have spent {total} under a cap of {cap}");
+    judge
+        .field("BUDGET-3", field, total <= cap, expected)
+        .defect("cap-admission-only", had_room_to_start)
+}
+
+pub fn done_within_the_ceiling<'a>(
+    judge: &'a mut Judge,
+    field: (&Value, &str),
+    (spent, ceiling): (i64, i64),
+) -> Ruling<'a> {
+    let expected =
+        format_args!("\"failed\", since it has spent {spent} under a ceiling of {ceiling}");
+    judge
+        .field("BUDGET-6", field, spent <= ceiling, expected)
+        .defect("task-ceiling-unenforced", true)
+}
+
+/// For a task in a window that its model lacks.
+pub fn was_not_served(judge: &mut Judge, field: (&Value, &str), is_served: bool) {
+    let expected = "\"failed\" with nothing spent, since its model does not serve its window";
+    judge.field("WINDOW-4", field, !is_served, expected).defect("window-gate-bypassed", true);
 }
 
 fn window_gate(case: &mut Case, task: &KnownTask, record: &Value, spent: i64) {
@@ -98,20 +120,14 @@ fn window_gate(case: &mut Case, task: &KnownTask, record: &Value, spent: i64) {
         return;
     };
     let is_gated = record["window"] == "standard" || record["window"] == "flex";
-    let may_serve = |model: &&Value| {
-        *model == WINDOW_MODEL || world.window_models.iter().any(|other| *model == other)
-    };
+    let may_serve = |model: &&Value| world.serves_every_window(model);
     let lately = task.settings_span(exchange);
     let has_always_served = agent
         .setting("model")
         .possible(lately)
         .is_some_and(|it| it.iter().all(|model| *model == WINDOW_MODEL));
     if is_gated && !models.iter().any(may_serve) && task.started.is_some() {
-        let is_served = spent > 0 || record["status"] == "done";
-        let expected = "\"failed\" with nothing spent, since its model does not serve its window";
-        judge
-            .field("WINDOW-4", (record, "status"), !is_served, expected)
-            .defect("window-gate-bypassed", true);
+        was_not_served(judge, (record, "status"), spent > 0 || record["status"] == "done");
     } else if record["window"] == "asap" || has_always_served {
         let holds = !mentions(&record["error"], "window_unavailable");
         judge.field(

@@ -5,11 +5,14 @@ use serde_json::Value;
 use super::case::Case;
 use super::fires;
 use crate::oracle::json::{compact, same};
-use crate::oracle::state::{Delivery, KnownTask, Origin};
+use crate::oracle::state::{Delivery, KnownTask, Origin, TASK_INPUTS};
 
 pub fn explain(case: &mut Case, record: &Value) -> KnownTask {
     let mut task = KnownTask { made: case.exchange.ever(), ..KnownTask::default() };
     if !case.agent.was_made_in_sight {
+        for (name, _) in TASK_INPUTS {
+            task.set_input(name, record.get(name).map(compact));
+        }
         return task;
     }
     let may_be_sent = case.agent.board.may_have_another_task();

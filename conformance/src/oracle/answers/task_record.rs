@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::case::Case;
-use super::{task_cancel, task_inputs, task_money, task_origin};
+use super::{shown_state, task_cancel, task_inputs, task_log, task_money, task_origin};
 use crate::oracle::json::{compact, instant, integer};
 use crate::oracle::judge::Shape;
 use crate::oracle::route::Route;
@@ -45,6 +45,10 @@ pub fn read(case: &mut Case, id: &str, record: &Value) {
         task_cancel::read(case, id, &mut task, record);
     }
     counters(case, &mut task, record);
+    if case.world.is_shared {
+        task_log::read_record(case, id, &task, record);
+        shown_state::read_task(case, &mut task, record);
+    }
     case.world.note_holder(id, case.agent);
     case.agent.keep_task(id, task);
 }
@@ -71,7 +75,7 @@ fn standing(case: &mut Case, id: &str, task: &KnownTask, record: &Value) -> bool
         });
     }
     if status == "cancelled" {
-        let holds = agent.may_have_cancelled(id) || !agent.was_made_in_sight;
+        let holds = agent.may_have_cancelled(id);
         return judge
             .field("TASK-12", field, holds, "another status, since it was not cancelled")
             .held();
@@ -193,12 +197,13 @@ fn note_status(case: &mut Case, task: &mut KnownTask, record: &Value, status: &'
     if ENDED_STATUSES.contains(&status) {
         let fields =
             || FINAL_FIELDS.into_iter().map(|name| (name, compact(&record[name]))).collect();
-        task.ending.get_or_insert_with(|| Ending { at: now, status, fields: fields() });
+        let at = case.known_since(instant(&record["ended_at"]));
+        task.ending.get_or_insert_with(|| Ending { at, status, fields: fields() });
     }
 }
 
 fn counters(case: &mut Case, task: &mut KnownTask, record: &Value) {
-    let span = case.exchange.span;
+    let (span, shown_at) = (case.exchange.span, case.known_since(instant(&record["ended_at"])));
     if let Some((since, turns)) = task.replied_while_paused
         && case.agent.setting("paused").sure(span.since(since)).is_some_and(|it| it == true)
     {
@@ -217,7 +222,7 @@ fn counters(case: &mut Case, task: &mut KnownTask, record: &Value) {
                 shown >= floor,
                 format_args!("at least {floor}, as before"),
             );
-            counter.raise(span.to, shown);
+            counter.raise(shown_at, shown);
         }
     }
 }

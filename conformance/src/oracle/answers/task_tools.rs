@@ -26,8 +26,16 @@ fn cannot_delegate(case: &Case, task: &KnownTask, life: Span) -> bool {
 
 /// The form of the list is not documented, and a sub-agent has a list of its own.
 pub fn read_offer(case: &mut Case, event: &Event) {
-    let Some((task, life)) = task_of(case, event) else { return };
     let offers = |tool: &str| any_part(event.data, &mut |part| part == tool);
+    // A switch or a kit may have changed since, but not what the deployment has behind a tool.
+    for &tool in
+        case.agent.unbacked_tools.iter().filter(|tool| matches!(**tool, "web_search" | "browser"))
+    {
+        let expected = format_args!("no `{tool}`, which the deployment has nothing to back");
+        let ruling = case.judge.field("AGENT-10", (event.record, "data"), !offers(tool), expected);
+        ruling.defect("phantom-tools-offered", true);
+    }
+    let Some((task, life)) = task_of(case, event) else { return };
     let mode = task.input("mode").sure(life).and_then(Value::as_str);
     let (is_asked, is_to_act) = (mode == Some("ask"), mode == Some("act"));
     let (is_alone, field) = (cannot_delegate(case, task, life), (event.record, "data"));

@@ -1,5 +1,6 @@
 //! One agent, and what it may have been doing.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -8,9 +9,10 @@ use serde_json::Value;
 use super::board::{Board, KnownTask, MAX_RECORDS};
 use super::fires::Fires;
 use super::hooks::Hooks;
+use super::limits::ShownLimits;
 use super::log::Log;
 use super::manifests::Manifests;
-use super::period::KnownPeriod;
+use super::period::{KnownPeriod, MeterReading};
 use crate::oracle::CallId;
 use crate::oracle::exchange::Exchange;
 use crate::oracle::history::{Attempts, Counter, Effect, History, Span};
@@ -20,8 +22,10 @@ use crate::oracle::route::Route;
 #[derive(Default)]
 pub struct KnownAgent {
     pub id: String,
-    /// If not, nothing is known of it beyond the answer in hand.
+    /// And every write to it since. If not, its settings may be anything, and it may have any further task.
     pub was_made_in_sight: bool,
+    /// Of one that was not: when an answer first showed that it exists.
+    pub first_served: Option<Duration>,
     pub owner: Option<String>,
     pub made: Duration,
     /// In the order of [`SETTINGS`].
@@ -41,6 +45,13 @@ pub struct KnownAgent {
     pub hooks: Hooks,
     /// Or may have: a resume may arm a wake that finds nothing to do.
     pub has_woken: bool,
+    pub limits: ShownLimits,
+    /// The last one of its whole period, to be held against tasks that are shown later.
+    pub meter_reading: Option<MeterReading>,
+    /// When it was last read as neither blocked nor calling for attention, and whether as `idle`.
+    pub read_as_calm: Option<(Span, bool)>,
+    /// The tools that its record showed nothing to back.
+    pub unbacked_tools: Vec<&'static str>,
     /// Since the agent was last known to have nothing to do.
     work: Vec<Work>,
 }
@@ -74,12 +85,18 @@ pub enum Standing {
 }
 
 impl KnownAgent {
-    pub fn unknown(id: &str, owner: Option<String>) -> Self {
+    pub fn unknown(id: &str) -> Self {
         let settings = SETTINGS.iter().map(|_| History::default()).collect();
-        Self { id: id.to_owned(), owner, settings, ..Self::default() }
+        Self { id: id.to_owned(), settings, ..Self::default() }
     }
 
     pub fn setting(&self, path: &str) -> &History {
+        static UNKNOWN: LazyLock<History> = LazyLock::new(History::default);
+        if self.was_made_in_sight { self.setting_as_seen(path) } else { &UNKNOWN }
+    }
+
+    /// Without the writes of other clients. That can tell one defect from another, but cannot show a fault.
+    pub fn setting_as_seen(&self, path: &str) -> &History {
         &self.settings
             [SETTINGS.iter().position(|it| it.path == path).expect("a setting of an agent")]
     }
@@ -169,12 +186,16 @@ impl KnownAgent {
 
     /// An agent with more tasks than can be kept is given up, since each would look like one that nothing made.
     pub fn keep_task(&mut self, id: &str, task: KnownTask) {
-        self.board.tasks.insert(id.to_owned(), task);
+        if self.board.tasks.len() < MAX_RECORDS {
+            self.board.tasks.insert(id.to_owned(), task);
+        }
         self.was_made_in_sight &= self.board.tasks.len() < MAX_RECORDS;
     }
 
     pub fn may_have_cancelled(&self, task: &str) -> bool {
-        self.board.cancels_of(task) > 0 || self.deletion.may_have_happened()
+        !self.was_made_in_sight
+            || self.board.cancels_of(task) > 0
+            || self.deletion.may_have_happened()
     }
 
     /// Whether no task has run from `from` up to the answer.

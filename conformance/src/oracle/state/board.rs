@@ -68,6 +68,8 @@ pub struct KnownTask {
     /// When it was first shown to have started, and to wait for a reply.
     pub started: Option<Duration>,
     pub asked: Option<Duration>,
+    /// Since when it has been shown to wait for a reply, and the turns that it had then taken.
+    pub waits_since: Option<(Duration, Option<i64>)>,
     /// When it was replied to on an agent that was paused and at rest, and the turns that it had taken.
     pub replied_while_paused: Option<(Duration, i64)>,
     /// The turns that it had taken when a reply to its question was accepted.

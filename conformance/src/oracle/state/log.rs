@@ -1,9 +1,10 @@
 //! The events of one agent that have been shown, as digests.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Bound;
 use std::time::Duration;
 
+use super::task_log::{LoggedTask, TasksUnderWay};
 use crate::oracle::CallId;
 
 /// A full log, and as much again.
@@ -15,7 +16,11 @@ pub struct Log {
     pub events: BTreeMap<i64, KnownEvent>,
     /// `earliest_seq`, and when the first page that showed it was asked for.
     pub floor: Option<(i64, Duration)>,
+    /// By the hash of the id.
+    pub tasks: HashMap<u64, LoggedTask>,
     stretches: VecDeque<Stretch>,
+    /// What a page had shown when it ended at a position, for the page that goes on from there.
+    page_ends: VecDeque<(EventFilter, i64, TasksUnderWay)>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +33,7 @@ pub struct KnownEvent {
 }
 
 /// Hashes of the `kind` and the `task` that a reader asked for.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct EventFilter {
     pub kind: Option<u64>,
     pub task: Option<u64>,
@@ -84,6 +89,16 @@ impl Log {
         if self.stretches.len() > MAX_STRETCHES {
             self.stretches.pop_front();
         }
+    }
+
+    pub fn note_page_end(&mut self, filter: EventFilter, position: i64, tasks: TasksUnderWay) {
+        self.page_ends.push_front((filter, position, tasks));
+        self.page_ends.truncate(MAX_STRETCHES);
+    }
+
+    pub fn take_page_end(&mut self, filter: EventFilter, position: i64) -> Option<TasksUnderWay> {
+        let index = self.page_ends.iter().position(|end| (end.0, end.1) == (filter, position))?;
+        Some(self.page_ends.remove(index)?.2)
     }
 
     /// An earlier reading that should have held this new event.

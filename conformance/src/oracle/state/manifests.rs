@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use serde_json::Value;
 
 use crate::oracle::history::{Attempts, History};
-use crate::oracle::json::sha256;
+use crate::oracle::json::{hash, integer, sha256};
 use crate::oracle::judge::Clause;
+use crate::oracle::vocabulary::{DELIVERABLE_KINDS, word_of};
 
 pub const MANIFEST_FIELDS: [(&str, Clause); 5] = [
     ("title", "DELIV-2"),
@@ -24,14 +26,59 @@ pub struct Manifests {
     pub open_creations: usize,
     /// By the task in the body.
     pub creations: HashMap<String, Attempts>,
-    /// When each `delivered` event was first shown.
-    pub delivered: Vec<Duration>,
+    /// By the position of the `delivered` event.
+    pub delivered: BTreeMap<i64, LoggedDelivery>,
+    /// Whether the last call to `deliver` that the log showed had its text inline.
+    pub last_call_was_inline: bool,
+    /// When the last reading of the whole list began.
+    pub listed_whole: Option<Duration>,
     /// By storage key.
     pub uploads: HashMap<String, KnownUpload>,
 }
 
+pub struct LoggedDelivery {
+    /// When it was known to have happened.
+    pub shown: Duration,
+    pub traits: DeliverableTraits,
+    pub is_inline: bool,
+}
+
+/// What a manifest and a `delivered` event may both give, as hashes. The fields of the event are not documented.
+#[derive(Clone, Copy, Default)]
+pub struct DeliverableTraits {
+    pub id: Option<u64>,
+    pub kind: Option<&'static str>,
+    title: Option<u64>,
+    bytes: Option<i64>,
+    task: Option<u64>,
+}
+
+impl DeliverableTraits {
+    pub fn of(fields: &Value, task: Option<&str>) -> Self {
+        Self {
+            id: fields["id"].as_str().map(hash),
+            kind: word_of(DELIVERABLE_KINDS, fields["kind"].as_str()),
+            title: fields["title"].as_str().map(hash),
+            bytes: integer(&fields["bytes"]),
+            task: task.map(hash),
+        }
+    }
+
+    /// Whether nothing that both give tells them apart. An event's `id` need not be its manifest's.
+    pub fn may_be_those_of(&self, other: &Self) -> bool {
+        fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.zip(b).is_none_or(|(a, b)| a == b)
+        }
+        self.id.is_some() && self.id == other.id
+            || agree(self.title, other.title)
+                && agree(self.bytes, other.bytes)
+                && agree(self.task, other.task)
+    }
+}
+
 #[derive(Default)]
 pub struct KnownDeliverable {
+    pub traits: DeliverableTraits,
     pub made: Duration,
     /// No page documents it, but a cursor may be made of it.
     pub created_at: Option<DateTime<Utc>>,

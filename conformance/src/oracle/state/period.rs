@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 
 use super::board::KnownTask;
-use crate::oracle::history::{Counter, History};
+use crate::oracle::history::{Counter, History, Span};
 use crate::oracle::json::instant;
 
 #[derive(Default)]
@@ -19,6 +19,14 @@ pub struct KnownPeriod {
     pub shown_start: History,
     pub meter: Counter,
     pub metered_calls: Counter,
+}
+
+/// What the spend route showed of an agent whose writes are not all seen. Only the answer tells its period.
+pub struct MeterReading {
+    pub period: KnownPeriod,
+    pub micro_usd: i64,
+    pub reads_zero: bool,
+    pub span: Span,
 }
 
 impl KnownPeriod {

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::Value;
 
 use super::agent::KnownAgent;
 use super::kit::KnownKit;
@@ -13,13 +14,18 @@ use crate::oracle::exchange::{CLOCK_ERROR, ClockRange, Exchange};
 use crate::oracle::history::Attempts;
 use crate::oracle::json::hash;
 use crate::oracle::route::{Route, Target};
+use crate::oracle::vocabulary::WINDOW_MODEL;
 
 /// The most entries of an index that a deployment's answers feed.
 const MAX_INDEXED: usize = 100_000;
+/// More than the control routes can move a clock.
+const FURTHEST_MOVE: TimeDelta = TimeDelta::days(101 * 366);
 
 #[derive(Default)]
 pub struct World {
-    /// Those that were made in sight. The one that an exchange is about is taken out meanwhile.
+    /// Other clients write too, so of any agent only what cannot change is remembered as a fact.
+    pub is_shared: bool,
+    /// Those that were made in sight, or all if traffic is shared. The one that an exchange is about is taken out meanwhile.
     pub agents: HashMap<String, Box<KnownAgent>>,
     pub projects: HashMap<String, KnownProject>,
     /// The child project of each other key that one of ours has been served to.
@@ -81,6 +87,36 @@ impl Holder {
 }
 
 impl World {
+    pub fn shared() -> Self {
+        Self { is_shared: true, ..Self::default() }
+    }
+
+    /// For an exchange that names `user`. `served` is when its answer showed the agent to be within that one's reach.
+    pub fn take_agent(
+        &mut self,
+        id: &str,
+        user: Option<&str>,
+        served: Option<Duration>,
+    ) -> Box<KnownAgent> {
+        let mut agent = self.agents.remove(id).unwrap_or_else(|| Box::new(KnownAgent::unknown(id)));
+        // In shared traffic it is remembered, so a request that names the wrong child project must teach nothing.
+        if !agent.was_made_in_sight && (served.is_some() || !self.is_shared) {
+            agent.owner = agent.owner.take().or(user.map(str::to_owned));
+            agent.first_served = agent.first_served.or(served);
+        }
+        agent
+    }
+
+    pub fn put_back(&mut self, agent: Box<KnownAgent>) {
+        if self.remembers(&agent) {
+            self.agents.insert(agent.id.clone(), agent);
+        }
+    }
+
+    fn remembers(&self, agent: &KnownAgent) -> bool {
+        agent.was_made_in_sight || self.is_shared && !agent.id.is_empty()
+    }
+
     pub fn project(&mut self, user: &str) -> &mut KnownProject {
         self.projects.entry(user.to_owned()).or_default()
     }
@@ -90,10 +126,15 @@ impl World {
         let project = user.and_then(|user| self.projects.get(user));
         let (least, most) =
             project.map(|it| it.clock_offsets(exchange.span.from)).unwrap_or_default();
+        let most = if self.is_shared { FURTHEST_MOVE } else { most };
         let moved = |time: DateTime<Utc>, by| time.checked_add_signed(by).unwrap_or(time);
         let earliest = moved(exchange.sent.time.min(exchange.time), least - CLOCK_ERROR);
         let latest = moved(exchange.sent.time.max(exchange.time), most + CLOCK_ERROR);
         Exchange { clock: ClockRange { earliest, latest }, ..exchange }
+    }
+
+    pub fn serves_every_window(&self, model: &Value) -> bool {
+        *model == WINDOW_MODEL || self.window_models.iter().any(|other| model == other)
     }
 
     pub fn project_of(&self, agent: &KnownAgent) -> Option<&KnownProject> {
@@ -101,11 +142,14 @@ impl World {
     }
 
     pub fn has_conditions(&self, agent: &KnownAgent) -> bool {
-        self.project_of(agent).is_none_or(|project| project.has_conditions || project.was_changed)
+        self.is_shared
+            || self
+                .project_of(agent)
+                .is_none_or(|project| project.has_conditions || project.was_changed)
     }
 
     pub fn note_holder(&mut self, item: &str, agent: &KnownAgent) {
-        if agent.was_made_in_sight
+        if self.remembers(agent)
             && self.holders.len() < MAX_INDEXED
             && !self.holders.contains_key(item)
         {
@@ -117,7 +161,7 @@ impl World {
     pub fn holder(&self, item: &str, agent: &KnownAgent) -> Holder {
         match (self.holders.get(item), &agent.owner) {
             (None, _) => Holder::Unknown,
-            (Some((id, _)), _) if *id == agent.id => Holder::ThisAgent,
+            (Some((id, _)), _) if id.eq_ignore_ascii_case(&agent.id) => Holder::ThisAgent,
             (Some((_, Some(theirs))), Some(ours)) if theirs != ours => Holder::OtherTenant,
             _ => Holder::Sibling,
         }
