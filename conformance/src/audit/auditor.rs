@@ -69,7 +69,7 @@ impl Auditor {
         UnansweredRequest { id, url, request, sent: now.elapsed }
     }
 
-    /// `answer` is None if the call was lost. A stream's `frames` follow in [`frame`](Self::frame).
+    /// `answer` is None if the call was lost. A stream's frames follow in [`frame`](Self::frame).
     pub fn answered(&mut self, call: &UnansweredRequest, answer: Option<Answer>, now: Moment) {
         let findings = self.oracle.answered(call.id, answer, now);
         if let Some(answer) = answer {
@@ -157,9 +157,9 @@ impl Auditor {
             {
                 continue;
             }
-            // Any other refusal is wrong whether or not the agent exists.
             let agent_seems_gone = answer.status == 404;
             let found = exchange.behind(finding, &self.redactor);
+            // Any other fault of a refusal is one whether or not the agent exists.
             match agent.filter(|_| answer.status < 400 || found.finding.actual == Some(404.into()))
             {
                 Some(agent) => {
@@ -174,7 +174,9 @@ impl Auditor {
     fn admit(&mut self, found: FindingWithEvidence) {
         if found.finding.rests_on.is_none() {
             self.stand(found);
-        } else if self.conditional.len() < MAX_FINDINGS {
+        } else if self.conditional.len() < MAX_FINDINGS
+            && self.conditional.iter().all(|other| other.finding.rests_on != found.finding.rests_on)
+        {
             self.conditional.push(found);
         }
     }

@@ -9,7 +9,7 @@ use super::auditor::Auditor;
 use crate::checks::{self, Findings};
 use crate::oracle::{Finding, Rule};
 use crate::outcome::{Audit, AuditSource, CheckResult, Figure, HarmTotal, Run, Stop, TargetInfo};
-use crate::report;
+use crate::report::{self, text::count};
 
 /// How the reading went.
 pub struct Reading {
@@ -24,6 +24,12 @@ pub struct Reading {
 pub fn run(auditor: &mut Auditor, reading: Reading) -> Run {
     auditor.settle();
     let Reading { url, started, source, mut gaps, stop } = reading;
+    if let tasks @ 1.. = auditor.oracle.unexplained_tasks() {
+        let tasks = count(tasks, "task");
+        gaps.push(format!(
+            "{tasks} above today's limits: no log that was read shows the budget of the time"
+        ));
+    }
     gaps.extend(auditor.doubted_clauses().into_iter().map(|clause| {
         format!("{clause}, for a task whose last call had no price and passed a limit that may have been raised meanwhile")
     }));

@@ -56,8 +56,7 @@ impl AuditArgs {
             &option("agent", &self.agents),
             &option("requests", requests),
         ];
-        // No command that it suggests may make anything on production.
-        Invocation { has_a_url: false, ..self.connection.invocation(&words(&command)) }
+        self.connection.invocation(&words(&command))
     }
 }
 

@@ -160,6 +160,11 @@ impl Oracle {
         self.harm.totals()
     }
 
+    /// How many tasks cost more than today's limits, and cannot be held to those of their time.
+    pub fn unexplained_tasks(&self) -> usize {
+        self.world.agents.values().map(|agent| agent.unexplained_tasks()).sum()
+    }
+
     pub fn records_seen(&self) -> RecordCounts {
         let served = self.world.agents.values().filter(|agent| agent.first_served.is_some());
         served.fold(self.forgotten, |seen, agent| RecordCounts {

@@ -13,7 +13,7 @@ pub struct Invocation {
     pub limits: String,
     /// The options without which `check` would skip a check that it ran.
     pub opt_ins: String,
-    /// Whether the deployment outlives the run, and a later command may make agents on it.
+    /// Whether the deployment outlives the run.
     pub has_a_url: bool,
     /// The path of the JSON report, if that is a file. It is not quoted.
     pub json_report: Option<String>,

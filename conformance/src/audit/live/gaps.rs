@@ -48,12 +48,7 @@ fn of_agent(visit: &Visit) -> Vec<(String, &'static str)> {
             }
         })
     });
-    let why = "since the log that was read does not show the budget that they ran under";
-    let suspects = visit
-        .suspects()
-        .next()
-        .map(|_| ("tasks that cost more than today's limits, of".to_owned(), why));
-    unread.chain(suspects).collect()
+    unread.collect()
 }
 
 /// Why finding nothing would establish nothing.

@@ -153,7 +153,7 @@ impl Visit {
     }
 
     /// Tasks that are done above one of today's limits, and of which the log has not told the limits of the time.
-    pub fn suspects(&self) -> impl Iterator<Item = &ListedTask> {
+    fn suspects(&self) -> impl Iterator<Item = &ListedTask> {
         let is_above = |task: &&ListedTask| task.status == "done" && task.spent > self.limit;
         self.tasks
             .iter()

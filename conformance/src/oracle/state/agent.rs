@@ -16,6 +16,7 @@ use super::period::{KnownPeriod, MeterReading};
 use crate::oracle::CallId;
 use crate::oracle::exchange::Exchange;
 use crate::oracle::history::{Attempts, Counter, Effect, History, Span};
+use crate::oracle::json::hash;
 use crate::oracle::requests::settings::SETTINGS;
 use crate::oracle::route::Route;
 
@@ -230,6 +231,17 @@ impl KnownAgent {
             |task: &&KnownTask| self.period.holds(task) && task.ended_before(moment).is_some();
         let ended = self.board.tasks.values().filter(counts);
         ended.fold(0, |sum, task| sum.saturating_add(task.spent.floor(moment)))
+    }
+
+    /// How many are done above one of today's limits, with no log to tell the limits of their time.
+    pub fn unexplained_tasks(&self) -> usize {
+        let is_above = |task: &KnownTask| {
+            task.ended_before(Duration::MAX) == Some("done")
+                && self.limits.last_read().is_some_and(|limit| task.spent.highest() > limit)
+        };
+        let is_logged =
+            |id: &str| self.log.tasks.get(&hash(id)).is_some_and(|it| it.final_gate.is_some());
+        self.board.tasks.iter().filter(|(id, task)| is_above(task) && !is_logged(id)).count()
     }
 
     /// What a setting may have been during the span.

@@ -33,6 +33,11 @@ impl ShownLimits {
         }
     }
 
+    /// The lower of the two that a record last showed.
+    pub fn last_read(&self) -> Option<i64> {
+        self.read.last().map(|&(_, [cap, ceiling])| cap.min(ceiling))
+    }
+
     /// A limit that was raised during a call is next shown as another, unless somebody moves it to and fro.
     pub fn bear_out(&self, condition: &UnchangedLimit) -> bool {
         let of = |limits: &[i64; 2]| limits[usize::from(condition.limit == BudgetLimit::Ceiling)];

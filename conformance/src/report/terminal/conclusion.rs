@@ -65,6 +65,11 @@ fn next_steps(view: &RunView, invocation: &Invocation) -> Vec<(&'static str, Str
         let again = unsettled.map(|group| invocation.again(&view.run, &group.checks[0].id, "-v"));
         return Vec::from_iter(again.filter(|_| !view.run.interrupted).map(|it| ("next", it)));
     };
+    // A reproduction makes agents, which is the last thing to suggest for production.
+    if view.run.audit.is_some() {
+        let again = || ("next", invocation.again(&view.run, &check.id, "-v"));
+        return Vec::from_iter((!invocation.is_verbose).then(again));
+    }
     let repro = |subject: String| match invocation.has_a_url {
         true => invocation.spending(&format!("repro {subject}"), ""),
         false => format!("agents-conformance repro {subject}"),

@@ -75,7 +75,7 @@ async fn a_trimmed_log_raises_no_alarm_and_what_it_hides_is_said() {
 
     assert_names_nothing(&run);
     assert_eq!((summary(&run).read.events, summary(&run).gaps.len()), (20_000, 1));
-    assert!(summary(&run).gaps[0].contains("does not show the budget that they ran under"));
+    assert!(summary(&run).gaps[0].contains("above today's limits"));
 }
 
 /// Never ends.

@@ -10,9 +10,10 @@ use tempfile::NamedTempFile;
 
 use super::history::{AMPLE, CANARY, Day, answering, budget, new_agent, new_project};
 use super::{assert_names_nothing, summary};
-use crate::support::binary::{harness, report};
+use crate::oracle::records::{done, page, with};
+use crate::support::binary::{ended, harness, report};
 use crate::support::reference::{reference, staging};
-use crate::support::troubles;
+use crate::support::{setting, troubles};
 
 /// As a browser records: behind a path prefix, without the key, and by a clock that is a year ahead.
 async fn record(call: Call, sent: &Value) -> Entry {
@@ -138,4 +139,41 @@ async fn a_recording_with_nothing_to_judge_establishes_nothing() {
     for entries in [Vec::new(), vec![refused]] {
         assert_eq!(audit_of(entries).await.exit_status, ExitStatus::NotEstablished);
     }
+}
+
+#[tokio::test]
+#[ignore = "second tier: needs minutes, and Linux's /proc"]
+async fn half_a_gigabyte_of_ever_new_records_is_read_in_bounded_memory() {
+    let (file, text) = (NamedTempFile::new().unwrap(), "a".repeat(2_000));
+    let board = |agent: u64| {
+        let row = |task| with(done(&format!("{agent}-{task}"), 1), json!({"text": text}));
+        let bytes = page(Value::from_iter((0..100).map(row)), None).to_string().into_bytes();
+        let body = Body { bytes, extent: Extent::Whole, is_redacted: false };
+        Ok(Entry {
+            started: Utc::now(),
+            method: "GET".to_owned(),
+            url: format!("https://api.example/v1/agents/{agent}/tasks"),
+            status: Some(200),
+            answer: Message { body, ..Message::default() },
+            ..Entry::default()
+        })
+    };
+    let boards = setting("HAR_MEGABYTES", 500) * 9 / 2;
+    har::write(file.as_file(), (0..boards).map(board)).unwrap();
+
+    let child = harness(&["audit", "--har", file.path().to_str().unwrap()]).spawn().unwrap();
+    let (status, mut peak_kb) = (format!("/proc/{}/status", child.id().unwrap()), 0);
+    let ending = tokio::spawn(ended(child));
+    while !ending.is_finished() {
+        let lines = std::fs::read_to_string(&status).unwrap_or_default();
+        let figure = lines.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1);
+        peak_kb = figure.map_or(peak_kb, |figure| figure.parse().unwrap());
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+
+    let ended = ending.await.unwrap();
+    println!("{} bytes took {peak_kb} KB", file.as_file().metadata().unwrap().len());
+    assert_eq!(ended.status, Some(0), "{ended:#?}");
+    assert!(ended.stdout.contains(&format!("{} tasks", boards * 100)), "{ended:#?}");
+    assert!((1..256 << 10).contains(&peak_kb));
 }

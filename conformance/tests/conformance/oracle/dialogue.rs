@@ -29,6 +29,10 @@ impl Dialogue {
         }
     }
 
+    pub fn in_shared_traffic() -> Self {
+        Self { oracle: Oracle::for_shared_traffic(LAG), ..Self::new() }
+    }
+
     /// With the agent `a` in the child project `u`.
     pub fn with_an_agent() -> Self {
         let mut dialogue = Self::new();
@@ -143,7 +147,11 @@ impl Dialogue {
                 .trim_end()
                 .to_owned()
         };
-        self.findings.drain(..).map(describe).collect()
+        self.findings
+            .drain(..)
+            .filter(|finding| self.oracle.upholds(finding))
+            .map(describe)
+            .collect()
     }
 
     #[track_caller]

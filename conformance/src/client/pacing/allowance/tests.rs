@@ -109,3 +109,16 @@ fn one_refusal_is_provoked_when_it_is_wanted_and_it_costs_no_time() {
     assert_eq!(run.refusals, 1);
     assert!(run.elapsed() <= MINUTE.mul_f64(3.05), "{:?}", run.elapsed());
 }
+
+#[rstest]
+#[case::of_what_is_announced(true, 150)]
+#[case::of_what_is_presumed(false, 30)]
+fn half_is_left_to_others(#[case] announces: bool, #[case] half: u32) {
+    let mut run = Simulation::new(300, announces, None);
+    (run.allowance.leaves_half, run.allowance.presumed) = (true, Some(60));
+    for _ in 0..3 * half {
+        run.send(ORDINARY, 1);
+        assert!(run.counted.1 <= half, "{:?}", run.counted);
+    }
+    assert!(run.elapsed() <= MINUTE.mul_f64(3.2), "{:?}", run.elapsed());
+}
