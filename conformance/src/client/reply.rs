@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
@@ -13,6 +14,8 @@ use super::{Error, Evidence, Observed, json};
 pub struct Reply {
     pub status: u16,
     pub body: Bytes,
+    /// The time that a rate limit cost the call: at the pacer, and in attempts that were refused.
+    pub held_back: Duration,
     headers: HeaderMap,
     json: OnceLock<Value>,
     evidence: Arc<Evidence>,
@@ -25,7 +28,7 @@ impl Reply {
         body: Bytes,
         evidence: Arc<Evidence>,
     ) -> Self {
-        Self { status, body, headers, json: OnceLock::new(), evidence }
+        Self { status, body, held_back: Duration::ZERO, headers, json: OnceLock::new(), evidence }
     }
 
     pub fn is_success(&self) -> bool {

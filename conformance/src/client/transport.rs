@@ -82,7 +82,7 @@ impl Transport {
         buffer: &mut Vec<u8>,
     ) -> Result<OpenReply, Error> {
         let (http, headers) = (self.http(request)?, self.headers(request)?);
-        let mut attempts = Attempts::default();
+        let (mut attempts, mut held_back) = (Attempts::default(), Duration::ZERO);
         loop {
             if let Some(observer) = observer {
                 observer.prepare(request).await.map_err(Error::Withheld)?;
@@ -115,6 +115,7 @@ impl Transport {
                 listener.answered(answer);
             }
             if let Some(mut in_flight) = in_flight {
+                held_back += in_flight.waited;
                 // Another key has a window of its own, and a refusal that is provoked or given up on holds nobody back.
                 let is_ours = request.key() == Some(&self.connection.key);
                 let holds =
@@ -139,8 +140,10 @@ impl Transport {
                     drop((listener, recording));
                     lane.note_delay(started.elapsed() + pause);
                     tokio::time::sleep(pause).await;
+                    held_back += signals.refused_for.map_or(Duration::ZERO, |_| started.elapsed());
                 }
-                (NextStep::Accept, Ok((reply, stream))) => {
+                (NextStep::Accept, Ok((mut reply, stream))) => {
+                    reply.held_back = held_back;
                     let open = stream.map(|response| OpenStream { response, listener, recording });
                     return Ok((reply, open));
                 }

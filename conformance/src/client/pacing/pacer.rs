@@ -76,22 +76,23 @@ impl Pacer {
     }
 
     pub(in crate::client) async fn turn(&self, lane: &Lane) -> Result<InFlight<'_>, Error> {
-        self.wait_for(Claimant::Call(lane.priority()), lane).await?;
-        Ok(InFlight { pacer: self, signals: RateSignals::default() })
+        let waited = self.wait_for(Claimant::Call(lane.priority()), lane).await?;
+        Ok(InFlight { pacer: self, waited, signals: RateSignals::default() })
     }
 
     /// For a call that is meant to meet the limit.
     pub(in crate::client) fn out_of_turn(&self) -> InFlight<'_> {
         self.queue.lock().allowance.count_sent(Instant::now());
-        InFlight { pacer: self, signals: RateSignals::default() }
+        InFlight { pacer: self, waited: Duration::ZERO, signals: RateSignals::default() }
     }
 
-    async fn wait_for(&self, claimant: Claimant, lane: &Lane) -> Result<(), Error> {
+    /// Gives the time that it had to wait.
+    async fn wait_for(&self, claimant: Claimant, lane: &Lane) -> Result<Duration, Error> {
         let arrived = Instant::now();
         let ticket = {
             let mut queue = self.queue.lock();
             if queue.waiting.is_empty() && queue.admit(claimant)?.is_ok() {
-                return Ok(());
+                return Ok(Duration::ZERO);
             }
             queue.arrivals += 1;
             let place = match claimant {
@@ -116,8 +117,9 @@ impl Pacer {
                 Some(Ok(())) => break,
             }
         }
-        lane.note_delay(arrived.elapsed());
-        Ok(())
+        let waited = arrived.elapsed();
+        lane.note_delay(waited);
+        Ok(waited)
     }
 
     fn report(&self, delay: Delay) {
@@ -180,6 +182,8 @@ impl Drop for Ticket<'_> {
 /// A call that has been sent. Dropping it tells the pacer of its `signals`.
 pub(in crate::client) struct InFlight<'a> {
     pacer: &'a Pacer,
+    /// For its turn.
+    pub waited: Duration,
     pub signals: RateSignals,
 }
 
