@@ -155,6 +155,36 @@ pub fn past_the_ceiling(draft: &mut Draft) {
     stopped_by(draft, "max_task_micro_usd");
 }
 
+/// Each was sent under a key, and all but the deferred one have spent something.
+pub fn with_tasks_in_each_status(draft: &mut Draft) {
+    able_agent(draft, json!({"budget": {"max_task_micro_usd": 45_000}}));
+    let run = |draft: &mut Draft, fields: Value| {
+        let body =
+            merged(json!({"text": "Play the script.", "idempotency_key": draft.new_key()}), fields);
+        let task = send_body(draft, "Send a task under a key.", body);
+        await_rest(draft, &task);
+        task
+    };
+    let playing = |script: Value| json!({"payload": {"script": script}});
+    let costly = playing(json!(vec![json!({"calls": [work::delivery(draft)]}); 7]));
+    run(draft, playing(json!([{"text": "ok"}])));
+    run(draft, costly.clone());
+    let asking = run(draft, playing(json!([work::question()])));
+    cancel_task(draft, &asking);
+    run(draft, playing(json!([work::question()])));
+    run(draft, json!({"not_before": "$hour_ahead"}));
+    let limits = json!({"cap_micro_usd": 110_000, "max_task_micro_usd": 1_000_000});
+    let budget = merged(draft.agent().sent["budget"].clone(), limits);
+    agents::write(draft, "Bring the cap nearer than the ceiling.", json!({"budget": budget}));
+    run(draft, costly);
+}
+
+pub fn with_a_mixed_log(draft: &mut Draft) {
+    done(draft);
+    overspend(draft);
+    run_briefly(draft);
+}
+
 /// The cap is as near as the ceiling: at once, or once a first task has spent some of it.
 pub fn between_two_limits(draft: &mut Draft) {
     let (cap, ceiling) = draft.dice.pick(&[(45_000, 45_000), (40_000, 45_000), (55_000, 45_000)]);

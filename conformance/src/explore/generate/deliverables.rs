@@ -3,7 +3,7 @@
 use agents_fixtures::{Resource, Step, Verb};
 use serde_json::{Value, json};
 
-use super::draft::{Draft, StepBuilder};
+use super::draft::{Draft, PlannedTask, StepBuilder};
 use super::paging::read_pages;
 use super::spoil::spoil;
 use super::tasks::some_task;
@@ -56,6 +56,15 @@ pub fn record(draft: &mut Draft) {
     }
     let id = record_body(draft, body);
     if draft.dice.chance(70) { read_and_download(draft, &id) } else { list(draft) }
+}
+
+/// Neither takes the other's place.
+pub fn record_finals(draft: &mut Draft, task: &PlannedTask) {
+    for artifact in ["text", "no_artifact_reason"] {
+        let body =
+            json!({"agent_task_id": task.id, "title": "Note", "final": true, artifact: "Done."});
+        record_body(draft, body);
+    }
 }
 
 pub fn record_wrongly(draft: &mut Draft) {

@@ -63,19 +63,31 @@ pub fn delivery(draft: &Draft, url: &str, secret: &str) -> Step {
     }
 }
 
-/// Like one that has just been sent, but for one flaw.
-fn forgery(draft: &Draft, genuine: &Step) -> Step {
-    let (dice, mut step) = (&draft.dice, genuine.clone());
-    step.say = "Deliver with a signature that is not quite right.".to_owned();
-    match dice.between(0..=4) {
-        0 | 1 => step.signing.seconds_ahead = dice.pick(&[-320, 320, 3_600, -86_400]),
-        2 => step.signing.digits_cut = dice.pick(&[1, 32, 64]),
-        _ => {
-            step.body = genuine.body.as_ref().map(|body| values::slightly_changed(dice, body));
-            step.signing.other_body = genuine.body.clone();
-        }
-    }
-    step
+/// Each like one that has just been sent, but for one flaw. The first has an altered body.
+fn forgeries(draft: &Draft, genuine: &Step) -> Vec<Step> {
+    let say = "Deliver with a signature that is not quite right.".to_owned();
+    let signed = |signing| Step { say: say.clone(), signing, ..genuine.clone() };
+    let plain = &genuine.signing;
+    let altered = Step {
+        body: genuine.body.as_ref().map(|body| values::slightly_changed(&draft.dice, body)),
+        ..signed(Signing { other_body: genuine.body.clone(), ..plain.clone() })
+    };
+    let untimely = [-320, 320, 3_600, -86_400]
+        .map(|seconds_ahead| signed(Signing { seconds_ahead, ..plain.clone() }));
+    let cut = [1, 32, 64].map(|digits_cut| signed(Signing { digits_cut, ..plain.clone() }));
+    [&[altered][..], &untimely, &cut].concat()
+}
+
+/// A hook meets every forgery, and one more once it is revoked.
+pub fn forge(draft: &mut Draft) {
+    let hook = make(draft);
+    let genuine = delivery(draft, &hook.url, &hook.secret);
+    let forged = forgeries(draft, &genuine);
+    draft.steps.extend(forged.clone());
+    list(draft);
+    draft.add(draft.step(&format!("DELETE /webhooks/{}", hook.id), "Revoke the hook."));
+    draft.steps.extend([genuine, forged[0].clone()]);
+    draft.agent_mut().hooks.pop();
 }
 
 pub fn deliver(draft: &mut Draft) {
@@ -91,9 +103,7 @@ pub fn deliver(draft: &mut Draft) {
         let signing = Signing { seconds_ahead: -60, ..Signing::default() };
         draft.add(Step { say: "Deliver the same again.".into(), signing, ..genuine.clone() });
     }
-    for _ in 0..2 {
-        draft.add(forgery(draft, &genuine));
-    }
+    draft.add(draft.dice.pick(&forgeries(draft, &genuine)));
     read_board(draft);
     if draft.dice.chance(40) {
         list(draft);

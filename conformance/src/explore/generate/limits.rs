@@ -41,19 +41,24 @@ pub fn shorten_the_slice(draft: &mut Draft) {
 pub fn hide_a_flaw(draft: &mut Draft) {
     let (dice, entry) =
         (&draft.dice, merged(schedule_entry(draft, true), json!({"enabled": false})));
-    let flaws = [json!({"cron": "0 0 0 29 2 *"}), json!({"text": ""}), json!({"window": "soon"})];
-    let credential =
-        dice.pick(&["sk-", "ghp_", "vt_", "xoxb-", "xoxs-"]).to_owned() + "0aB1cD2eF3gH4iJ5kL6m";
+    let flaws = [
+        json!({"cron": "0 0 0 29 2 *"}),
+        json!({"text": ""}),
+        json!({"text": "x".repeat(8_193)}),
+        json!({"window": "soon"}),
+    ];
+    let credential = |prefix| format!("{prefix}0aB1cD2eF3gH4iJ5kL6m");
     let unknown = || json!({dice.pick(&["colour", "Name", "toString"]): dice.pick(&[json!(null), json!(null), json!(false), json!("")])});
     let bodies = [
         merged(json!({"instructions": "Be brief."}), unknown()),
         json!({dice.pick(&["limits", "tools"]): unknown()}),
-        json!({"secrets": ["VAULT_ENTRY", credential]}),
         json!({"delegate_models": ["example/helper-1", dice.pick(&["auto", "anthropic/claude-latest"])]}),
         json!({"connections": ["first", "c".repeat(201)]}),
-        json!({"schedule": [entry, merged(entry.clone(), dice.pick(&flaws))]}),
     ];
-    for body in bodies {
+    let secrets = ["sk-", "ghp_", "vt_", "xoxb-", "xoxs-"]
+        .map(|prefix| json!({"secrets": ["VAULT_ENTRY", credential(prefix)]}));
+    let schedules = flaws.map(|flaw| json!({"schedule": [entry, merged(entry.clone(), flaw)]}));
+    for body in [&bodies[..], &secrets, &schedules].concat() {
         draft.add(draft.step("PATCH", "Update the agent, with one small flaw.").body(body));
     }
 }

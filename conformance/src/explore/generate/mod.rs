@@ -20,6 +20,7 @@ mod stock;
 mod strangers;
 mod tasks;
 mod tenants;
+mod tours;
 mod values;
 mod work;
 
@@ -203,9 +204,8 @@ fn story(draft: &mut Draft, turn: usize) {
     let some_of =
         |actions: &[Action], count| draft.dice.shuffled(actions.to_vec()).into_iter().take(count);
     let actions =
-        draft.dice.shuffled(some_of(situation.actions, 3).chain(some_of(&ANY_TIME, 2)).collect());
-    actions
-        .into_iter()
+        draft.dice.shuffled(some_of(situation.actions, 4).chain(some_of(&ANY_TIME, 2)).collect());
+    (situation.tour.into_iter().chain(actions))
         .chain([repeat_a_write as Action, stock::take_stock])
         .for_each(|action| action(draft));
 }

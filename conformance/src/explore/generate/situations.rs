@@ -3,11 +3,13 @@
 use super::draft::{Action, Scope};
 use super::{
     agents, arrange, clock, conditions, deliverables, events, full_project, hooks, limits, roster,
-    strangers, tasks, tenants, work,
+    strangers, tasks, tenants, tours, work,
 };
 
 pub struct Situation {
     pub arrange: Action,
+    /// Comes first, while the agent is as it was arranged.
+    pub tour: Option<Action>,
     /// What is most likely to matter in it.
     pub actions: &'static [Action],
     pub is_possible: fn(Scope) -> bool,
@@ -27,7 +29,7 @@ const OF_A_QUESTION: &[Action] =
 const OF_MONEY: &[Action] =
     &[work::run_under_another_budget, agents::update_one_field, tasks::cancel, work::run];
 
-pub const SITUATIONS: [Situation; 31] = [
+pub const SITUATIONS: [Situation; 33] = [
     free(
         arrange::scheduled,
         &[agents::pause_and_resume, agents::update_slightly, agents::try_schedules],
@@ -42,7 +44,8 @@ pub const SITUATIONS: [Situation; 31] = [
         ],
     ),
     free(arrange::among_others, &[roster::list, roster::list_while_deleting, agents::race_merges]),
-    free(arrange::with_a_queue, &[tasks::list, tasks::cancel, tasks::replay, tasks::race_sends]),
+    free(arrange::with_a_queue, &[tasks::list, tasks::cancel, tasks::replay, tasks::race_sends])
+        .after(tours::update_each_field),
     paid(
         arrange::done,
         &[
@@ -53,11 +56,12 @@ pub const SITUATIONS: [Situation; 31] = [
             deliverables::record,
         ],
     ),
-    paid(arrange::braked, OF_MONEY),
+    paid(arrange::braked, OF_MONEY).after(tours::update_each_field),
     paid(arrange::about_to_ask, OF_A_TASK),
-    paid(arrange::with_hooks, &[hooks::deliver, hooks::deliver, hooks::revoke, tasks::list]),
+    paid(arrange::with_hooks, &[hooks::deliver, hooks::deliver, hooks::revoke, tasks::list])
+        .after(hooks::forge),
     paid(arrange::delegated, OF_MONEY),
-    paid(arrange::waiting, OF_A_QUESTION),
+    paid(arrange::waiting, OF_A_QUESTION).after(tours::update_each_field),
     paid(
         arrange::with_a_long_log,
         &[events::follow_live, events::follow_live, events::follow, events::read],
@@ -72,7 +76,8 @@ pub const SITUATIONS: [Situation; 31] = [
     ),
     free(arrange::paused, &[limits::count_bytes, limits::shorten_the_slice, limits::hide_a_flaw]),
     paid(arrange::asking_twice, &[tasks::replay, tasks::follow_a_replay]),
-    paid(arrange::with_a_mixed_board, &[tasks::list_by_both_filters, tasks::list]),
+    paid(arrange::with_a_mixed_board, &[tasks::list_by_both_filters, tasks::list])
+        .after(tours::mix_the_filters_of_the_board),
     paid(arrange::between_two_limits, OF_MONEY),
     with_a_company_key(arrange::behind_kits, &[tenants::reuse_names]),
     with_a_company_key(arrange::in_the_second_project, &[conditions::go_through_outages]),
@@ -91,19 +96,29 @@ pub const SITUATIONS: [Situation; 31] = [
     paid(arrange::stirred_while_paused, &[tasks::list]),
     with_a_company_key(clock::as_time_passes, &[deliverables::list, events::read]),
     with_a_company_key(full_project::fill, &[roster::list]),
+    paid(arrange::with_tasks_in_each_status, &[work::read_spend]).after(tours::visit_each_task),
+    paid(arrange::with_a_mixed_log, &[tours::spell_instants])
+        .after(tours::mix_the_filters_of_the_log),
 ];
 
+impl Situation {
+    const fn after(self, tour: Action) -> Self {
+        Self { tour: Some(tour), ..self }
+    }
+}
+
 const fn free(arrange: Action, actions: &'static [Action]) -> Situation {
-    Situation { arrange, actions, is_possible: |_| true }
+    Situation { arrange, tour: None, actions, is_possible: |_| true }
 }
 
 const fn paid(arrange: Action, actions: &'static [Action]) -> Situation {
-    Situation { arrange, actions, is_possible: |scope| scope.runs_tasks }
+    Situation { arrange, tour: None, actions, is_possible: |scope| scope.runs_tasks }
 }
 
 const fn with_a_company_key(arrange: Action, actions: &'static [Action]) -> Situation {
     Situation {
         arrange,
+        tour: None,
         actions,
         is_possible: |scope| scope.runs_tasks && scope.has_second_project,
     }

@@ -9,7 +9,7 @@ use super::spoil::spoil;
 use super::values::{self, WINDOWS};
 
 const OPTIONS: [&str; 6] = ["payload", "mode", "priority", "window", "idempotency_key", "metadata"];
-const STATUSES: [&str; 7] =
+pub const STATUSES: [&str; 7] =
     ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
 /// Keys that differ only in what a careless comparison overlooks.
 const LOOKALIKE_KEYS: [&str; 6] = ["key", "KEY", "key ", "ke\u{301}y", "k\u{e9}y", "key/1"];

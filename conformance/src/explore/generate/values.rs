@@ -67,6 +67,28 @@ const WIDE_INTEGERS: [u64; 8] = [
     (1 << 53) + 1,
     i64::MAX as u64,
 ];
+/// Decades from now, in each way of writing it.
+pub const DISTANT_INSTANTS: [&str; 7] = [
+    "2099-01-01T00:00:00Z",
+    "2096-02-29T23:59:59.999Z",
+    "2098-06-01T12:00:00+05:45",
+    "2098-12-31T23:30:00-03:30",
+    "2098-06-01T12:00:00.123456+00:00",
+    "4070908800000",
+    "4294967296000",
+];
+pub const IMPOSSIBLE_INSTANTS: [&str; 10] = [
+    "2099-02-29T00:00:00Z",
+    "2100-02-29T00:00:00Z",
+    "2099-04-31T00:00:00Z",
+    "2099-01-01T25:00:00Z",
+    "2099-01-01T00:61:00Z",
+    "2099-01-01T00:00:00+25:00",
+    "2099-01-01T00:00:00Z and more",
+    "4070908800000ms",
+    "June 1, 2099",
+    "tomorrow",
+];
 
 /// Short, and never empty. One of many pieces meets most of what a server can do to a text, in one request.
 pub fn text(dice: &Dice) -> String {
@@ -181,17 +203,8 @@ pub fn list(dice: &Dice, most: usize, item: impl Fn(usize) -> String) -> Value {
     (0..length).map(|_| item(dice.between(1..=most * 2))).collect()
 }
 
-/// Decades from now, in each way of writing it.
 pub fn distant_instant(dice: &Dice) -> &'static str {
-    dice.pick(&[
-        "2099-01-01T00:00:00Z",
-        "2096-02-29T23:59:59.999Z",
-        "2098-06-01T12:00:00+05:45",
-        "2098-12-31T23:30:00-03:30",
-        "2098-06-01T12:00:00.123456+00:00",
-        "4070908800000",
-        "4294967296000",
-    ])
+    dice.pick(&DISTANT_INSTANTS)
 }
 
 pub fn past_instant(dice: &Dice) -> &'static str {
@@ -204,18 +217,7 @@ pub fn past_instant(dice: &Dice) -> &'static str {
 }
 
 pub fn impossible_instant(dice: &Dice) -> &'static str {
-    dice.pick(&[
-        "2099-02-29T00:00:00Z",
-        "2100-02-29T00:00:00Z",
-        "2099-04-31T00:00:00Z",
-        "2099-01-01T25:00:00Z",
-        "2099-01-01T00:61:00Z",
-        "2099-01-01T00:00:00+25:00",
-        "2099-01-01T00:00:00Z and more",
-        "4070908800000ms",
-        "June 1, 2099",
-        "tomorrow",
-    ])
+    dice.pick(&IMPOSSIBLE_INSTANTS)
 }
 
 /// What a careless server would take for `value`, or for no value.

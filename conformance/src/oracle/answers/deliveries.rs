@@ -62,18 +62,38 @@ pub fn judge_status(case: &mut Case) {
             || case.agent.deletion.may_have_happened()
             || case.world.has_conditions(case.agent),
     );
-    if hook.revocation.happened_before(exchange.span.from) {
+    let is_revoked = hook.revocation.happened_before(exchange.span.from);
+    if is_revoked {
         demand.may_be_denied = false;
         demand.refuse("HOOK-6", Form::Coded(404, &[]), "the hook was revoked");
     }
     match hook.secret.as_deref().and_then(|secret| verifies(&exchange, secret)) {
         Some(true) => {}
+        // A hook that never existed has no secret, so nothing that takes one may tell a revoked one from it.
+        Some(false) if is_revoked && looks_right(&exchange) => {}
         Some(false) => {
             _ = demand.refuse("HOOK-4", Form::Any, "its signature or its timestamp is wrong")
         }
         None => demand.open_if(true),
     }
     demand.judge(&exchange, case.judge, "HOOK-3", None);
+}
+
+/// Whether only the secret could show that it is wrong.
+fn looks_right(exchange: &Exchange) -> bool {
+    let digits = exchange.header("x-naive-signature").map(without_prefix).unwrap_or_default();
+    digits.len() == 64
+        && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+        && is_timely(exchange) == Some(true)
+}
+
+fn without_prefix(signature: &str) -> &str {
+    signature.strip_prefix("sha256=").or(signature.strip_prefix("v1,")).unwrap_or(signature)
+}
+
+fn seconds_signed(exchange: &Exchange) -> Option<i64> {
+    let timestamp = exchange.header("x-naive-timestamp")?;
+    timestamp.parse::<i64>().ok().filter(|seconds| seconds.to_string() == timestamp)
 }
 
 /// None at the edge of the five minutes, and for spellings that no page speaks of.
@@ -84,13 +104,16 @@ fn verifies(exchange: &Exchange, secret: &str) -> Option<bool> {
         return Some(false);
     };
     let right = hmac_hex(secret, &[timestamp.as_bytes(), b".", &exchange.raw.body].concat());
-    let sent = header.strip_prefix("sha256=").or(header.strip_prefix("v1,")).unwrap_or(header);
-    let seconds = timestamp.parse::<i64>().ok().filter(|seconds| seconds.to_string() == timestamp);
-    if sent != right {
+    if without_prefix(header) != right {
         let may_be_right = !header.starts_with("t=")
-            && (seconds.is_none() || header.to_lowercase().contains(&right));
+            && (seconds_signed(exchange).is_none() || header.to_lowercase().contains(&right));
         return (!may_be_right).then_some(false);
     }
+    is_timely(exchange)
+}
+
+fn is_timely(exchange: &Exchange) -> Option<bool> {
+    let seconds = seconds_signed(exchange);
     let distances =
         [exchange.sent.time, exchange.time].map(|now| Some(now.timestamp().abs_diff(seconds?)));
     let error = CLOCK_ERROR.num_seconds();
