@@ -1,8 +1,8 @@
 //! A black-box conformance harness for deployments of the Naive agents API.
 //!
 //! [`client`] is a client for the API, usable on its own. Each module uses only those after it in this order: [`cli`],
-//! [`audit`], [`explore`], [`repro`], [`report`], [`runner`], [`checks`], [`bench`](mod@bench), [`setup`], [`safety`], [`oracle`], [`client`],
-//! [`har`], [`outcome`].
+//! [`audit`], [`explore`], [`repro`], [`report`], [`runner`], [`checks`], [`bench`](mod@bench), [`retrace`], [`steps`],
+//! [`setup`], [`safety`], [`oracle`], [`client`], [`har`], [`outcome`].
 
 pub mod audit;
 pub mod bench;
@@ -15,6 +15,8 @@ pub mod oracle;
 pub mod outcome;
 pub mod report;
 pub mod repro;
+pub mod retrace;
 pub mod runner;
 pub mod safety;
 pub mod setup;
+pub mod steps;

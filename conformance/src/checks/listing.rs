@@ -5,16 +5,18 @@ use super::reading::ids;
 
 /// Expects `listing`, over all its pages, to hold the `wanted` records and no other.
 pub async fn expect_listed(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checked {
-    expect_rows(cx, listing.all().await?, wanted)
+    expect_rows(cx, listing.clone().await?, listing, wanted).await
 }
 
-fn expect_rows(cx: &Cx, listed: Vec<Observed>, wanted: &[Observed]) -> Checked {
-    let shown_by =
-        listed.first().or(wanted.first()).ok_or(Stop::inconclusive("nothing to list"))?;
+async fn expect_rows(cx: &Cx, first_page: Reply, listing: Call, wanted: &[Observed]) -> Checked {
+    let listed = listing.all_from(first_page.clone()).await?;
+    if listed.is_empty() && wanted.is_empty() {
+        return Err(Stop::inconclusive("nothing to list"));
+    }
     // That a row comes only once is not documented.
     let mut listed_ids = ids(&listed);
     listed_ids.dedup();
-    cx.expect(shown_by.derive("the listed ids", listed_ids)).is(ids(wanted));
+    cx.expect(first_page.derive("the listed ids", listed_ids)).is(ids(wanted));
     Ok(())
 }
 
@@ -24,7 +26,7 @@ pub async fn expect_paged(cx: &Cx, listing: Call, wanted: &[Observed]) -> Checke
     let page = listing.clone().await?.success()?;
     let rows = page.rows("items")?.len();
     cx.expect(page.derive("the rows under limit=2", rows)).to_be("1 or 2", matches!(rows, 1 | 2));
-    expect_rows(cx, listing.all_from(page).await?, wanted)
+    expect_rows(cx, page, listing, wanted).await
 }
 
 /// Expects a task to have come from `source`, by its record and by the board's filter.
@@ -39,7 +41,8 @@ pub async fn expect_source(cx: &Cx, agent: &Agent, task: &Observed, source: &str
     cx.measure(ALWAYS_API, &format!("the source of a {source}'s task"), &recorded);
     cx.measure(ALWAYS_API, &format!("?source={source}"), format!("{count} of 1 tasks"));
     cx.expect(&recorded).is(source).defect(ALWAYS_API, recorded.is("api"));
-    cx.expect(page.derive(&format!("the tasks under source={source}"), count))
+    let listed = page.derive(&format!("the tasks under source={source}"), count);
+    cx.expect(listed.read_as(format!("items[id={}] | count", task.id()?)))
         .is(1)
         .defect(ALWAYS_API, recorded.is("api") && count == 0);
     Ok(())
@@ -55,7 +58,10 @@ pub async fn expect_among(cx: &Cx, listing: Call, row: Value) -> Checked {
     if !found && rows.len() >= SURELY_ONE_PAGE {
         return Err(Stop::Skip(format!("{row} is not among the first {} rows", rows.len())));
     }
-    cx.expect(reply.json()).to_be(format!("a row with {row}"), found);
+    let listed = reply.derive("the listed ids", ids(&rows));
+    cx.expect(reply.json())
+        .to_be(format!("a row with {row}"), found)
+        .in_steps(&listed, Comparison::Mentions(row["id"].clone()));
     Ok(())
 }
 

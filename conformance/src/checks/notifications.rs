@@ -169,7 +169,7 @@ async fn subscribe(cx: Cx) -> Checked {
     cx.expect(record.at("secret")).is_set().or_stop()?;
     cx.expect(&listed).mentions(record.id()?);
     for later in [repeated, listed] {
-        cx.expect(&later).to_be("free of the secret", !later.mentions(record.at("secret").text()?));
+        cx.expect(&later).omits("free of the secret", record.at("secret").text()?);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What every file of checks starts from.
 
+pub use agents_fixtures::Comparison;
 pub use serde_json::{Value, json};
 
 pub use super::framework::*;

@@ -17,10 +17,8 @@ pub async fn is_listed(project: &Project, agent: &Agent, status: &str) -> Result
     let list = project.client().list_agents().query("status", status);
     let subject = format!("whether the agent is listed under status={status}");
     let first_page = list.clone().await?;
-    Ok(first_page.derive(
-        &subject,
-        ids(&list.all_from(first_page.clone()).await?).contains(&agent.id().into()),
-    ))
+    let is_listed = ids(&list.all_from(first_page.clone()).await?).contains(&agent.id().into());
+    Ok(first_page.derive(&subject, is_listed).read_as(format!("items[id={}] | exists", agent.id())))
 }
 
 /// The first page of a filtered log, and its events. If that page has the `wanted` number, the empty one that would
@@ -35,6 +33,13 @@ pub async fn filtered_log(call: Call, wanted: usize) -> Result<(Reply, Vec<Obser
 
 pub fn of_kind(log: &[Observed], kind: &str) -> Vec<Observed> {
     log.iter().filter(|event| event.value()["kind"] == kind).cloned().collect()
+}
+
+/// How many events of a kind a log has. An empty log has no exchange to show, so `otherwise` stands in.
+pub fn count_of(log: &[Observed], kind: &str, otherwise: &Observed) -> Observed {
+    let subject = format!("the number of {kind} events");
+    let count = log.first().unwrap_or(otherwise).derive(&subject, of_kind(log, kind).len());
+    count.read_as(format!("items[kind={kind}] | count"))
 }
 
 pub fn seqs<'a>(events: impl IntoIterator<Item = &'a Observed>) -> Vec<Value> {

@@ -68,6 +68,5 @@ pub async fn expect_no_fire(cx: &Cx, agent: &Agent) -> Checked {
 }
 
 pub fn expect_next_wake(cx: &Cx, agent: &Observed, fire: DateTime<Utc>) -> Judged {
-    let wake = agent.at("next_wake_at");
-    cx.expect(&wake).to_be(fire.to_rfc3339(), wake.instant().is_ok_and(|wake| wake == fire))
+    cx.expect(agent.at("next_wake_at")).is_instant(fire)
 }

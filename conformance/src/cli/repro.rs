@@ -1,10 +1,11 @@
-//! `repro`: a documented defect or a finding, played beside a conforming server or printed as a script.
+//! `repro`: a documented defect or any failure in a report, played beside a conforming server or printed as a script.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use agents_fixtures::Repro;
-use anyhow::Context;
-use clap::builder::{PossibleValue, PossibleValuesParser};
+use anyhow::bail;
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::{ConnectionArgs, key_in};
@@ -16,7 +17,10 @@ use super::{Failure, interrupt, note, usage};
 use crate::checks::catalogue;
 use crate::outcome::ExitStatus;
 use crate::report::style::TerminalText;
-use crate::repro::{Fault, ReproResult, ReproVerdict, listing, play, script, transcript};
+use crate::repro::{
+    Fault, ReproResult, ReproVerdict, find_failure, listing, play, script, transcript,
+};
+use crate::runner::did_you_mean;
 use crate::setup::{Deployment, Settings};
 
 pub const AFTER_HELP: &str = "\
@@ -24,7 +28,7 @@ Examples:
   agents-conformance repro mode-coerced                      see it on the built-in reference
   agents-conformance repro mode-coerced --url URL            test a deployment for it
   agents-conformance repro mode-coerced --script > bug.sh    write it down for a bug report
-  agents-conformance repro traffic/tasks --report found.json  the steps of a finding of `explore`
+  agents-conformance repro events/after --report run.json    the steps that led to a failed check
 
 Exit status with --url, and of the script:
   0  the deployment does not have the defect
@@ -33,15 +37,15 @@ Exit status with --url, and of the script:
 
 #[derive(clap::Args)]
 pub struct ReproArgs {
-    /// The defect, as `list defects` names it. With --report, the check that failed
-    #[arg(ignore_case = true, value_parser = ids())]
+    /// The defect, as `list defects` names it. With --report, the check that failed, or a glob or clause that matches one
+    #[arg(value_parser = AnyId)]
     id: String,
-    /// Take the steps from this JSON report of `explore`
+    /// Take the steps from this JSON report of `check` or `explore`
     #[arg(long, value_name = "PATH")]
     report: Option<PathBuf>,
-    /// Which of that check's findings
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "report")]
-    finding: usize,
+    /// Which of that check's findings, from 1 [default: the first that can judge itself]
+    #[arg(long, value_name = "N", requires = "report")]
+    finding: Option<usize>,
     /// Send nothing, and print a stand-alone script for bash, curl and jq
     #[arg(long, conflicts_with_all = ["ConnectionArgs", "RunArgs"])]
     script: bool,
@@ -73,7 +77,9 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     let (played, is_tidy) = play_on(&tested, settings, repro, sealed_key, &interrupt).await?;
 
     let mut conforming = None;
-    if launcher.is_some() && !interrupt.is_cancelled() {
+    // Steps that wait for a time would take as long again.
+    let is_brief = repro.steps.iter().all(|step| step.pause_seconds == 0);
+    if launcher.is_some() && is_brief && !interrupt.is_cancelled() {
         // The options describe the user's deployment, so the reference gets none of them.
         let reference = Target::embedded(&ConnectionArgs::default(), Vec::new(), launcher).await?;
         conforming =
@@ -89,21 +95,45 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     })
 }
 
-/// Help and completions offer the defects alone.
-fn ids() -> PossibleValuesParser {
-    let defects = agents_fixtures::defects().iter().map(|defect| PossibleValue::new(&*defect.id));
-    let checks = catalogue().iter().map(|check| PossibleValue::new(&*check.id).hide(true));
-    PossibleValuesParser::new(defects.chain(checks))
+/// Takes any text, since a report may name anything. Help and completions offer the defects.
+#[derive(Clone)]
+struct AnyId;
+
+impl TypedValueParser for AnyId {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, arg, text)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(agents_fixtures::defects().iter().map(|it| PossibleValue::new(&*it.id))))
+    }
 }
 
 fn fault(args: &ReproArgs) -> anyhow::Result<Fault> {
     if let Some(path) = &args.report {
-        return Fault::reported(&read_report(path)?, &args.id, args.finding);
+        let run = read_report(path)?;
+        let (check, mismatch) = find_failure(&run, &args.id, args.finding)?;
+        return Fault::of(&run, check, mismatch);
     }
     let id = args.id.to_lowercase();
-    let found = agents_fixtures::defect(&id).zip(agents_fixtures::repro(&id));
-    let fault = found.map(|(defect, repro)| Fault::documented(defect, repro));
-    fault.context("the steps of a check's finding are in a report: pass --report")
+    if let Some((defect, repro)) = agents_fixtures::defect(&id).zip(agents_fixtures::repro(&id)) {
+        return Ok(Fault::documented(defect, repro));
+    } else if catalogue().iter().any(|check| check.id == id)
+        || agents_fixtures::clause(&id.to_uppercase()).is_some()
+    {
+        bail!(
+            "the steps of a failed check are in its run's report: write one with `check --json PATH`, and pass --report PATH"
+        );
+    }
+    let hint = did_you_mean(&id, agents_fixtures::defects().iter().map(|defect| &defect.id));
+    bail!("{id:?} is no documented defect, and no --report was given{hint}")
 }
 
 fn hint(args: &ReproArgs) -> String {

@@ -155,12 +155,16 @@ impl Call {
         mut is_last: impl FnMut(&[Observed]) -> bool,
     ) -> Result<Vec<Observed>, Error> {
         let (mut rows, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
-        let mut earlier = HashSet::new();
+        let (mut earlier, mut previous) = (HashSet::new(), None);
         while cursors.len() < MAX_PAGES && bytes < MAX_LISTING_BYTES {
             let reply = match first.take() {
                 Some(reply) => reply.success()?,
                 None => self.clone().await?.success()?,
             };
+            let page_before = previous.replace(Arc::clone(reply.evidence()));
+            if let Some((journal, before)) = self.transport.journal.get().zip(page_before) {
+                journal.note_next_page(&before, reply.evidence());
+            }
             let (mut page, cursor) = (reply.rows(self.wrapper)?, reply.next_cursor());
             // The event log's cursor is a position and is never null, so an empty page ends a listing too.
             let goes_on = !page.is_empty() && !is_last(&page);

@@ -151,6 +151,11 @@ impl Evidence {
         self.finish(duration, None);
     }
 
+    /// Not redacted.
+    pub(super) fn start_of_answer(&self) -> String {
+        String::from_utf8_lossy(&self.answer.lock().message.start).into_owned()
+    }
+
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }

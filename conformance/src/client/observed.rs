@@ -16,6 +16,8 @@ pub struct Observed {
     value: Option<Value>,
     evidence: Arc<Evidence>,
     origin: Origin,
+    /// Of a derived value: how a step reads it from the answer.
+    selector: Option<String>,
     /// The whole body that `origin` points into, of which the evidence keeps only the start.
     answer: Bytes,
 }
@@ -32,7 +34,7 @@ impl Observed {
     /// Something that is no part of an answer's body.
     pub fn new(subject: &str, value: Value, evidence: Arc<Evidence>) -> Self {
         let (subject, origin) = (subject.to_owned(), Origin::Elsewhere);
-        Self { subject, value: Some(value), evidence, origin, answer: Bytes::new() }
+        Self { subject, value: Some(value), evidence, origin, selector: None, answer: Bytes::new() }
     }
 
     pub(super) fn body(value: Value, answer: Bytes, evidence: Arc<Evidence>) -> Self {
@@ -54,6 +56,7 @@ impl Observed {
             value: value.cloned(),
             evidence: Arc::clone(&self.evidence),
             answer: self.answer.clone(),
+            selector: None,
             origin: match &self.origin {
                 Origin::At(above) => Origin::At(below(above)),
                 other => other.clone(),
@@ -74,6 +77,20 @@ impl Observed {
             Origin::At(path) | Origin::DerivedFrom(path) if !path.is_empty() => Some(path),
             _ => None,
         }
+    }
+
+    /// Its own path in the answer's body, which is empty for the whole. None if it is derived.
+    pub fn path(&self) -> Option<&str> {
+        if let Origin::At(path) = &self.origin { Some(path) } else { None }
+    }
+
+    /// Says how a step reads this derived value from all the pages of its listing: `items[kind=usage] | count`.
+    pub fn read_as(self, selector: impl Into<String>) -> Self {
+        Self { selector: Some(selector.into()), ..self }
+    }
+
+    pub fn selector(&self) -> Option<&str> {
+        self.selector.as_deref()
     }
 
     /// What lies around a field of the answer that this is from. It is not redacted.

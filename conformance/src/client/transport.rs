@@ -19,7 +19,7 @@ use super::reply::is_event_stream;
 use super::request::Repeat;
 use super::retry::{Attempts, NextStep, NoAnswer};
 use super::{
-    AnswerListener, Connection, Error, Evidence, Lane, Pacer, Redactor, Reply, Request,
+    AnswerListener, Connection, Error, Evidence, Journal, Lane, Pacer, Redactor, Reply, Request,
     RequestInterceptor,
 };
 use crate::outcome::CallCounts;
@@ -44,6 +44,7 @@ pub(super) struct Transport {
     pub clock: Clock,
     pub counts: Mutex<CallCounts>,
     pub recorder: OnceLock<Arc<Recorder>>,
+    pub journal: OnceLock<Journal>,
     /// For plain HTTP on loopback, which must work whatever the machine's proxy settings and certificate store.
     local: reqwest::Client,
     remote: OnceLock<Result<reqwest::Client, String>>,
@@ -66,6 +67,7 @@ impl Transport {
             clock: Clock::default(),
             counts: Mutex::default(),
             recorder: OnceLock::new(),
+            journal: OnceLock::new(),
             connection,
             redactor,
             local,
@@ -98,6 +100,8 @@ impl Transport {
             let evidence = self.evidence(request, &headers);
             let mut listener = (request.listener.clone())
                 .map(|listener| listener.sent(request, &evidence, self.clock.now()));
+            let departure =
+                self.journal.get().map(|it| (it, it.departs(lane.id, self.clock.now())));
             let (started, limit) = (Instant::now(), self.connection.timeout);
             let recording = self.recorder.get().map(|recorder| recorder.begin(request, &headers));
             let attempt =
@@ -111,6 +115,9 @@ impl Transport {
             let reply = outcome.as_ref().map(|(reply, _)| reply);
             let signals = self.learn(request, reply.ok(), started);
             let answer = reply.ok().filter(|reply| !reply.is_from_gateway());
+            if let Some((journal, departure)) = departure {
+                journal.record(departure, request, &evidence, answer);
+            }
             if let (Some(listener), Some(answer)) = (&mut listener, answer) {
                 listener.answered(answer);
             }

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::sequence::Sighting;
 use crate::oracle::Place;
-use crate::repro::variables::named_in;
+use crate::steps::is_exact_in_jq;
+use crate::steps::variables::named_in;
 
 /// What a script can pass to jq, and jq can compare.
 const MAX_COMPARED_BYTES: usize = 20_000;
-const MAX_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
 
 /// The most telling one that does not differ from one play to the next.
 pub fn of_both(first: &Sighting, second: Option<&Sighting>) -> Option<Assertion> {
@@ -47,7 +47,7 @@ fn assertions(sighting: &Sighting) -> Vec<Assertion> {
     };
     let Some(field) = field(sighting) else {
         let comparison = Comparison::IsNot(answer.reply.status.into());
-        let of_status = Assertion { field: None, comparison };
+        let of_status = Assertion::new(None, comparison);
         return Vec::from_iter((finding.place == Place::Status).then_some(of_status));
     };
     let seen = answer.read(&field, &sighting.variables);
@@ -66,15 +66,6 @@ fn assertions(sighting: &Sighting) -> Vec<Assertion> {
     };
     let right = finding.expected_value.as_ref().and_then(|value| spelt(as_read(value)));
     let comparisons = [spelt(seen).map(Comparison::IsNot), right.map(Comparison::Is)];
-    let assertion = |comparison| Assertion { field: Some(field.clone()), comparison };
+    let assertion = |comparison| Assertion::new(Some(field.clone()), comparison);
     comparisons.into_iter().flatten().map(assertion).collect()
-}
-
-fn is_exact_in_jq(value: &Value) -> bool {
-    match value {
-        Value::Number(number) => number.as_f64().is_some_and(|it| it.abs() < MAX_EXACT_INTEGER),
-        Value::Array(items) => items.iter().all(is_exact_in_jq),
-        Value::Object(fields) => fields.values().all(is_exact_in_jq),
-        _ => true,
-    }
 }

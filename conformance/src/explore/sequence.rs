@@ -9,9 +9,9 @@ use agents_fixtures::{Patience, Step};
 use super::generate::{MAX_AGENTS, SECOND_USER, Scope};
 use crate::oracle::{FaultKey, Rule};
 use crate::outcome::Stop;
-use crate::repro::variables::Variables;
 use crate::repro::{Sender, StepAnswer, batches};
 use crate::setup::{Deployment, FindingWithEvidence, OracleFeed, Project, Requirements};
+use crate::steps::variables::Variables;
 
 /// Where sequences are played, one at a time.
 #[derive(Clone)]

@@ -9,9 +9,9 @@ use serde_json::json;
 use super::assertion;
 use super::generate::SECOND_USER;
 use super::sequence::{PlayedSequence, Sighting, Site};
-use crate::repro::variables::{named_in, used_by};
 use crate::repro::{Trial, shrink};
-use crate::safety::is_deferred;
+use crate::steps::sets_work_going;
+use crate::steps::variables::mentioned_by;
 
 /// A race is not lost every time.
 const TRIES_OF_A_RACE: usize = 3;
@@ -128,13 +128,7 @@ fn unhurried(mut steps: Vec<Step>) -> Vec<Step> {
     let mut may_be_working = false;
     for batch in steps.chunk_by_mut(|_, next| next.races) {
         batch[0].waits_out_lag |= may_be_working;
-        may_be_working = batch.iter().any(|step| {
-            let body = step.body.clone().unwrap_or_default();
-            step.sends_a_task() && !is_deferred(&body)
-                || step.secret.is_some()
-                || step.path.ends_with("/reply")
-                || body["paused"] == false
-        });
+        may_be_working = batch.iter().any(sets_work_going);
     }
     steps
 }
@@ -164,11 +158,6 @@ fn for_a_report(sighting: &Sighting, assertion: Option<Assertion>) -> Vec<Step> 
     let used: BTreeSet<_> = steps.iter().flat_map(mentioned_by).collect();
     steps.iter_mut().for_each(|step| step.keep.retain(|name, _| used.contains(name)));
     used.contains(SECOND_USER).then(second_project).into_iter().chain(steps).collect()
-}
-
-fn mentioned_by(step: &Step) -> BTreeSet<String> {
-    let judged = serde_json::to_string(&step.expect).unwrap_or_default();
-    used_by(step).into_iter().chain(named_in(&judged)).collect()
 }
 
 fn second_project() -> Step {

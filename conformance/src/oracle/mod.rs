@@ -20,6 +20,7 @@ mod vocabulary;
 pub use call::{Address, Answer, CallId, Caller, Moment, SentRequest, StreamFrame};
 pub use demand::names_field;
 pub use finding::{Cause, FaultKey, Finding, Place, UnchangedLimit};
+pub use json::same;
 pub use machine::Oracle;
 pub use rule::Rule;
 pub use vocabulary::{LIMITS, NOBODYS_ID};

@@ -97,7 +97,7 @@ pub struct Mismatch {
     /// If that body is cut: the field and its neighbours, as a JSON object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<String>,
-    /// Of a finding of `explore`: the fewest requests that show it.
+    /// The requests that lead to it. The last judges a deployment by itself, where a step can.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
 }

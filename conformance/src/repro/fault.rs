@@ -1,12 +1,12 @@
 //! What a list of steps reproduces: a documented defect, or a finding in a report.
 
-use agents_fixtures::{Clause, Defect, Repro, Step};
+use agents_fixtures::{Clause, Defect, Patience, Repro, Step};
 use anyhow::{Context, ensure};
-use regex_lite::Regex;
 
-use super::variables::{GIVEN, named_in, used_by};
-use crate::outcome::Run;
-use crate::report::text::{clip, count, visible};
+use super::safeguards::{ensure_well_formed, preconditions};
+use crate::outcome::{CheckResult, Mismatch, Run};
+use crate::report::text::{clip, visible};
+use crate::steps::model_tasks;
 
 const VALUE_LIMIT: usize = 300;
 
@@ -37,68 +37,50 @@ impl Fault {
         }
     }
 
-    /// The finding with this `number`, from 1, among those of a check.
-    pub fn reported(run: &Run, check_id: &str, number: usize) -> anyhow::Result<Self> {
-        let check = run.checks.iter().find(|check| check.id.eq_ignore_ascii_case(check_id));
-        let check = check.with_context(|| format!("the report has no check {check_id:?}"))?;
-        let findings = count(check.mismatches.len(), "finding");
-        let mismatch = (check.mismatches.get(number.wrapping_sub(1)))
-            .with_context(|| format!("{check_id} has {findings} in the report"))?;
-        match &mismatch.defect {
-            Some(id) if let Some(defect) = agents_fixtures::defect(id) => {
-                let repro = agents_fixtures::repro(id).context("the defect has no steps")?;
-                return Ok(Self::documented(defect, repro));
-            }
-            _ => ensure!(!mismatch.steps.is_empty(), "only a finding of `explore` has steps"),
+    /// One mismatch of a check in a report. If its own steps cannot judge it, those of its documented defect do.
+    pub fn of(run: &Run, check: &CheckResult, mismatch: &Mismatch) -> anyhow::Result<Self> {
+        let steps = &mismatch.steps;
+        let id = mismatch.defect.as_deref().filter(|_| !steps.iter().any(Step::judges));
+        if let Some((defect, repro)) =
+            id.and_then(|id| agents_fixtures::defect(id).zip(agents_fixtures::repro(id)))
+        {
+            return Ok(Self::documented(defect, repro));
         }
-        ensure_well_formed(&mismatch.steps).context("the report's steps are malformed")?;
-        let ran_tasks = run.exploration.as_ref().is_none_or(|covered| covered.ran_tasks);
-        let spenders = mismatch.steps.iter().filter(|step| ran_tasks && could_make_a_task(step));
-        let model_tasks = spenders.count() as u64;
+        ensure!(
+            !steps.is_empty(),
+            "the report has no steps for this finding. `audit` and earlier releases record none, \
+             nor does `check` for the later findings of a check that has many"
+        );
+        ensure_well_formed(steps).context("the report's steps are malformed")?;
         let shown = |text: &str| visible(&clip(text, VALUE_LIMIT));
+        let account = [
+            ("should hold", &check.title),
+            ("expected", &mismatch.expected),
+            ("got", &mismatch.actual),
+        ];
         Ok(Self {
             id: shown(&check.id),
             title: shown(&mismatch.subject),
             clauses: agents_fixtures::clause(&mismatch.clause).into_iter().collect(),
-            account: vec![
-                ("expected", shown(&mismatch.expected)),
-                ("got", shown(&mismatch.actual)),
-            ],
+            account: account.map(|(label, text)| (label, shown(text))).into(),
             repro: Repro {
-                model_tasks,
-                needs_a_simulated_model: model_tasks > 0,
-                caution: (mismatch.steps.iter().any(|step| step.races))
-                    .then(|| "Some of its requests race, so it may take several tries.".to_owned()),
-                steps: mismatch.steps.clone(),
+                model_tasks: model_tasks(steps),
+                preconditions: preconditions(run, check, steps),
+                caution: caution(steps).map(str::to_owned),
+                steps: steps.clone(),
             },
         })
     }
 }
 
-fn could_make_a_task(step: &Step) -> bool {
-    step.secret.is_some()
-        || step.sends_a_task()
-        || step.body.as_ref().is_some_and(|body| body.get("schedule").is_some())
-}
-
-/// A report is a file from anywhere, and a step's method and variables become words of a script.
-fn ensure_well_formed(steps: &[Step]) -> anyhow::Result<()> {
-    // The digit keeps it apart from every variable of the script's own.
-    let own_variable = Regex::new("^[a-z_]+[0-9]+$")?;
-    let mut known = GIVEN.map(str::to_owned).to_vec();
-    for step in steps {
-        let method = &step.method;
-        ensure!(
-            ["GET", "POST", "PUT", "PATCH", "DELETE"].contains(&&**method),
-            "{method:?} is no method"
+fn caution(steps: &[Step]) -> Option<&'static str> {
+    if steps.iter().any(|step| step.patience == Patience::Burst) {
+        return Some(
+            "It trips the key's call rate on purpose, so others who use that key are refused meanwhile.",
         );
-        let whole = serde_json::to_string(step)?;
-        let unknown = named_in(&whole).chain(used_by(step)).find(|name| !known.contains(name));
-        ensure!(unknown.is_none(), "nothing sets the variable {:?}", unknown.unwrap_or_default());
-        for name in step.keep.keys() {
-            ensure!(own_variable.is_match(name), "{name:?} cannot be a variable");
-            known.push(name.clone());
-        }
     }
-    Ok(())
+    steps
+        .iter()
+        .any(|step| step.races)
+        .then_some("Some of its requests race, so it may take several tries.")
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use agents_fixtures::Repro;
+use agents_fixtures::{Precondition, Repro};
 
 use super::player::Player;
 use super::{Observation, ReproResult, ReproVerdict};
@@ -18,8 +18,18 @@ pub async fn play(
 ) -> ReproResult {
     let agents = repro.steps.iter().filter(|step| step.creates_an_agent()).count();
     let mut requirements = Requirements::LIGHT.agents(agents).model_tasks(repro.model_tasks);
-    if repro.needs_a_simulated_model {
-        requirements = requirements.needing(Need::SimulatedModel);
+    for precondition in &repro.preconditions {
+        requirements = match precondition {
+            Precondition::SimulatedModel => requirements.needing(Need::SimulatedModel),
+            Precondition::ControlRoutes => requirements.needing(Need::Control),
+            Precondition::OwnProject => requirements.needing(Need::OwnProject),
+            Precondition::SealedKey if !deployment.capabilities.company_key => requirements,
+            Precondition::SealedKey => {
+                let reason = "the steps need a sealed key in NAIVE_API_KEY, as their run had";
+                let verdict = ReproVerdict::CannotTell(reason.to_owned());
+                return ReproResult { observations: BTreeMap::new(), verdict };
+            }
+        };
     }
     if deployment.capabilities.control {
         requirements = requirements.needing(Need::Control);

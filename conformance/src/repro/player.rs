@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use agents_fixtures::{Assertion, Comparison, Patience, Step};
+use agents_fixtures::{Assertion, Patience, Step};
 
 use super::sender::{Sender, StepAnswer, batches};
-use super::variables::Variables;
 use super::{Observation, ReproVerdict};
 use crate::outcome::Stop;
 use crate::setup::Project;
+use crate::steps::variables::{Variables, mentioned_by};
+use crate::steps::{doubtful_statuses, judge, subject_of};
 
 pub struct Player(Sender);
 
@@ -31,12 +32,19 @@ impl Player {
             if batch[0].control && !self.0.project.capabilities().control {
                 continue;
             }
+            batch.iter().try_for_each(|step| self.ensure_variables(step, false))?;
             for ((step, index), answer) in numbered.into_iter().zip(self.0.send(batch).await?) {
                 let answer = answer?;
-                let seen = answer.line(&step.look, &self.0.variables);
+                answer.keep(step, &mut self.0.variables);
+                let mut seen = answer.line(&step.look, &self.0.variables);
                 let goes_on = self.lets_later_steps_follow(step, &answer, &seen);
                 let verdict = match &step.expect {
-                    Some(assertion) => goes_on.then(|| self.assert(assertion, &answer)),
+                    Some(assertion) if goes_on => {
+                        self.ensure_variables(step, true)?;
+                        seen += &self.judged_field(step, assertion, &answer);
+                        Some(self.assert(step, assertion, &answer))
+                    }
+                    Some(_) => None,
                     None => self.judge(index + 1, step, &seen),
                 };
                 if let Some(ReproVerdict::CannotTell(reason)) = &verdict {
@@ -53,7 +61,6 @@ impl Player {
                         Stop::Inconclusive(reason)
                     });
                 }
-                answer.keep(step, &mut self.0.variables);
             }
         }
         if !steps.iter().any(Step::judges) {
@@ -62,17 +69,40 @@ impl Player {
         doubt.map_or(Ok(()), Err)
     }
 
-    fn assert(&self, assertion: &Assertion, answer: &StepAnswer) -> ReproVerdict {
-        let variables = &self.0.variables;
-        let seen = match &assertion.field {
-            Some(field) => answer.read(field, variables),
-            None => answer.reply.status.into(),
+    /// Before its request, those that it sets or keeps itself are still to come.
+    fn ensure_variables(&self, step: &Step, is_answered: bool) -> Result<(), Stop> {
+        let is_to_come =
+            |name| !is_answered && (step.set.contains_key(name) || step.keep.contains_key(name));
+        let names = mentioned_by(step);
+        let unset = names.iter().find(|name| !self.0.variables.has(name) && !is_to_come(*name));
+        unset.map_or(Ok(()), |name| Err(Stop::Inconclusive(format!("no answer gave ${name}"))))
+    }
+
+    /// For the end of the step's line, unless it is there already.
+    fn judged_field(&self, step: &Step, assertion: &Assertion, answer: &StepAnswer) -> String {
+        let status = answer.reply.status;
+        let is_shown =
+            |field: &&String| step.look.contains(field) || *field == "error.code" && status >= 400;
+        let value = subject_of(assertion, (status, &answer.record), &self.0.variables);
+        let field = assertion.field.as_ref().filter(|field| !is_shown(field));
+        field
+            .zip(value)
+            .map(|(_, value)| format!(" {}={value}", assertion.subject()))
+            .unwrap_or_default()
+    }
+
+    fn assert(&self, step: &Step, assertion: &Assertion, answer: &StepAnswer) -> ReproVerdict {
+        let (status, now) = (answer.reply.status, self.0.project.client().now().timestamp());
+        let doubt = match judge(assertion, (status, &answer.record), &self.0.variables) {
+            _ if doubtful_statuses(step).contains(&status) => "it was refused for another reason",
+            _ if assertion.expires.is_some_and(|it| it < now) => {
+                "the date that it expects has passed"
+            }
+            Some(true) => return ReproVerdict::Fixed,
+            Some(false) => return ReproVerdict::Present,
+            None => "its answer lacks the row to be judged",
         };
-        let holds = match &assertion.comparison {
-            Comparison::Is(value) => seen == variables.fill_json(value),
-            Comparison::IsNot(value) => seen != variables.fill_json(value),
-        };
-        if holds { ReproVerdict::Fixed } else { ReproVerdict::Present }
+        ReproVerdict::CannotTell(format!("the last step shows nothing: {doubt}"))
     }
 
     fn judge(&self, number: usize, step: &Step, seen: &str) -> Option<ReproVerdict> {

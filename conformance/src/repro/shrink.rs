@@ -6,8 +6,8 @@ use std::ops::Range;
 use agents_fixtures::Step;
 use serde_json::Value;
 
-use super::variables::{GIVEN, used_by};
 use crate::setup::DISTANT;
+use crate::steps::variables::{GIVEN, used_by};
 
 /// A text that is longer than this is halved, for as long as the fault stays.
 const SHORT_TEXT_CHARS: usize = 64;

@@ -1,11 +1,12 @@
 //! A fault's steps on a terminal, each with what the server under test answered and what a conforming one does.
 
-use agents_fixtures::{Signing, Step};
+use agents_fixtures::{Generated, InstantFormat, Signing, Step};
 use serde_json::json;
 
 use super::{Fault, Observation, ReproResult, ReproVerdict};
 use crate::report::style::{BAD, BOLD, DOUBT, GOOD, TerminalText, paint};
 use crate::report::text::{clip, visible};
+use crate::steps::variables::unquoted;
 
 const LINE_LIMIT: usize = 400;
 
@@ -15,6 +16,9 @@ pub fn listing(fault: &Fault) -> String {
     for (index, step) in fault.repro.steps.iter().enumerate() {
         show_request(&mut screen, index, step);
         screen.prose("conforming", &conforming_answer(step));
+    }
+    if !fault.repro.steps.iter().any(Step::judges) {
+        screen.heading("No step can judge this fault by itself: compare the last answer with what was expected.");
     }
     screen.finish()
 }
@@ -29,7 +33,11 @@ pub fn transcript(
     for (index, seen) in &tested.observations {
         let step = &fault.repro.steps[*index];
         show_request(&mut screen, *index, step);
-        match conforming.and_then(|played| played.observations.get(index)) {
+        let beside = conforming.and_then(|played| played.observations.get(index));
+        if beside.is_some() && step.expect.is_some() {
+            screen.field("expect", conforming_answer(step));
+        }
+        match beside {
             Some(expected) if expected.line == seen.line && seen.verdict.is_none() => {
                 screen.field("both", answer(seen))
             }
@@ -68,22 +76,43 @@ fn introduce(fault: &Fault) -> TerminalText {
 fn show_request(screen: &mut TerminalText, index: usize, step: &Step) {
     let moment = if step.races { " At the same moment as the step before." } else { "" };
     screen.heading(paint(BOLD, format!("{}. {}{moment}", index + 1, line(&step.say))));
-    screen.field("request", format!("{} {}", step.method, line(&step.path)));
-    for (name, value) in &step.headers {
-        screen.field("", line(&format!("{name}: {value}")));
-    }
-    if let Some(body) = &step.body {
-        screen.field("", line(&step.spell(body)));
-    }
-    if step.signing != Signing::default() {
-        screen.field("signing", line(&json!(step.signing).to_string()));
+    for (index, text) in request_lines(step).iter().enumerate() {
+        screen.field(if index == 0 { "request" } else { "" }, text);
     }
 }
 
-fn conforming_answer(step: &Step) -> String {
-    let Some(assertion) = &step.expect else { return line(&step.conforming.join(" or ")) };
-    let (operator, value) = assertion.comparison.parts();
-    line(&format!("{} {operator} {value}", assertion.field.as_deref().unwrap_or("the status")))
+/// The request, and then all else that the step does with it. Safe to print.
+pub(super) fn request_lines(step: &Step) -> Vec<String> {
+    let mut lines = vec![format!("{} {}", step.method, step.path)];
+    lines.extend(step.headers.iter().map(|(name, value)| format!("{name}: {value}")));
+    lines.extend(step.written_body().map(|body| unquoted(&body)));
+    lines.extend(
+        step.set.iter().map(|(name, value)| format!("where ${name} is {}", in_words(value))),
+    );
+    lines.extend(step.key.iter().map(|variable| format!("with the key ${variable}")));
+    lines.extend(step.is_keyless.then(|| "with no key".to_owned()));
+    lines.extend(step.secret.iter().map(|secret| format!("signed with {secret}")));
+    lines.extend((step.signing != Signing::default()).then(|| json!(step.signing).to_string()));
+    lines.extend(step.paged_by.iter().map(|_| "and each further page".to_owned()));
+    let is_plain = |field: &str| field == "id" || field.ends_with(".id");
+    let kept = step.keep.iter().filter(|(_, field)| !is_plain(field));
+    lines.extend(kept.map(|(name, field)| format!("keeping {field} as ${name}")));
+    lines.iter().map(|text| line(text)).collect()
+}
+
+fn in_words(generated: &Generated) -> String {
+    match generated {
+        Generated::Repeat { text, times } => format!("{} × {times}", json!(text)),
+        Generated::Instant { seconds_ahead, format: InstantFormat::Cron } => {
+            format!("the minute that is {seconds_ahead} s from now")
+        }
+        Generated::Instant { seconds_ahead, .. } => format!("{seconds_ahead} s from now"),
+    }
+}
+
+pub(super) fn conforming_answer(step: &Step) -> String {
+    let stated = step.expect.as_ref().map(|assertion| unquoted(&assertion.to_string()));
+    line(&stated.unwrap_or_else(|| step.conforming.join(" or ")))
 }
 
 fn line(text: &str) -> String {

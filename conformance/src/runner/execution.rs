@@ -112,7 +112,11 @@ impl Execution {
         }
         for scenario in shared {
             if let Err(stop) = deployment.prepare(scenario, check.requirements.rank).await {
-                return (self.unrun(check, stop), Vec::new());
+                let (shown, redactor) =
+                    (deployment.exchanges_of(scenario), deployment.client().redactor());
+                let result =
+                    Findings::default().conclude(check.blank_result(), Err(stop), &shown, redactor);
+                return (result, Vec::new());
             }
         }
         let _job = self.jobs.take(check.requirements).await;
@@ -143,7 +147,9 @@ impl Execution {
         let (ending, work) = deployment.run_tracked(requirements, work).await;
 
         let (exchanges, redactor) = (work.exchanges(), deployment.client().redactor());
-        let mut result = findings.conclude(check.blank_result(), ending, &exchanges, redactor);
+        let shared = check.scenarios.iter().flat_map(|scenario| deployment.exchanges_of(*scenario));
+        let shown: Vec<_> = shared.chain(exchanges.iter().cloned()).collect();
+        let mut result = findings.conclude(check.blank_result(), ending, &shown, redactor);
         result.duration_ms = started.elapsed().as_millis() as u64;
         // A risky task that runs, as a witness does where `flex` is served, is the news of that fault's own check.
         let (paid, declared) = (work.paid_tasks(), requirements.tasks());

@@ -41,6 +41,7 @@ pub async fn run(
     jobs: usize,
     tell: impl Fn(RunEvent),
 ) -> Run {
+    deployment.client().keep_a_journal();
     let execution = Execution::new(deployment, selection, jobs);
     if selection.checks.iter().any(|check| check.id == JUDGES_A_REFUSAL) {
         deployment.client().pacer().provoke_one_refusal();

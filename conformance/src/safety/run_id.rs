@@ -27,7 +27,12 @@ impl RunId {
 
     /// Valid as an agent's name, a kit's name or an `external_id`.
     pub fn unique_name(&self) -> String {
-        format!("{PREFIX}{self}-{:08x}", rand::random::<u32>())
+        format!("{}-{:08x}", self.name_prefix(), rand::random::<u32>())
+    }
+
+    /// What each of its unique names begins with.
+    pub fn name_prefix(&self) -> String {
+        format!("{PREFIX}{self}")
     }
 
     /// The run that made an agent, a child project or a kit, if one did.

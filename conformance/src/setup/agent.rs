@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::follower::AgentFollower;
 use super::{Project, brief, held, merged};
-use crate::client::{AgentClient, Client, Observed};
+use crate::client::{AgentClient, Awaited, Client, Observed};
 use crate::outcome::Stop;
 use crate::safety::{has_ended, is_at_rest};
 
@@ -144,6 +144,7 @@ impl Agent {
         while may_be_late && !shows_a_cost(&record) && wait.tick().await.is_ok() {
             record = self.reread(task).await?;
         }
+        self.project.client().note_awaited(&record, Awaited::Outcome);
         Ok(record)
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Settings;
 use crate::safety::{RunId, TASK_CEILING_MICRO_USD};
 
-const CAP_MICRO_USD: u64 = 1_000_000;
+pub const CAP_MICRO_USD: u64 = 1_000_000;
 /// What a task says unless told otherwise: as little work as a real model can be given.
 const BRIEF_TEXT: &str = "Reply with the one word: ok. Do not call any tool.";
 /// A `not_before` that no run lives to see.

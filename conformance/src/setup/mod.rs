@@ -20,7 +20,7 @@ mod tracked_work;
 mod wait;
 
 pub use agent::Agent;
-pub use bodies::{DISTANT, brief, cron_at, held, merged, scripted};
+pub use bodies::{CAP_MICRO_USD, DISTANT, brief, cron_at, held, merged, scripted};
 pub use capabilities::Capabilities;
 pub use deployment::Deployment;
 pub use oracle_feed::{FindingWithEvidence, OracleFeed, sent_request};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::bodies::{agent_body, user_body};
 use super::scenario_cache::Erased;
 use super::{Capabilities, Deployment, Inbox, Need, Requirements, Settings, Wait, merged};
-use crate::client::{Call, Client, Observed, Reply, TimedStep};
+use crate::client::{Awaited, Call, Client, Observed, Pause, Reply, TimedStep};
 use crate::outcome::{Capability, Stop};
 use crate::safety::ResourceTracker;
 
@@ -176,7 +176,10 @@ impl Project {
         match ahead.to_std() {
             Err(_) => {}
             Ok(_) if self.controlled().is_ok() => self.advance(ahead).await?,
-            Ok(ahead) if ahead <= LONGEST_SLEEP => tokio::time::sleep(ahead).await,
+            Ok(ahead) if ahead <= LONGEST_SLEEP => {
+                self.client.note_pause(Pause::Sleep(ahead));
+                tokio::time::sleep(ahead).await;
+            }
             Ok(_) => {
                 return Err(Stop::lacks(
                     Capability::ControlRoutes,
@@ -226,6 +229,7 @@ impl Project {
         done: impl Fn(&Observed) -> bool,
     ) -> Result<Observed, Stop> {
         let (last, ran_out) = look(self.wait(awaited), call, done).await?;
+        self.client.note_awaited(&last, Awaited::Outcome);
         ran_out.map_or(Ok(last), Err)
     }
 
@@ -245,6 +249,7 @@ impl Project {
 
     /// Gives something that must not happen the time to happen.
     pub async fn wait_out_quiet_period(&self) {
+        self.client.note_pause(Pause::QuietPeriod);
         tokio::time::sleep(self.lag() / if self.capabilities().simulated_model { 5 } else { 2 })
             .await;
     }

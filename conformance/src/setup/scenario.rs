@@ -9,8 +9,10 @@ use serde_json::json;
 use super::placement::Place;
 use super::scenario_cache::Erased;
 use super::{Deployment, Project, Requirements};
-use crate::client::Priority;
+use crate::client::{Evidence, Priority};
 use crate::outcome::{Capability, Stop};
+
+const KEPT_EXCHANGES: usize = 20;
 
 type Building<T> = BoxFuture<'static, Result<T, Stop>>;
 
@@ -142,13 +144,25 @@ impl Deployment {
         })
     }
 
+    /// The latest exchanges of its building, oldest first.
+    pub fn exchanges_of(&self, scenario: &dyn AnyScenario) -> Vec<Arc<Evidence>> {
+        self.scenarios.exchanges.lock().get(scenario.name()).cloned().unwrap_or_default()
+    }
+
     async fn build(
         self: &Arc<Self>,
         scenario: &'static dyn AnyScenario,
         rank: Priority,
     ) -> Result<Erased, Stop> {
         let requirements = Requirements { rank, ..scenario.requirements() };
-        let (built, work) = self.run_tracked(requirements, |project| scenario.build(project)).await;
+        let building = |project: Project| async move {
+            let built = scenario.build(project.clone()).await;
+            let mut exchanges = project.client().exchanges();
+            exchanges.drain(..exchanges.len().saturating_sub(KEPT_EXCHANGES));
+            self.scenarios.exchanges.lock().insert(scenario.name(), exchanges);
+            built
+        };
+        let (built, work) = self.run_tracked(requirements, building).await;
         if built.is_err() || scenario.lifetime() == Lifetime::WhileBuilt {
             self.release(&work, true).await;
             return built;

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::EndedWork;
+use crate::client::Evidence;
 use crate::outcome::Stop;
 
 pub(super) type Erased = Arc<dyn Any + Send + Sync>;
@@ -16,6 +17,8 @@ type Slot = Arc<OnceCell<Result<Erased, Stop>>>;
 #[derive(Default)]
 pub(super) struct ScenarioCache {
     slots: Mutex<HashMap<String, Slot>>,
+    /// Of the latest build of each scenario, whatever came of it.
+    pub exchanges: Mutex<HashMap<&'static str, Vec<Arc<Evidence>>>>,
     pub lasting: Mutex<Vec<EndedWork>>,
 }
 

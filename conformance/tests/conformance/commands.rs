@@ -45,7 +45,7 @@ async fn explain_ties_checks_clauses_and_defects_together(
 #[rstest]
 #[case(&["explain", "events/kind-fliter"], "did you mean events/kind-filter?")]
 #[case(&["explain", "BUGDET-6"], "did you mean BUDGET-6?")]
-#[case(&["repro", "mode-coersed"], "a similar value exists: 'mode-coerced'")]
+#[case(&["repro", "mode-coersed"], "did you mean mode-coerced?")]
 #[case(&["repro", "mode-coerced", "--script", "--user-id", "u1"], "cannot be used with")]
 #[case(&["list", "defects", "--only", "events/*"], "checks alone")]
 #[tokio::test]

@@ -2,8 +2,7 @@
 
 use super::routes::{ROUTES, Route};
 use crate::checks::prelude::*;
-
-const UNKNOWN_KEY: &str = "nv_sk_conformance_never_issued";
+use crate::steps::variables::WRONG_KEY;
 
 pub fn checks() -> Vec<Check> {
     let claim = "refuses a missing or unknown key";
@@ -15,7 +14,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn strangers(client: &Client) -> [Client; 2] {
-    [client.without_key(), client.with_key(UNKNOWN_KEY)]
+    [client.without_key(), client.with_key(WRONG_KEY)]
 }
 
 /// The status is not documented. These say that the key was let in, and something else stopped the request.

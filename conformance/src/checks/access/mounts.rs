@@ -53,7 +53,7 @@ async fn header_selects(cx: Cx) -> Checked {
     cx.expect(made.at("tenant_user_id")).is(cx.user_id());
     let both = [made, cx.agent(json!({})).await?.created];
     let counted = cx.client().status().read().await?.at("by_status");
-    cx.expect(by_header.status().read().await?.at("by_status")).is(counted);
+    cx.expect(by_header.status().read().await?.at("by_status")).is_same_as(&counted);
     // The run has agents in another child project, so a listing that ignores the header is longer.
     expect_listed(&cx, by_header.list_agents(), &both).await?;
     expect_listed(&cx, cx.client().list_agents(), &both).await

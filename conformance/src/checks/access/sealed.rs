@@ -110,7 +110,9 @@ fn expect_mismatch(cx: &Cx, reply: &Reply) -> Judged {
     let mismatch = "key_subject_mismatch";
     let refusal = Refusal::status(403);
     let is_the_reason = reply.at("error.details.reason").is(mismatch);
-    cx.expect_reply(reply).is_refused(if is_the_reason { refusal } else { refusal.code(mismatch) })
+    cx.expect_reply(reply)
+        .is_refused(if is_the_reason { refusal } else { refusal.code(mismatch) })
+        .among_others()
 }
 
 /// With the run's own key. It may know no other child project, and then names one that does not exist.

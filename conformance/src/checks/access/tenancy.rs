@@ -100,7 +100,7 @@ async fn other_company(cx: Cx, route: &'static Route) -> Checked {
 
     cx.expect_reply(&foreign).is_refused(Refusal::not_found()).or_stop()?;
     cx.expect_reply(&unknown).is_refused(Refusal::not_found()).or_stop()?;
-    cx.expect(foreign.at("error.code")).is(unknown.at("error.code"));
+    cx.expect(foreign.at("error.code")).is_same_as(&unknown.at("error.code"));
     Ok(())
 }
 
@@ -133,7 +133,7 @@ async fn foreign_user(cx: Cx, route: &'static Route) -> Checked {
         let reply = route.call(&cx, &client, &populated).await?;
         // The second company's key may be a sealed one, which is refused any user but its own.
         if !(reply.status == 403 && reply.at("error").mentions("key_subject_mismatch")) {
-            cx.expect_reply(&reply).is_refused(Refusal::not_found());
+            cx.expect_reply(&reply).is_refused(Refusal::not_found()).among_others();
         }
     }
     Ok(())

@@ -203,7 +203,7 @@ async fn delete(cx: Cx) -> Checked {
     if read.is_success() {
         cx.expect(read.record("user").at("status")).is("suspended");
     } else {
-        cx.expect_reply(read).is_refused(Refusal::not_found());
+        cx.expect_reply(read).is_refused(Refusal::not_found()).among_others();
     }
     Ok(())
 }
@@ -211,7 +211,7 @@ async fn delete(cx: Cx) -> Checked {
 async fn malformed_id(cx: Cx) -> Checked {
     let reply = cx.client().user("not-a-uuid").await?;
     let refusal = if reply.status == 400 { Refusal::status(400) } else { Refusal::not_found() };
-    cx.expect_reply(&reply).is_refused(refusal);
+    cx.expect_reply(&reply).is_refused(refusal).among_others();
     Ok(())
 }
 

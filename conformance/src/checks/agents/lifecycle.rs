@@ -61,7 +61,7 @@ fn expect_gone_or(cx: &Cx, reply: &Reply, wrapper: &str, fields: Value) {
     if reply.is_success() {
         cx.expect(reply.record(wrapper)).includes(fields);
     } else {
-        cx.expect_reply(reply).is_refused(Refusal::not_found());
+        cx.expect_reply(reply).is_refused(Refusal::not_found()).among_others();
     }
 }
 

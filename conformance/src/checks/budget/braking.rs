@@ -90,7 +90,7 @@ async fn no_revival(cx: Cx) -> Checked {
     let before = braked(&raised.stopped.task)?;
 
     for field in ["status", "ended_at", "spent_micro_usd"] {
-        cx.expect(raised.stopped_later.at(field)).is(before.at(field));
+        cx.expect(raised.stopped_later.at(field)).is_same_as(&before.at(field));
     }
     Ok(())
 }

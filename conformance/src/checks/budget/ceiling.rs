@@ -106,7 +106,8 @@ async fn not_retried(cx: Cx) -> Checked {
     let later = first_task(&cx).await?;
 
     cx.expect(later.task.at("error.retryable")).is_not(true);
-    cx.expect(later.task.at("ended_at")).is(cx.shared(&OVER_CEILING)?.tasks[0].at("ended_at"));
+    cx.expect(later.task.at("ended_at"))
+        .is_same_as(&cx.shared(&OVER_CEILING)?.tasks[0].at("ended_at"));
     cx.expect(later.count("task_started")).is_at_most(1);
     Ok(())
 }

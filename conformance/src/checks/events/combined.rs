@@ -82,8 +82,8 @@ async fn combined(cx: Cx, names: &str, streams: bool) -> Checked {
 async fn expect_limited(cx: &Cx, call: Call, wanted: &[Observed], most_pages: usize) -> Checked {
     let limit = wanted.len().div_ceil(2).max(1);
     let call = call.query("limit", limit);
-    let (mut reply, mut events, mut cursors) =
-        (call.clone().await?.success()?, Vec::new(), Vec::new());
+    let first_page = call.clone().await?.success()?;
+    let (mut reply, mut events, mut cursors) = (first_page.clone(), Vec::new(), Vec::new());
     loop {
         let page = reply.rows("items")?;
         cx.expect(reply.derive("the number of events on a page", page.len()))
@@ -99,6 +99,6 @@ async fn expect_limited(cx: &Cx, call: Call, wanted: &[Observed], most_pages: us
         reply = call.clone().query("after", &cursor).await?.success()?;
         cursors.push(cursor);
     }
-    cx.expect(reply.derive("the positions on the pages", seqs(&events))).is(seqs(wanted));
+    cx.expect(first_page.derive("the positions on the pages", seqs(&events))).is(seqs(wanted));
     Ok(())
 }

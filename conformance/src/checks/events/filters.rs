@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::checks::prelude::*;
-use crate::checks::reading::{filtered_log, frames_through, of_kind, positions, seqs};
+use crate::checks::reading::{count_of, filtered_log, frames_through, of_kind, positions, seqs};
 use crate::checks::scenarios::{AGENT_WITH_HISTORY, task_of_history};
 
 pub const IGNORED: &str = "kind-filter-ignored";
@@ -124,11 +124,10 @@ async fn after(cx: Cx) -> Checked {
 
     for index in [0, last / 2, last] {
         let position = history.log[index].at("seq");
-        let (_, later) =
+        let (page, later) =
             filtered_log(history.agent.events().query("after", position.int()?), last - index)
                 .await?;
-        let shown_by = later.first().unwrap_or(&position);
-        cx.expect(shown_by.derive(&format!("the positions after {position}"), seqs(&later)))
+        cx.expect(page.derive(&format!("the positions after {position}"), seqs(&later)))
             .is(seqs(&history.log[index + 1..]));
     }
     Ok(())
@@ -147,7 +146,8 @@ async fn task_filter(cx: Cx) -> Checked {
                 wanted.ok_or_else(|| Stop::inconclusive(format!("the log lacks a {kind}")))?;
             let subject = format!("the positions of {kind} under the filter");
             cx.expect(events.first().unwrap_or(task).derive(&subject, of_kind(&events, kind)))
-                .is([wanted]);
+                .is([wanted])
+                .in_steps(&count_of(&events, kind, task), Comparison::Is(1.into()));
         }
     }
     Ok(())

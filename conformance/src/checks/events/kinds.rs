@@ -1,7 +1,7 @@
 //! The documented kinds of event, and what each carries.
 
 use crate::checks::prelude::*;
-use crate::checks::reading::{of_kind, parts, token_counts};
+use crate::checks::reading::{count_of, of_kind, parts, token_counts};
 use crate::checks::scenarios::{AGENT_WITH_HISTORY, DELIVERIES, task_of_history};
 
 /// What `declared` holds, each with the words that its field might be named by.
@@ -63,7 +63,9 @@ async fn envelope(cx: Cx) -> Checked {
         let is_whole = event.at("seq").value().is_number()
             && event.at("kind").text().is_ok()
             && event.at("data").exists();
-        cx.expect(event).to_be("a seq, a kind and data", is_whole);
+        cx.expect(event)
+            .to_be("a seq, a kind and data", is_whole)
+            .in_steps(event, Comparison::Has("data".into()));
     }
     Ok(())
 }
@@ -72,10 +74,7 @@ async fn declared(cx: Cx) -> Checked {
     let history = cx.shared(&AGENT_WITH_HISTORY)?;
     let declared = of_kind(&history.log, "declared");
 
-    let shown_by = history.log.first().unwrap_or(&history.tasks[0]);
-    cx.expect(shown_by.derive("the number of declared events", declared.len()))
-        .is_at_least(1)
-        .or_stop()?;
+    cx.expect(count_of(&history.log, "declared", &history.tasks[0])).is_at_least(1).or_stop()?;
     let data = declared[0].at("data");
     cx.expect(&data).is_not(json!({})).or_stop()?;
     for (part, words) in DECLARED {

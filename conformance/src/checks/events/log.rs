@@ -1,7 +1,7 @@
 //! One log for each agent, which only grows, and its pages.
 
 use crate::checks::prelude::*;
-use crate::checks::reading::{essence, group, of_kind, seqs};
+use crate::checks::reading::{count_of, essence, group, of_kind, seqs};
 use crate::checks::scenarios::{AGENT_WITH_HISTORY, FOLLOWED_AGENT, PAUSED_AGENT};
 
 pub fn checks() -> Vec<Check> {
@@ -64,12 +64,8 @@ async fn rising(cx: Cx) -> Checked {
 async fn unwatched(cx: Cx) -> Checked {
     let followed = cx.shared(&FOLLOWED_AGENT)?;
     for (tasks, log) in (1..).zip(&followed.logs) {
-        let shown_by = log.first().unwrap_or(&followed.streamed.job.task);
         for kind in ["task_started", "task_finished"] {
-            cx.expect(
-                shown_by.derive(&format!("the number of {kind} events"), of_kind(log, kind).len()),
-            )
-            .is(tasks);
+            cx.expect(count_of(log, kind, &followed.streamed.job.task)).is(tasks);
         }
     }
     Ok(())
@@ -81,8 +77,11 @@ async fn per_agent(cx: Cx) -> Checked {
     let page = sibling.events().read().await?;
 
     let starts = of_kind(&page.at("items").list()?, "task_started");
-    cx.expect(page.derive("the task_started events of an agent that has run no task", starts))
-        .is(json!([]));
+    cx.expect(
+        page.derive("the task_started events of an agent that has run no task", starts.clone()),
+    )
+    .is(json!([]))
+    .in_steps(&count_of(&starts, "task_started", &page), Comparison::Is(0.into()));
     Ok(())
 }
 

@@ -188,6 +188,7 @@ impl Check {
     ) -> BoxFuture<'static, Checked> {
         let Self { clauses, recognises, scenarios, .. } = self;
         let clause = clauses.first().map_or("", String::as_str);
+        findings.lock().project = Some(project.clone());
         (self.body)(Cx { clauses, recognises, scenarios, clause, findings, project })
     }
 

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use agents_fixtures::Comparison;
+
 use super::Cx;
 use super::expect::{ExpectationOutcome, Judged};
 use crate::client::Reply;
 use crate::oracle::names_field;
 use crate::outcome::Stop;
+use crate::retrace::{Claim, Test};
 
 /// A refusal, in as much detail as the contract gives.
 #[derive(Clone, Debug, Default)]
@@ -57,16 +60,45 @@ impl Refusal {
     }
 
     pub fn matches(&self, reply: &Reply) -> bool {
-        let error = reply.at("error");
-        let named = error.at("details.field");
-        self.status.map_or((400..500).contains(&reply.status), |status| status == reply.status)
-            && (self.codes.is_empty() || self.codes.iter().any(|code| reply.code() == Some(code)))
-            && self
-                .field
-                .as_ref()
-                .is_none_or(|field| named.text().is_ok_and(|named| names_field(named, field)))
-            && self.mentions.iter().all(|words| error.mentions(words))
+        self.first_unmet(reply).is_none()
     }
+
+    fn first_unmet(&self, reply: &Reply) -> Option<Claim> {
+        let error = reply.at("error");
+        let (named, status) = (error.at("details.field"), reply.status);
+        if self.status.map_or(!(400..500).contains(&status), |wanted| wanted != status) {
+            let wanted = self.status.map(|wanted| Comparison::Is(wanted.into()));
+            return Some(about_the_status(
+                reply,
+                wanted.unwrap_or(Comparison::IsWithin([400, 499])),
+            ));
+        }
+        let has_a_code = self.codes.iter().any(|code| reply.code() == Some(code));
+        let names = |field: &&String| named.text().is_ok_and(|named| names_field(named, field));
+        let (seen, test) = match &self.codes[..] {
+            [code] if !has_a_code => (error.at("code"), Comparison::Is(code.as_str().into())),
+            [_, ..] if !has_a_code => {
+                (error.at("code"), Comparison::IsOneOf(self.codes.clone().into()))
+            }
+            _ if let Some(field) = self.field.as_ref().filter(|field| !names(field)) => {
+                // A field within another has several right names.
+                let name = Test::Compared(Comparison::Mentions(field.as_str().into()));
+                return Some(Claim::about(
+                    &named,
+                    if field.contains('.') { Test::Unstated } else { name },
+                ));
+            }
+            _ => {
+                let missing = self.mentions.iter().find(|words| !error.mentions(words))?;
+                (error, Comparison::Mentions(missing.as_str().into()))
+            }
+        };
+        Some(Claim::about(&seen, Test::Compared(test)))
+    }
+}
+
+fn about_the_status(reply: &Reply, comparison: Comparison) -> Claim {
+    Claim::about_the_status(reply.evidence(), Test::Compared(comparison))
 }
 
 impl fmt::Display for Refusal {
@@ -97,29 +129,33 @@ impl Cx {
 impl ExpectReply<'_> {
     /// Any 2xx.
     pub fn succeeds(self) -> Judged {
-        let holds = self.reply.is_success();
-        self.judge("a 2xx".to_owned(), holds, None)
+        let claim = || about_the_status(self.reply, Comparison::IsWithin([200, 299]));
+        let unmet = (!self.reply.is_success()).then(claim);
+        self.judge("a 2xx".to_owned(), unmet, None)
     }
 
     pub fn has_status(self, status: u16) -> Judged {
-        let holds = self.reply.status == status;
-        self.judge(status.to_string(), holds, Some(status))
+        let claim = || about_the_status(self.reply, Comparison::Is(status.into()));
+        let unmet = (self.reply.status != status).then(claim);
+        self.judge(status.to_string(), unmet, Some(status))
     }
 
     pub fn is_refused(self, refusal: Refusal) -> Judged {
-        let holds = refusal.matches(self.reply);
-        self.judge(refusal.to_string(), holds, refusal.status)
+        let unmet = refusal.first_unmet(self.reply);
+        self.judge(refusal.to_string(), unmet, refusal.status)
     }
 
-    fn judge(self, expected: String, holds: bool, status: Option<u16>) -> Judged {
+    fn judge(self, expected: String, unmet: Option<Claim>, status: Option<u16>) -> Judged {
         let Self { cx, reply } = self;
         if is_circumstantial(reply) && status != Some(reply.status) {
             let doubt = format!("refused for a reason that is not under test: {reply:?}");
             cx.findings.lock().doubts.push(doubt.clone());
             return Judged { cx, outcome: ExpectationOutcome::Unjudged(Stop::Inconclusive(doubt)) };
         }
-        let judged = cx.expect(reply.derive("the answer", reply.status)).to_be(expected, holds);
+        let judged =
+            cx.expect(reply.derive("the answer", reply.status)).to_be(expected, unmet.is_none());
         judged.amend(|miss| {
+            miss.claim = unmet;
             miss.actual = Some(describe(reply));
             miss.field = reply.code().map(|_| "error".to_owned());
         })

@@ -7,10 +7,12 @@ use agents_fixtures::Step;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
+use super::attach_steps::attach_steps;
 use crate::client::{Evidence, Observed, Redactor};
 use crate::oracle::Rule;
 use crate::outcome::{CheckResult, Figure, Mismatch, Stop, Verdict, WindowCell};
-use crate::setup::FindingWithEvidence;
+use crate::retrace::Claim;
+use crate::setup::{FindingWithEvidence, Project};
 
 /// A rule that is broken on every row of a long listing is reported on this many.
 const MAX_REPORTED: usize = 20;
@@ -31,6 +33,8 @@ pub(super) struct FindingsState {
     pub warnings: Vec<String>,
     pub figures: Vec<Figure>,
     pub cells: Vec<WindowCell>,
+    /// Where the check worked. None if it did not run, or for findings that come with their steps.
+    pub project: Option<Project>,
     misuse: Option<String>,
 }
 
@@ -45,6 +49,8 @@ pub(super) struct PendingMismatch {
     pub actual: Option<String>,
     pub defect: Option<&'static str>,
     pub warns: bool,
+    /// What its steps are made from, unless it comes with them.
+    pub claim: Option<Claim>,
     pub steps: Vec<Step>,
 }
 
@@ -76,6 +82,7 @@ impl Findings {
 
     /// Makes what the oracle found a mismatch.
     pub fn report(&self, found: FindingWithEvidence, steps: Vec<Step>) {
+        let claim = Some(Claim::of_the_oracle(&found));
         let FindingWithEvidence { finding, evidence, field, excerpt } = found;
         self.lock().misses.push(PendingMismatch {
             clause: finding.cause.clause,
@@ -86,6 +93,7 @@ impl Findings {
             expected: finding.expected,
             defect: finding.defect,
             warns: false,
+            claim,
             steps,
         });
     }
@@ -110,7 +118,12 @@ impl Findings {
         if let Some(judged) = &found.only_clauses {
             blank.clauses.retain(|clause| judged.contains(&clause.as_str()));
         }
-        let mismatches = found.mismatches(false, redactor);
+        let (mut mismatches, claims): (Vec<_>, Vec<_>) =
+            found.mismatches(false, redactor).into_iter().unzip();
+        let exchanges = match &found.project {
+            Some(project) => attach_steps(project, &mut mismatches, &claims, exchanges),
+            None => exchanges.to_vec(),
+        };
         let (verdict, reason) = match ending {
             _ if let Some(fault) = &found.misuse => {
                 (Verdict::Error, Some(format!("the check is faulty: {fault}")))
@@ -139,7 +152,8 @@ impl Findings {
         let mismatches = if verdict == Verdict::Fail { mismatches } else { Vec::new() };
         let defects: BTreeSet<_> =
             mismatches.iter().filter_map(|mismatch| mismatch.defect.clone()).collect();
-        let shown = if matches!(verdict, Verdict::Pass | Verdict::Skip) { &[] } else { exchanges };
+        let shown =
+            if matches!(verdict, Verdict::Pass | Verdict::Skip) { &[] } else { &exchanges[..] };
         let figure =
             |figure: &Figure| Figure { value: redactor.line(&figure.value), ..figure.clone() };
         CheckResult {
@@ -157,14 +171,14 @@ impl Findings {
 
 impl FindingsState {
     /// Bounded for each clause and defect, so that a flood of one kind cannot push out another.
-    fn mismatches(&self, warns: bool, redactor: &Redactor) -> Vec<Mismatch> {
-        let mut mismatches: Vec<Mismatch> = Vec::new();
+    fn mismatches(&self, warns: bool, redactor: &Redactor) -> Vec<(Mismatch, Option<&Claim>)> {
+        let mut mismatches = Vec::new();
         for miss in self.misses.iter().filter(|miss| miss.warns == warns) {
-            let alike = |other: &&Mismatch| {
+            let alike = |(other, _): &&(Mismatch, _)| {
                 other.clause == miss.clause && other.defect.as_deref() == miss.defect
             };
             if mismatches.iter().filter(alike).count() < MAX_REPORTED {
-                mismatches.push(Mismatch {
+                let mismatch = Mismatch {
                     clause: miss.clause.to_owned(),
                     subject: redactor.line(miss.seen.subject()),
                     expected: redactor.line(&miss.expected),
@@ -179,14 +193,15 @@ impl FindingsState {
                         miss.excerpt.clone().or_else(|| miss.seen.excerpt(miss.field.as_ref()?))
                     }),
                     steps: miss.steps.clone(),
-                });
+                };
+                mismatches.push((mismatch, miss.claim.as_ref()));
             }
         }
         mismatches
     }
 
     fn warnings(&self, redactor: &Redactor) -> Vec<String> {
-        let softened = self.mismatches(true, redactor).into_iter().map(|mismatch| {
+        let softened = self.mismatches(true, redactor).into_iter().map(|(mismatch, _)| {
             let Mismatch { clause, subject, expected, actual, .. } = mismatch;
             format!("{clause}: {subject}: expected {expected}, found {actual}")
         });

@@ -1,5 +1,6 @@
 //! What checks are written with: a [`Check`] declares, and its body judges through a [`Cx`].
 
+mod attach_steps;
 mod check;
 mod context;
 mod expect;

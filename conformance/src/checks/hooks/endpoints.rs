@@ -86,6 +86,7 @@ async fn routable(cx: Cx) -> Checked {
     cx.measure(UNROUTABLE, &format!("a signed delivery to {folder}<slug>"), reply.status);
     cx.expect(hook.minted.record("webhook").at("url"))
         .to_be(format!("a URL that ends in {RECEIVER}<slug>"), folder.ends_with(RECEIVER))
+        .in_steps(&hook.minted.record("webhook").at("url"), Comparison::Mentions(RECEIVER.into()))
         .defect(UNROUTABLE, is_dead);
     cx.expect_reply(&reply).succeeds().defect(UNROUTABLE, is_dead);
     Ok(())
@@ -122,7 +123,7 @@ async fn list(cx: Cx) -> Checked {
     let ours = ours.unwrap_or_else(|| listed.derive("the hook's row", Value::Null));
     cx.expect(&ours).includes(row);
     cx.expect(&ours).has_fields(&["last_event_at"]);
-    cx.expect(&listed).to_be("free of the secret", !listed.mentions(&hook.secret));
+    cx.expect(&listed).omits("free of the secret", &hook.secret);
     Ok(())
 }
 
@@ -149,7 +150,7 @@ async fn revoked(cx: Cx) -> Checked {
 
     cx.expect_reply(&revoked).is_refused(Refusal::status(404));
     cx.expect_reply(&unknown).is_refused(Refusal::status(404));
-    cx.expect(revoked.at("error.code")).is(unknown.at("error.code"));
+    cx.expect(revoked.at("error.code")).is_same_as(&unknown.at("error.code"));
     Board::of(&hook.agent).await?.expect_tasks(&cx, &number, 0);
     Ok(())
 }

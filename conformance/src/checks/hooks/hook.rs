@@ -93,8 +93,8 @@ impl Board {
 
     /// Expects so many tasks from the body with this number.
     pub fn expect_tasks(&self, cx: &Cx, number: &str, count: usize) {
-        cx.expect(self.first_page.derive("the tasks on the board", self.tasks_of(number).len()))
-            .is(count);
+        let made = self.first_page.derive("the tasks on the board", self.tasks_of(number).len());
+        cx.expect(made.read_as(format!("items[payload.number={number}] | count"))).is(count);
     }
 }
 

@@ -85,7 +85,11 @@ fn expect_its_reason(cx: &Cx, case: Case, reply: &Reply) {
         RefusalForm::InvalidInput | RefusalForm::InvalidModel => {
             let blamed = rule.blames.iter().find(|other| Refusal::invalid(other).matches(reply));
             let cx = cx.under("ERR-2");
-            cx.expect_reply(reply).is_refused(Refusal::invalid(blamed.unwrap_or(&field)));
+            let judged =
+                cx.expect_reply(reply).is_refused(Refusal::invalid(blamed.unwrap_or(&field)));
+            if rule.refusal == RefusalForm::InvalidModel || !rule.blames.is_empty() {
+                judged.among_others();
+            }
             cx
         }
     };
@@ -95,7 +99,9 @@ fn expect_its_reason(cx: &Cx, case: Case, reply: &Reply) {
         // Whole words, or "task" would pass for "ask" and "allowed" for "low".
         let text = list.value().to_string().replace("\\n", " ");
         let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let holds = rule.allowed.iter().all(|word| words.contains(&word.as_str()));
-        cx.expect(list).to_be(format!("to name each of {}", rule.allowed.join(", ")), holds);
+        let missing = rule.allowed.iter().find(|word| !words.contains(&word.as_str()));
+        cx.expect(&list)
+            .to_be(format!("to name each of {}", rule.allowed.join(", ")), missing.is_none())
+            .in_steps(&list, Comparison::Mentions(missing.cloned().into()));
     }
 }

@@ -3,7 +3,7 @@
 use super::idle_turns;
 use crate::checks::prelude::*;
 use crate::checks::reading::{ids, of_kind};
-use crate::client::TimedStep;
+use crate::client::{Awaited, TimedStep};
 
 pub const MANY_TURNS: &str = "Call the deliver tool four times, one call in each turn and never two at once. \
     Give each call another title, a paragraph about the sea as its text, and final set to false.";
@@ -65,6 +65,7 @@ impl RunningTask {
             let turns = if followed >= turn { followed } else { self.turns().await? };
             let task = self.agent.reread(&self.task).await?;
             if turns >= turn || is_at_rest(&task) {
+                project.client().note_awaited(&task, Awaited::Turn);
                 return Ok(task);
             }
             wait.tick().await?;

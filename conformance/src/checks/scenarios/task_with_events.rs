@@ -1,7 +1,7 @@
 //! A task that has come to rest, together with its events.
 
 use crate::checks::prelude::*;
-use crate::checks::reading::of_kind;
+use crate::checks::reading::{count_of, of_kind};
 
 #[derive(Clone)]
 pub struct TaskWithEvents {
@@ -48,7 +48,7 @@ impl TaskWithEvents {
     }
 
     pub fn count(&self, kind: &str) -> Observed {
-        self.derive(&format!("the number of {kind} events"), self.events(kind).len())
+        count_of(&self.log, kind, &self.task)
     }
 
     /// The model's calls of a tool. If it made none, nothing can be told.

@@ -97,7 +97,8 @@ impl TaskWithDeliveries {
         while manifests.len() < expected && wait.tick().await.is_ok() {
             manifests = call.clone().all().await?;
         }
-        let count = first_page.derive("the number of manifests", manifests.len());
+        let count =
+            first_page.derive("the number of manifests", manifests.len()).read_as("items | count");
         let is_stamped =
             |agent: &Observed| manifests.is_empty() || agent.at("harness_sha256").text().is_ok();
         let agent = project.read_eventually(agent.get(), is_stamped).await?;

@@ -131,7 +131,8 @@ async fn by_task(cx: Cx) -> Checked {
 
     let spend = history.agent.spend().query("by", "task").read().await?;
 
-    cx.expect(metered_figures(&spend)?).is(costs);
+    let (figures, first) = (metered_figures(&spend)?, Comparison::Has(costs[0].into()));
+    cx.expect(&figures).is(costs).in_steps(&figures.clone().read_as("groups[].micro_usd"), first);
     Ok(())
 }
 
@@ -140,7 +141,10 @@ async fn one_task(cx: Cx, by: &str) -> Checked {
 
     for (task, cost) in history.tasks.iter().zip(costs(&history.tasks)?) {
         let spend = history.agent.spend().query("by", by).query("task", task.id()?).read().await?;
-        cx.expect(metered_figures(&spend)?).is([cost]);
+        cx.expect(metered_figures(&spend)?).is([cost]).in_steps(
+            &metered_figures(&spend)?.read_as("groups[].micro_usd | sum"),
+            Comparison::Is(cost.into()),
+        );
     }
     Ok(())
 }
@@ -154,7 +158,7 @@ async fn period(cx: Cx) -> Checked {
 
     cx.expect(inference(&agent).await?.at("micro_usd")).is(0);
     let task = agent.complete(json!({})).await?;
-    cx.expect(inference(&agent).await?.at("micro_usd")).is(task.at("spent_micro_usd"));
+    cx.expect(inference(&agent).await?.at("micro_usd")).is_same_as(&task.at("spent_micro_usd"));
     Ok(())
 }
 
@@ -214,7 +218,7 @@ async fn after_work(cx: Cx) -> Checked {
     cx.advance(TimeDelta::days(30)).await?;
     cx.wait_out_quiet_period().await;
 
-    cx.expect(inference(&agent).await?.at("micro_usd")).is(task.at("spent_micro_usd"));
+    cx.expect(inference(&agent).await?.at("micro_usd")).is_same_as(&task.at("spent_micro_usd"));
     Ok(())
 }
 
@@ -225,7 +229,7 @@ async fn fruitless_wake(cx: Cx) -> Checked {
     }
 
     let spend = capped.spend.clone().success()?.json();
-    cx.expect(group(&spend, "inference").at("micro_usd")).is(capped.first.spent());
+    cx.expect(group(&spend, "inference").at("micro_usd")).is_same_as(&capped.first.spent());
     Ok(())
 }
 

@@ -159,12 +159,13 @@ async fn finds_webhook(cx: Cx) -> Checked {
     let tasks = [hook_task(&cx).await?, agent.hold(json!({})).await?];
 
     for (source, task) in ["webhook", "api"].into_iter().zip(&tasks) {
-        let mut listed = agent.tasks().query("source", source).all().await?;
+        let filter = agent.tasks().query("source", source);
+        let page = filter.clone().await?;
+        let mut listed = filter.all_from(page.clone()).await?;
         listed.retain(|row| tasks.iter().any(|ours| ours.at("id").is(row.at("id"))));
         let mut found = ids(&listed);
         found.dedup();
-        cx.expect(listed.first().unwrap_or(task).derive("the tasks under the filter", found))
-            .is([task.id()?]);
+        cx.expect(page.derive("the tasks under the filter", found)).is([task.id()?]);
     }
     Ok(())
 }

@@ -51,7 +51,7 @@ async fn terminal(cx: Cx, status: &str) -> Checked {
 
     cx.under("TASK-13").expect_reply(&ended.reply).is_refused(not_replyable());
     for field in ["status", "turns", "spent_micro_usd", "ended_at"] {
-        cx.expect(ended.later.at(field)).is(ended.task.at(field));
+        cx.expect(ended.later.at(field)).is_same_as(&ended.task.at(field));
     }
     let mut listed = ids(&ended.page.at("items").list()?);
     // That a row comes only once is not documented.

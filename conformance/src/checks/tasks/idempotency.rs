@@ -184,7 +184,7 @@ async fn runs_once(cx: Cx) -> Checked {
     cx.expect(ended.replay.derive("the tasks on the board", board))
         .is(ids(ended.tasks.iter().map(|ended| &ended.task)));
     cx.expect(ended.replayed.count("task_started")).is_at_most(1);
-    cx.expect(ended.replayed.spent()).is(first.at("spent_micro_usd"));
+    cx.expect(ended.replayed.spent()).is_same_as(&first.at("spent_micro_usd"));
     Ok(())
 }
 

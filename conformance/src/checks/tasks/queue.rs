@@ -117,12 +117,12 @@ async fn stored(cx: Cx) -> Checked {
     let agent = cx.shared_agent(&SHORT_BOARD)?;
     let task = agent.hold(json!({})).await?;
 
-    let (reply, board) = (agent.task(task.id()?).await?, agent.tasks().all().await?);
+    let (reply, page) = (agent.task(task.id()?).await?, agent.tasks().await?);
+    let board = agent.tasks().all_from(page.clone()).await?;
 
     cx.expect_reply(&reply).has_status(200).or_stop()?;
     cx.expect(reply.record("task").at("id")).is(task.id()?);
-    cx.expect(board.first().unwrap_or(&task).derive("the tasks on the board", ids(&board)))
-        .mentions(task.id()?);
+    cx.expect(page.derive("the tasks on the board", ids(&board))).mentions(task.id()?);
     Ok(())
 }
 

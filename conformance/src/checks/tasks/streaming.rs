@@ -120,9 +120,7 @@ async fn in_window(cx: Cx, index: usize) -> Checked {
     let streamed = &cx.shared(&TASK_PER_WINDOW)?.tasks[index];
 
     let error = streamed.job.task.at("error");
-    cx.expect(&error)
-        .to_be("no window_cannot_stream", !error.mentions("window_cannot_stream"))
-        .or_stop()?;
+    cx.expect(&error).omits("no window_cannot_stream", "window_cannot_stream").or_stop()?;
     streamed.job.first("text_delta")?;
     expect_complete(&cx, streamed)
 }

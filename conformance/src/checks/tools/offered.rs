@@ -97,7 +97,12 @@ pub fn offered(log: &[Observed]) -> Result<Observed, Stop> {
         let names = tools.map(|tool| {
             [tool, &tool["name"], &tool["function"]["name"]].into_iter().find_map(Value::as_str)
         });
-        Some(event.derive("the tools offered", names.collect::<Option<Vec<_>>>()?))
+        let names = event.derive("", names.collect::<Option<Vec<_>>>()?);
+        // Where the event has them as plain names, a report can point there.
+        let places =
+            ["data", "data.tools", "data.names", "data.offered"].map(|path| event.at(path));
+        let plain = places.into_iter().find(|list| list.is(&names));
+        Some(plain.unwrap_or(names).called("the tools offered"))
     };
     let found = of_kind(log, "tools_offered").first().and_then(names);
     found.ok_or(Stop::inconclusive("found no list of tools in a tools_offered event"))
@@ -105,8 +110,13 @@ pub fn offered(log: &[Observed]) -> Result<Observed, Stop> {
 
 pub fn expect_offer(cx: &Cx, offered: &Observed, tool: &str, is_due: bool) -> Judged {
     let is_offered = offered.value().as_array().is_some_and(|names| names.contains(&tool.into()));
-    let words = if is_due { "a list with" } else { "a list without" };
-    cx.expect(offered).to_be(format!("{words} \"{tool}\""), is_offered == is_due)
+    let (words, comparison) = match is_due {
+        true => ("a list with", Comparison::Has(tool.into())),
+        false => ("a list without", Comparison::Lacks(tool.into())),
+    };
+    cx.expect(offered)
+        .to_be(format!("{words} \"{tool}\""), is_offered == is_due)
+        .in_steps(offered, comparison)
 }
 
 pub fn is_effective(agent: &Observed, toggle: &str) -> bool {
@@ -127,10 +137,12 @@ async fn requested(cx: Cx, toggle: &str, tools: &[&str]) -> Checked {
 
     for tool in tools {
         if is_effective(&equipped.agent, toggle) {
-            expect_offer(&cx.under("TASK-18"), &offered, tool, true);
+            expect_offer(&cx.under("TASK-18"), &offered, tool, true).given(&state.at("effective"));
         } else {
             // The vendor's runtime had nothing behind any of these but the sandbox's.
-            expect_offer(&cx, &offered, tool, false).defect(PHANTOM, toggle != "sandbox");
+            expect_offer(&cx, &offered, tool, false)
+                .given(&state.at("effective"))
+                .defect(PHANTOM, toggle != "sandbox");
         }
     }
     Ok(())
@@ -148,7 +160,8 @@ async fn unrequested(cx: Cx) -> Checked {
                 &offered,
                 tool,
                 is_due,
-            );
+            )
+            .given(&history.agent.created.at(&format!("tools.{toggle}.effective")));
         }
     }
     Ok(())

@@ -62,9 +62,7 @@ async fn served(cx: Cx, index: usize) -> Checked {
     let job = &cx.shared(&TASK_PER_WINDOW)?.tasks[index].job;
 
     let error = job.task.at("error");
-    cx.expect(&error)
-        .to_be("no window_unavailable", !error.mentions("window_unavailable"))
-        .or_stop()?;
+    cx.expect(&error).omits("no window_unavailable", "window_unavailable").or_stop()?;
     cx.expect(job.task.at("window")).is(WINDOWS[index]);
     if job.spent().int()? == 0 {
         return Err(Stop::inconclusive(format!("the task made no call, with the error {error}")));

@@ -20,8 +20,20 @@ pub enum Priority {
     Ordinary,
 }
 
+/// Each new one differs from all before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LaneId(u64);
+
+impl Default for LaneId {
+    fn default() -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self(MADE.fetch_add(1, Relaxed))
+    }
+}
+
 #[derive(Default)]
 pub struct Lane {
+    pub id: LaneId,
     priority: Priority,
     pub(super) timed_steps: AtomicUsize,
     waited_ms: AtomicU64,

@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::explore::routes::{name, route_of};
-use crate::repro::variables::{GIVEN, used_by};
 use crate::safety::is_deferred;
+use crate::steps::variables::{GIVEN, used_by};
 
 const PAUSED: Scope = Scope { runs_tasks: false, has_second_project: true };
 const RUNNING: Scope = Scope { runs_tasks: true, has_second_project: true };

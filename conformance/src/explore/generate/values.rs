@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use crate::repro::variables::escape;
+use crate::steps::variables::escape;
 
 pub const WINDOWS: [&str; 3] = ["asap", "standard", "flex"];
 

@@ -211,7 +211,11 @@ fn report_with(folder: &Path, steps: Value) -> String {
 #[case::a_method(json!([{"method": "GET; touch planted", "path": "$agents"}]), "is no method")]
 #[case::the_key(json!([{"method": "GET", "path": "https://example.com/$api_key"}]), "nothing sets")]
 #[case::a_variable(json!([{"method": "GET", "path": "$agents", "keep": {"base": "id"}}]), "cannot be a variable")]
-#[case::none(json!([]), "only a finding of `explore`")]
+#[case::none(json!([]), "has no steps")]
+#[case::another_key(json!([{"method": "GET", "path": "$agents?leak=$other_key"}]), "a key is used as text")]
+#[case::a_host(json!([{"method": "GET", "path": "https://example.com/"}]), "a host of its own")]
+#[case::a_made_up_variable(json!([{"method": "GET", "path": "$agents", "set": {"base": {"repeat": {"text": "a", "times": 1}}}}]), "cannot be a variable")]
+#[case::a_huge_text(json!([{"method": "GET", "path": "$agents", "set": {"text1": {"repeat": {"text": "ab", "times": 4_000_000_000_u32}}}}]), "over 16 MB")]
 #[tokio::test]
 async fn steps_that_a_script_could_not_hold_are_refused(#[case] steps: Value, #[case] words: &str) {
     let folder = tempfile::tempdir().unwrap();

@@ -4,6 +4,7 @@
 
 mod proof;
 mod routes;
+mod scripts;
 
 use std::collections::BTreeSet;
 
@@ -12,8 +13,11 @@ use agents_conformance::checks::catalogue;
 /// Registers `proofs/<area>.rs`, which has `pub fn proofs() -> Vec<Proof>`, and gives it a test.
 macro_rules! areas {
     ($($area:ident,)*) => {
+        /// But for the sandbox's, which needs a server of its own kind.
+        const AREAS: &[fn() -> Vec<proof::Proof>] = &[$($area::proofs,)*];
+
         fn all_proofs() -> Vec<proof::Proof> {
-            [$($area::proofs(),)* sandbox::proofs()].into_iter().flatten().collect()
+            AREAS.iter().flat_map(|proofs| proofs()).chain(sandbox::proofs()).collect()
         }
 
         mod each_check_fails_under_its_proof {

@@ -1,7 +1,7 @@
 //! One proof that checks can fail, and the trial of it.
 
 use agents_conformance::checks::{Check, catalogue};
-use agents_conformance::outcome::{Run, Verdict};
+use agents_conformance::outcome::{CheckResult, Run, Verdict};
 use agents_reference::Embedded;
 use futures_util::{StreamExt, stream};
 use wildmatch::WildMatch;
@@ -25,6 +25,12 @@ pub struct Proof {
 enum Fault {
     Defect(&'static str),
     Mutant(Mutant),
+}
+
+pub enum Faulty {
+    Server(Embedded),
+    /// Before a conforming server. It has no fault until it is given the mutant.
+    Proxy(Proxy, Mutant),
 }
 
 /// Each of `checks` fails, and names this defect, when the reference has it.
@@ -62,6 +68,34 @@ impl Proof {
             found
         });
         matching.collect()
+    }
+
+    /// A deployment for the fault.
+    pub async fn faulty(&self, conforming: &Embedded) -> Faulty {
+        match &self.fault {
+            Fault::Defect(id) => Faulty::Server(reference(&[id]).await),
+            Fault::Mutant(mutant) => Faulty::Proxy(
+                Proxy::start(conforming.url(), Mutant::default()).await,
+                mutant.clone(),
+            ),
+        }
+    }
+
+    /// The results of its checks, under its fault.
+    pub async fn provoke(&self, conforming: &Embedded, wanted: impl Fn(&str) -> bool) -> Run {
+        let ids = self.checks().into_iter().map(|check| check.id.as_str());
+        let ids: Vec<_> = ids.filter(|id| wanted(id)).collect();
+        if ids.is_empty() {
+            return Run::default();
+        }
+        let mut run = self.trial(&reference, conforming, &[&ids[..], &self.feeding].concat()).await;
+        run.checks.retain(|result| ids.contains(&result.id.as_str()));
+        run
+    }
+
+    /// The clause that it is to break in this check.
+    pub fn clause<'a>(&'a self, result: &'a CheckResult) -> &'a String {
+        self.clause.as_ref().unwrap_or(&result.clauses[0])
     }
 
     async fn trial(
@@ -106,7 +140,7 @@ impl Proof {
             self.trial(start, conforming, &[&ids[..], &self.feeding].concat()).await.checks;
         results.retain(|result| ids.contains(&result.id.as_str()));
         let unproved = results.iter().filter_map(|result| {
-            let clause = self.clause.as_ref().unwrap_or(&result.clauses[0]);
+            let clause = self.clause(result);
             let shown = result.mismatches.iter().any(|mismatch| match self.fault {
                 Fault::Defect(id) => {
                     mismatch.clause == *clause && mismatch.defect.as_deref() == Some(id)

@@ -1,5 +1,7 @@
 //! `repro`: the steps of each defect, played by the harness and run as scripts.
 
+mod agreement;
+mod failures;
 mod gateway;
 mod played;
 mod scripts;
