@@ -8,6 +8,7 @@ use crate::outcome::Stop;
 use crate::report::text::count;
 
 const IDS_SHOWN: usize = 3;
+const RAN_OUT: &str = "for want of requests: raise --requests";
 
 pub fn of(visits: &[Visit]) -> Vec<String> {
     let mut agents: BTreeMap<(String, &str), Vec<&str>> = BTreeMap::new();
@@ -21,12 +22,14 @@ pub fn of(visits: &[Visit]) -> Vec<String> {
         let shown = ids[..ids.len().min(IDS_SHOWN)].join(", ");
         format!("{what} {}, {why} ({shown}{more})", count(ids.len(), "agent"))
     };
-    agents.into_iter().map(line).collect()
+    let unsent = visits.iter().filter(|visit| !visit.is_gone).map(|visit| visit.probes.len()).sum();
+    let probes = (unsent > 0)
+        .then(|| format!("{} of filters and single records, {RAN_OUT}", count(unsent, "probe")));
+    agents.into_iter().map(line).chain(probes).collect()
 }
 
 /// The words before "3 agents", and those after.
 fn of_agent(visit: &Visit) -> Vec<(String, &'static str)> {
-    const RAN_OUT: &str = "for want of requests: raise --requests";
     let all = |why| vec![("the history of".to_owned(), why)];
     match visit.board.state {
         _ if visit.is_gone => return all("deleted meanwhile"),

@@ -16,7 +16,7 @@ const MOST_PAGES: usize = 20;
 const EVENTS_ON_A_PAGE: usize = 1_000;
 /// A log can grow as fast as it is read.
 const MOST_LOG_PAGES: usize = 400;
-/// How many suspect tasks are looked up in a long log before the rest of it is read.
+/// How many suspect tasks are looked up in a long log before more of it is read.
 const FIRST_LOOK_UPS: usize = 3;
 
 pub struct Visit {
@@ -40,6 +40,8 @@ pub struct Visit {
     finished_in_the_log: HashSet<String>,
     look_up: Option<(String, Pages)>,
     looked_up: HashSet<String>,
+    /// How many may come before the end of the log. A page that explains no suspect earns one more.
+    early_look_ups: usize,
 }
 
 /// Nothing of what it was asked, or answered.
@@ -71,6 +73,7 @@ impl Visit {
             finished_in_the_log: HashSet::new(),
             look_up: None,
             looked_up: HashSet::new(),
+            early_look_ups: FIRST_LOOK_UPS,
             agent,
         }
     }
@@ -106,7 +109,7 @@ impl Visit {
         let log_goes_on = self.log.has_more() && !self.tasks.is_empty();
         // A trimmed log has lost a suspect's events. One whose events name no task gives them only under a filter.
         let is_worth_a_look = match log_goes_on {
-            true => self.looked_up.len() < FIRST_LOOK_UPS,
+            true => self.looked_up.len() < self.early_look_ups,
             false => self.finished_in_the_log.is_subset(&self.looked_up),
         };
         if self.look_up.is_none() && is_worth_a_look {
@@ -174,8 +177,9 @@ impl Visit {
     }
 
     async fn read_log(&mut self, reader: &Reader) {
-        let page = self.log.next(reader).await;
+        let (page, suspects) = (self.log.next(reader).await, self.suspects().count());
         self.note_log(page, None);
+        self.early_look_ups += usize::from(self.suspects().count() == suspects);
     }
 
     fn note_log(&mut self, page: Option<Reply>, task: Option<&str>) {

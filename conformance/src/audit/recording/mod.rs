@@ -61,9 +61,9 @@ pub fn run(path: &Path) -> anyhow::Result<Run> {
     });
     let stop = match sorted.flaw {
         Some(flaw) => Some(Stop::error(format!("the file could not be read to its end: {flaw:#}"))),
-        None if replay.succeeded == 0 => Some(Stop::inconclusive(
-            "the file holds no successful answer of the agents routes that can be judged",
-        )),
+        None if replay.auditor.oracle.records_seen().agents == 0 => {
+            Some(Stop::inconclusive("no entry of the file that can be judged shows an agent"))
+        }
         None => None,
     };
     let (path, entries) = (path.display().to_string(), sorted.count);

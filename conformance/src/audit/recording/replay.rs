@@ -22,7 +22,6 @@ const MAX_REMEMBERED_WEIGHT: usize = 256 << 20;
 pub struct Replay {
     pub auditor: Auditor,
     pub judged: u64,
-    pub succeeded: u64,
     pub omitted: BTreeMap<Omission, usize>,
     /// How often the oracle has had to forget.
     pub restarts: usize,
@@ -45,7 +44,6 @@ impl Replay {
         Self {
             auditor: Auditor::new(Default::default()),
             judged: 0,
-            succeeded: 0,
             omitted: BTreeMap::new(),
             restarts: 0,
             first_start: None,
@@ -95,7 +93,6 @@ impl Replay {
                 self.show_frames(&call, body, now);
             }
             self.auditor.close(call, now);
-            self.succeeded += u64::from(status < 300);
             self.open_weight -= weight;
         }
     }
