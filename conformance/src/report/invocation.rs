@@ -1,5 +1,6 @@
 //! How a run was asked for, so that a command which its report suggests reaches the same deployment on the same terms.
 
+use crate::checks;
 use crate::outcome::{Options, Run};
 
 /// Each part is shell words, already quoted. None holds a secret.
@@ -39,17 +40,22 @@ impl Invocation {
         words(&[&self.on_deployment(arguments), &self.limits, last])
     }
 
-    /// Runs one check again. The oracle's have only the others' traffic to judge, so they take the whole run.
+    /// Runs one check again, or the whole selection if it does not [run alone](runs_alone).
     pub(super) fn again(&self, run: &Run, check: &str, last: &str) -> String {
         let Options { only, skip, extended, .. } = &run.options;
         let extended = if *extended { "--extended" } else { "" };
-        let selection = match check.starts_with("traffic/") {
+        let selection = match runs_alone(check) {
             _ if self.command != "check" => String::new(),
-            true => words(&[&option("only", only), &option("skip", skip), extended]),
-            false => words(&[&option("only", [check]), &option("skip", skip)]),
+            true => words(&[&option("only", [check]), &option("skip", skip)]),
+            false => words(&[&option("only", only), &option("skip", skip), extended]),
         };
         self.spending(&words(&[&self.command, &selection]), &words(&[&self.opt_ins, last]))
     }
+}
+
+/// False for a check that has only the other checks' traffic to judge.
+pub(super) fn runs_alone(id: &str) -> bool {
+    checks::check(id).is_none_or(|check| !check.runs_last)
 }
 
 /// `--name VALUE` for each of the values, if there are any.

@@ -27,13 +27,13 @@ pub fn clip(text: &str, limit: usize) -> String {
     if characters.next().is_some() { kept + "…" } else { kept }
 }
 
-/// Cuts each UUID and each long digest to its start, which is enough to tell it from the others of one run.
+/// Cuts each UUID and each long digest to its end. The start of a UUID may be a time, which all of a run's share.
 pub fn short_ids(text: &str) -> String {
     static ID: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("([0-9a-f]{4})(?:[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{28,})")
+        Regex::new("(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{8}|[0-9a-f]{28,})([0-9a-f]{4})")
             .expect("the pattern is well formed")
     });
-    ID.replace_all(text, "$1…").into_owned()
+    ID.replace_all(text, "…$1").into_owned()
 }
 
 /// Such as "a, b and 7 more", in about `room` characters.

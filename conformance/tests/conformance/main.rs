@@ -8,6 +8,7 @@ mod catalogue;
 mod check;
 mod client;
 mod commands;
+mod diagnosis;
 mod docs;
 mod explore;
 mod format_1;

@@ -54,12 +54,12 @@ impl Diagnosis {
             let mut checks: Vec<_> = group.iter().map(|symptom| symptom.check).collect();
             checks.dedup_by_key(|check| &check.id);
             // What a baseline accepts cannot account for what it does not.
-            let mut hides = checks.iter().filter(|check| {
+            let hides = checks.iter().filter(|check| {
                 !leading.contains(&check.id)
                     && check.defects.is_empty()
                     && (is_accepted(check) || !is_accepted(lead.check))
             });
-            let hides = ids(hides.by_ref().copied());
+            let hides = ids(hides.copied());
             for id in &hides {
                 diagnosis.hidden.entry(id.clone()).or_insert(index);
             }
@@ -105,8 +105,8 @@ fn by_cause<'a>(symptoms: &'a [Symptom<'a>]) -> Vec<Vec<&'a Symptom<'a>>> {
     groups
 }
 
-/// The mismatch that says most directly what is wrong: one that is no consequence, under the clause that the fault
-/// breaks at first hand, and by a check that was written for it.
+/// The mismatch that says most directly what is wrong: under the clause that the fault breaks at first hand, by a check
+/// that can run alone, and in the very answer that is at fault.
 fn lead<'a>(
     group: &[&'a Symptom<'a>],
     is_accepted: impl Fn(&CheckResult) -> bool,
@@ -115,11 +115,19 @@ fn lead<'a>(
     let is_a_consequence = |symptom: &Symptom| symptom.cause_among(&signatures).is_some();
     let mut votes: HashMap<&str, usize> = HashMap::new();
     for symptom in group.iter().filter(|symptom| !is_a_consequence(symptom)) {
+        votes.entry(symptom.clause()).or_default();
         symptom.blames.iter().for_each(|clause| *votes.entry(clause).or_default() += 1);
     }
     let ranked = group.iter().filter(|symptom| symptom.mismatch.is_some()).min_by_key(|symptom| {
         let votes = std::cmp::Reverse(votes.get(symptom.clause()).copied());
-        (is_accepted(symptom.check), is_a_consequence(symptom), votes, symptom.is_the_oracles())
+        let is_indirect = (is_a_consequence(symptom), symptom.blames.is_empty());
+        (
+            is_accepted(symptom.check),
+            votes,
+            symptom.is_the_oracles(),
+            is_indirect,
+            symptom.difficulty(),
+        )
     });
     ranked.expect("a group holds a mismatch")
 }

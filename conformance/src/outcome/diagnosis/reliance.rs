@@ -1,6 +1,7 @@
 //! Which clauses can be judged only from answers that are right about something else.
 
-use crate::outcome::Flaw;
+use super::signature::is_absent;
+use crate::outcome::{Flaw, Mismatch};
 
 /// What a listing is put together from. Anything that is counted or compared over its rows relies on these.
 const OF_A_LISTING: [&str; 8] = [
@@ -15,9 +16,13 @@ const OF_A_LISTING: [&str; 8] = [
 ];
 
 /// A field that checks set or wait for, and the clauses or whole areas that are about its effects.
+#[rustfmt::skip]
 const SETTINGS: [(&str, &[&str]); 13] = [
-    ("paused", &["AGENT-11", "AGENT-12", "AGENT-13", "AGENT-14", "AGENT-16", "TASK-", "SCHED-"]),
-    ("status", &["AGENT-11", "AGENT-13", "AGENT-16", "TASK-", "BUDGET-", "WINDOW-4"]),
+    ("paused", &[
+        "AGENT-11", "AGENT-12", "AGENT-13", "AGENT-14", "AGENT-16", "AGENT-18", "TASK-5", "TASK-9", "TASK-10",
+        "TASK-11", "TASK-12", "EVENT-1",
+    ]),
+    ("status", &["AGENT-11", "AGENT-13", "AGENT-16", "TASK-9", "TASK-11", "TASK-12", "TASK-13", "TASK-15"]),
     ("budget", &["AGENT-9", "AGENT-11", "BUDGET-"]),
     ("spent_micro_usd", &["BUDGET-", "SPEND-", "WINDOW-5", "WINDOW-8", "TASK-17"]),
     ("completion_window", &["WINDOW-", "SCHED-4"]),
@@ -31,14 +36,17 @@ const SETTINGS: [(&str, &[&str]); 13] = [
     ("tools", &["AGENT-8", "AGENT-10", "TASK-18"]),
 ];
 
-pub fn spoils_a_listing(flaw: &Flaw) -> bool {
-    OF_A_LISTING.contains(&&*flaw.subject)
+/// Whether a listing with this flaw can account for what a check worked out from its rows.
+pub fn spoils(flaw: &Flaw, Mismatch { subject, .. }: &Mismatch) -> bool {
+    // Whole listings are read without their repeats, so a repeat spoils only a list of the rows themselves.
+    let is_a_repeat = matches!(&*flaw.subject, "id" | "seq") && !is_absent(flaw);
+    let lists_rows = ["position", " ids", "seq"].iter().any(|word| subject.contains(word));
+    OF_A_LISTING.contains(&&*flaw.subject) && (lists_rows || !is_a_repeat)
 }
 
 /// Whether a check of `clause` that was given an answer with this flaw cannot be expected to pass.
 pub fn relies_on(clause: &str, flaw: &Flaw) -> bool {
     let field = flaw.subject.split('.').next().unwrap_or_default();
     let covers = |name: &&str| *name == clause || name.ends_with('-') && clause.starts_with(name);
-    flaw.clause == clause
-        || SETTINGS.iter().any(|(setting, clauses)| *setting == field && clauses.iter().any(covers))
+    SETTINGS.iter().any(|(setting, clauses)| *setting == field && clauses.iter().any(covers))
 }

@@ -8,10 +8,11 @@ use crate::outcome::{Exchange, Flaw};
 pub enum Signature {
     /// The log gives the event at a position again, to a reader that asks for those after it.
     RepeatedPosition,
-    /// The log does not go on from a position in some other way, on a page or a stream.
-    Position {
+    /// The log leaves out what follows a position.
+    SkippedPosition,
+    /// The log starts before a position. The query and the header are read apart, so either may be ignored alone.
+    IgnoredPosition {
         is_in_the_query: bool,
-        subject: String,
     },
     /// Requests that should be refused are, with another status. That is decided in one place for all routes.
     OtherRefusal {
@@ -26,6 +27,11 @@ pub enum Signature {
     },
     /// A refusal says something wrong about itself, whatever was refused.
     ErrorField(String),
+    /// One kind of record lacks a field, under whichever clause it is missed.
+    Absent {
+        collection: String,
+        subject: String,
+    },
     Subject {
         clause: String,
         subject: String,
@@ -58,14 +64,27 @@ impl Signature {
             Some((position, _)) if subject == "seq" && flaw.actual == position => {
                 Self::RepeatedPosition
             }
-            Some((_, is_in_the_query)) if ["seq", "the event left out"].contains(&&**subject) => {
-                Self::Position { is_in_the_query, subject: subject.clone() }
+            Some((_, is_in_the_query)) if subject == "seq" => {
+                Self::IgnoredPosition { is_in_the_query }
             }
+            Some(_) if subject == "the event left out" => Self::SkippedPosition,
             _ if status(exchange) >= 400 && subject.starts_with("error.") => {
                 Self::ErrorField(subject.clone())
             }
+            // A row that a list lacks is told as its `id`.
+            _ if is_absent(flaw) && subject != "id" => {
+                Self::Absent { collection: collection(exchange), subject: subject.clone() }
+            }
             _ => by_subject(subject),
         }
+    }
+
+    pub fn is_of_a_position(&self) -> bool {
+        use Signature::{IgnoredPosition, RepeatedPosition, SkippedPosition};
+        matches!(
+            self,
+            RepeatedPosition | SkippedPosition | IgnoredPosition { is_in_the_query: true }
+        )
     }
 
     /// That of this answer's status, if it is the status that is wrong.
@@ -82,6 +101,10 @@ impl Signature {
 
 pub fn is_of_the_status(flaw: &Flaw) -> bool {
     flaw.subject.starts_with("the status")
+}
+
+pub fn is_absent(flaw: &Flaw) -> bool {
+    flaw.actual == "nothing"
 }
 
 pub fn status(exchange: &Exchange) -> u16 {
@@ -104,8 +127,15 @@ pub fn route(exchange: &Exchange) -> String {
     format!("{} {}", exchange.request.method, masked.collect::<Vec<_>>().join("/"))
 }
 
+/// Such as `agents`, or the `tasks` of `agents/*/tasks/*/cancel`.
+fn collection(exchange: &Exchange) -> String {
+    let route = route(exchange);
+    let names: Vec<_> = route.split([' ', '/']).collect();
+    names.get(3).unwrap_or(&names[1]).to_string()
+}
+
 /// What a read of the log asked to start after, and whether its query said so.
-fn position(Exchange { request, .. }: &Exchange) -> Option<(&str, bool)> {
+pub fn position(Exchange { request, .. }: &Exchange) -> Option<(&str, bool)> {
     let in_query = request.url.split(['?', '&']).find_map(|pair| pair.strip_prefix("after="));
     let in_header = request.headers.iter().find(|header| header.name == "last-event-id");
     in_query.map(|after| (after, true)).or(in_header.map(|header| (&*header.value, false)))

@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
-use super::reliance::{relies_on, spoils_a_listing};
-use super::signature::{Signature, is_of_the_status, route, status};
+use super::reliance::{relies_on, spoils};
+use super::signature::{Signature, is_absent, is_of_the_status, position, route, status};
 use crate::outcome::{CheckResult, Exchange, Flaw, Mismatch, Verdict};
 
 /// The subject of an expectation of a whole reply.
@@ -28,6 +28,12 @@ pub struct Symptom<'a> {
 impl<'a> Symptom<'a> {
     pub fn clause(&self) -> &'a str {
         self.mismatch.map_or("", |index| &self.check.mismatches[index].clause)
+    }
+
+    /// Less is easier to read and to reproduce.
+    pub fn difficulty(&self) -> Option<(bool, usize)> {
+        let Mismatch { steps, expected, actual, .. } = &self.check.mismatches[self.mismatch?];
+        Some((steps.is_empty(), expected.len() + actual.len()))
     }
 
     pub fn is_the_oracles(&self) -> bool {
@@ -63,43 +69,69 @@ fn of_mismatch<'a>(check: &'a CheckResult, index: usize, first: Option<&Symptom>
     let flaw = same.first().copied().cloned().unwrap_or_else(|| as_a_flaw(mismatch));
     let own = Signature::of(&flaw, exchange);
 
-    let mut may_follow_from = causes_in_the_answer(&flaw, exchange);
+    let mut may_follow_from = wider_flaws(&flaw, exchange);
     if same.is_empty() && oracles_subject(mismatch).is_none() {
-        let is_worked_out = mismatch.subject.contains(' ') || mismatch.subject.contains("items");
-        for earlier in [exchange].into_iter().chain(check.exchanges.iter().rev()) {
-            let is_its_listing = is_worked_out && route(earlier) == route(exchange);
-            let relied_on = earlier.flaws.iter().filter(|flaw| {
-                relies_on(&mismatch.clause, flaw) || is_its_listing && spoils_a_listing(flaw)
-            });
-            may_follow_from.extend(relied_on.map(|flaw| Signature::of(flaw, earlier)));
-        }
+        may_follow_from.extend(causes_in_other_answers(check, mismatch, &flaw.subject));
         // A check is about one thing, so what it finds after its first mismatch is more of the same.
         let earlier = first.into_iter().flat_map(|it| it.may_follow_from.iter().chain(&it.own));
         may_follow_from.extend(earlier.cloned());
     }
     let mut blames: Vec<_> = same.iter().map(|flaw| &*flaw.clause).collect();
-    if own == Signature::RepeatedPosition {
-        // Streams resume by the rule of pages, which is the one to name.
+    if own.is_of_a_position() {
+        // Streams and filters go on from a position by the rule of plain pages, which is the one to name.
         blames.push("EVENT-2");
     }
     Symptom { check, mismatch: Some(index), own: Some(own), blames, may_follow_from }
 }
 
-/// What is wrong with an answer as a whole accounts for what is wrong with its parts.
-fn causes_in_the_answer(flaw: &Flaw, exchange: &Exchange) -> Vec<Signature> {
-    let is_absent = |flaw: &&Flaw| flaw.actual == "nothing";
-    let absent: Vec<_> = exchange.flaws.iter().filter(is_absent).collect();
+/// The flaws of which this one may be only a part, such as a missing envelope for a missing field.
+fn wider_flaws(flaw: &Flaw, exchange: &Exchange) -> Vec<Signature> {
+    let absent: Vec<_> = exchange.flaws.iter().filter(|flaw| is_absent(flaw)).collect();
     let lacks_its_shape = absent.iter().find(|first| {
-        first.subject == "error.code" || is_absent(&flaw) && absent.len() >= ABSENT_TOGETHER
+        first.subject == "error.code" || is_absent(flaw) && absent.len() >= ABSENT_TOGETHER
     });
     let of_a_refusal = (status(exchange) >= 400).then(|| Signature::of_status(exchange));
-    lacks_its_shape.map(|it| Signature::of(it, exchange)).into_iter().chain(of_a_refusal).collect()
+    let was_skipped = flaw.subject.ends_with("an earlier reading left out");
+    let of_the_shape = lacks_its_shape.map(|first| Signature::of(first, exchange));
+    [of_the_shape, of_a_refusal, was_skipped.then_some(Signature::SkippedPosition)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// The flaws that the check met on its way, of those that its expectation relies on.
+fn causes_in_other_answers(
+    check: &CheckResult,
+    mismatch: &Mismatch,
+    subject: &str,
+) -> Vec<Signature> {
+    let (own_route, mut causes) = (mismatch.exchange.as_ref().map(route), Vec::new());
+    for exchange in mismatch.exchange.iter().chain(check.exchanges.iter().rev()) {
+        let is_relied_on = |flaw: &&Flaw| {
+            let is_its_listing = || spoils(flaw, mismatch) && Some(route(exchange)) == own_route;
+            // The oracle tells of a wrong value once, and then takes it as given.
+            flaw.subject == subject
+                || relies_on(&mismatch.clause, flaw)
+                || is_worked_out(mismatch) && (flaw.clause == mismatch.clause || is_its_listing())
+        };
+        let relied_on = exchange.flaws.iter().filter(is_relied_on);
+        causes.extend(relied_on.map(|flaw| Signature::of(flaw, exchange)));
+        // The oracle misses an event only if it has seen that event before.
+        let may_have_skipped = subject.contains("position") && position(exchange).is_some();
+        causes.extend(may_have_skipped.then_some(Signature::SkippedPosition));
+    }
+    causes
+}
+
+/// Whether it is about something like a count or a list of ids, and not about one record's field or a status.
+fn is_worked_out(Mismatch { subject, .. }: &Mismatch) -> bool {
+    subject != THE_ANSWER
+        && (subject.contains(' ') || subject == "items" || subject.ends_with(".seq"))
 }
 
 /// The flaws that a check's reason for stopping names, and those of the state that it waited on in vain.
 fn causes_of_stopping(check: &CheckResult) -> Vec<Signature> {
     let reason = check.reason.as_deref().unwrap_or_default();
-    let words: HashSet<_> = reason.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut causes = Vec::new();
     for exchange in check.exchanges.iter().rev() {
         let refusal = format!("{} answered {}", exchange.request.url, status(exchange));
@@ -107,7 +139,7 @@ fn causes_of_stopping(check: &CheckResult) -> Vec<Signature> {
         let named = exchange.flaws.iter().filter(|flaw| {
             let name = flaw.subject.rsplit('.').next().unwrap_or_default();
             is_refused && is_of_the_status(flaw)
-                || words.contains(name)
+                || reason.contains(&format!("{name} of {}", exchange.request.method))
                 || name == "status" && reason.contains(flaw.actual.trim_matches('"'))
                 || name == "status" && reason.contains("in vain")
         });
@@ -126,11 +158,14 @@ fn is_about(mismatch: &Mismatch, flaw: &Flaw) -> bool {
         let is_of_the_reason = flaw.subject.starts_with("error") && flaw.clause != "ERR-1";
         return is_of_the_status(flaw) || is_of_the_reason;
     }
+    if is_worked_out(mismatch) && flaw.clause == mismatch.clause && spoils(flaw, mismatch) {
+        return true;
+    }
     let (Some(looked_at), Some(wrong)) = (&mismatch.field, &flaw.field) else { return false };
     let (looked_at, wrong) = (names(looked_at), names(wrong));
     let is_expected = |name: &&str| mismatch.expected.contains(name);
     looked_at == wrong
-        || looked_at.starts_with(&wrong) && flaw.actual == "nothing"
+        || looked_at.starts_with(&wrong) && is_absent(flaw)
         || wrong.starts_with(&looked_at) && wrong.last().is_some_and(is_expected)
 }
 

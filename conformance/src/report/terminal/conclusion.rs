@@ -1,7 +1,7 @@
 //! The last lines of the report: the verdict, what it rests on, and what to run next.
 
-use crate::outcome::{ExitStatus, Verdict};
-use crate::report::invocation::{option, quoted};
+use crate::outcome::{CheckResult, Verdict};
+use crate::report::invocation::{option, quoted, runs_alone, words};
 use crate::report::style::{self, TerminalText, VALUE_WIDTH, paint};
 use crate::report::text::{clip, visible};
 use crate::report::{Invocation, RunView};
@@ -16,9 +16,9 @@ pub fn write(screen: &mut TerminalText, view: &RunView, invocation: &Invocation)
     screen.prose("clauses", &view.coverage.summary());
     let widenings = view.coverage.widenings.iter().take(if is_verbose { usize::MAX } else { 1 });
     for (index, widening) in widenings.enumerate() {
-        let words =
+        let gain =
             clip(&widening.describe(), if is_verbose { usize::MAX } else { VALUE_WIDTH - 1 });
-        screen.prose(if index == 0 { "to widen" } else { "" }, &words);
+        screen.prose(if index == 0 { "to widen" } else { "" }, &gain);
     }
     if run.count(Verdict::Pass) < run.checks.len() {
         screen.field("verdicts", view.verdicts());
@@ -57,37 +57,36 @@ fn facts(screen: &mut TerminalText, view: &RunView, is_verbose: bool) {
 }
 
 fn next_steps(view: &RunView, invocation: &Invocation) -> Vec<(&'static str, String)> {
-    if view.run.exit_status == ExitStatus::Conforms {
-        return Vec::new();
-    }
+    let run = &view.run;
+    let in_full = |check: &CheckResult| {
+        let tells_more = !invocation.is_verbose && !run.interrupted;
+        Vec::from_iter(tells_more.then(|| ("next", invocation.again(run, &check.id, "-v"))))
+    };
+    let repro = |subject: &str, options: &str| match invocation.has_a_url {
+        true => invocation.spending(&words(&["repro", &quoted(subject), options]), ""),
+        false => words(&["agents-conformance repro", &quoted(subject), options]),
+    };
     let Some((finding, check)) = view.findings().next() else {
         let unsettled = view.unsettled().into_iter().find(|group| group.verdict != Verdict::Skip);
-        let again = unsettled.map(|group| invocation.again(&view.run, &group.checks[0].id, "-v"));
-        return Vec::from_iter(again.filter(|_| !view.run.interrupted).map(|it| ("next", it)));
-    };
-    // A reproduction makes agents, which is the last thing to suggest for production.
-    if view.run.audit.is_some() {
-        let again = || ("next", invocation.again(&view.run, &check.id, "-v"));
-        return Vec::from_iter((!invocation.is_verbose).then(again));
-    }
-    let repro = |subject: String| match invocation.has_a_url {
-        true => invocation.spending(&format!("repro {subject}"), ""),
-        false => format!("agents-conformance repro {subject}"),
+        return unsettled.map(|group| in_full(group.checks[0])).unwrap_or_default();
     };
     match (&finding.defect, &invocation.json_report) {
-        (Some(defect), _) if invocation.has_a_url => vec![("next", repro(quoted(defect)))],
-        (Some(_), _) => vec![("next", invocation.again(&view.run, &check.id, "-v"))],
+        (Some(defect), _) if invocation.has_a_url => vec![("next", repro(defect, ""))],
+        (Some(_), _) => in_full(check),
+        (None, _) if check.mismatches[finding.mismatch].steps.is_empty() => in_full(check),
         (None, Some(report)) => {
-            let number =
-                (finding.mismatch > 0).then(|| format!(" --finding {}", finding.mismatch + 1));
-            let (id, report) = (quoted(&check.id), option("report", [report]));
-            vec![("next", repro(format!("{id} {report}{}", number.unwrap_or_default())))]
+            let number = (check.mismatches.len() > 1).then_some(finding.mismatch + 1);
+            let options = words(&[&option("report", [report]), &option("finding", number)]);
+            vec![("next", repro(&check.id, &options))]
         }
         (None, None) => {
-            let report = quoted(&format!("{}.json", check.id.replace('/', "-")));
+            // To run one of the oracle's checks again takes the whole run, and all that it cost.
+            let mut showing = [&check.id].into_iter().chain(&finding.checks);
+            let id = showing.find(|id| runs_alone(id)).unwrap_or(&check.id);
+            let report = [format!("{}.json", id.replace('/', "-"))];
             vec![
-                ("next", invocation.again(&view.run, &check.id, &format!("--json {report}"))),
-                ("then", repro(format!("{} --report {report}", quoted(&check.id)))),
+                ("next", invocation.again(run, id, &option("json", &report))),
+                ("then", repro(id, &option("report", &report))),
             ]
         }
     }

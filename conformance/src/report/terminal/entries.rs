@@ -16,7 +16,8 @@ const BRIEF_REASON_LIMIT: usize = 160;
 pub struct Entry {
     pub brief: String,
     pub full: TerminalText,
-    pub is_a_new_deviation: bool,
+    /// Whether one line would leave the reader with nothing to act on.
+    pub needs_room: bool,
 }
 
 pub fn of_run(view: &RunView, is_verbose: bool) -> Vec<Entry> {
@@ -29,16 +30,22 @@ pub fn of_run(view: &RunView, is_verbose: bool) -> Vec<Entry> {
     // The conclusion counts the skips, and says what would lift them.
     let mut unsettled = view.unsettled();
     unsettled.retain(|group| is_verbose || group.verdict != Verdict::Skip);
-    let warnings = view.warnings().into_iter().map(|(id, words)| ("WARNING", id, "because", words));
-    let retries = view.run.retries.iter().map(|it| ("RETRIED", &*it.subject, "after", &*it.error));
-    findings
-        .chain(unsettled.iter().map(|group| writer.unsettled(group)))
-        .chain(warnings.chain(retries).map(|(kind, id, label, words)| {
-            let mut entry = Entry::new((DOUBT, kind), id, "", words);
-            entry.full.prose(label, &writer.reason(words));
-            entry
-        }))
-        .collect()
+    let mut entries: Vec<_> =
+        findings.chain(unsettled.iter().map(|it| writer.unsettled(it))).collect();
+    for (check, warning) in view.warnings() {
+        entries.push(writer.remark(("WARNING", check), ("because", warning)));
+    }
+    match &view.run.retries[..] {
+        [first, _, ..] if !is_verbose => {
+            let times = count(view.run.retries.len(), "time");
+            let words = format!("{}, after {}", first.subject, first.error);
+            entries.push(writer.remark(("RETRIED", &times), ("first", &words)));
+        }
+        all => entries.extend(
+            all.iter().map(|it| writer.remark(("RETRIED", &it.subject), ("after", &it.error))),
+        ),
+    }
+    entries
 }
 
 impl Entry {
@@ -50,7 +57,7 @@ impl Entry {
         let mut full = TerminalText::default();
         full.line(format!("{start}  {}", clip(title, room)));
         let brief = format!("{start}  {}", clip(&short_ids(gist), room));
-        Self { brief, full, is_a_new_deviation: false }
+        Self { brief, full, needs_room: false }
     }
 }
 
@@ -68,7 +75,7 @@ impl EntryWriter {
         entry.full.prose("contract", &self.reason(clause.map_or("", |clause| &clause.text)));
         self.evidence(&mut entry.full, check, finding.mismatch);
         self.checks(&mut entry.full, "hides", &finding.hides);
-        Entry { is_a_new_deviation: true, ..entry }
+        Entry { needs_room: true, ..entry }
     }
 
     fn defect(&self, seen: &DefectEvidence, finding: &RunFinding) -> Entry {
@@ -97,6 +104,12 @@ impl EntryWriter {
         }
         let ids: Vec<_> = group.checks.iter().filter(|_| !is_alone).map(|it| &it.id).collect();
         self.checks(&mut entry.full, "checks", &ids);
+        Entry { needs_room: true, ..entry }
+    }
+
+    fn remark(&self, (kind, name): (&str, &str), (label, words): (&str, &str)) -> Entry {
+        let mut entry = Entry::new((DOUBT, kind), name, "", words);
+        entry.full.prose(label, &self.reason(words));
         entry
     }
 

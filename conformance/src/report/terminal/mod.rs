@@ -47,25 +47,24 @@ fn lead(screen: &mut TerminalText, view: &RunView, invocation: &Invocation) {
     }
 }
 
-/// Writes the first entries in full and the rest on a line each, in at most `room` lines.
+/// Writes as many entries in full as there is room for and the rest on a line each, in at most `room` lines.
 fn fit(screen: &mut TerminalText, entries: &[Entry], room: usize) {
-    let height = |in_full: usize| {
-        let full = entries[..in_full].iter().map(|entry| entry.full.height() + 1).sum::<usize>();
-        full + entries.len() - in_full - usize::from(in_full == entries.len() && in_full > 0)
-    };
-    // A new deviation says little in one line, so the first is given in full however many follow.
-    let new = entries.iter().take_while(|entry| entry.is_a_new_deviation).count();
-    let in_full = match height(entries.len()) <= room {
-        true => entries.len(),
-        false => (1..=new).take_while(|&it| height(it) <= room).last().unwrap_or(new.min(1)),
-    };
-    let (full, brief) = entries.split_at(in_full);
-    full.iter().for_each(|entry| screen.paragraph(&entry.full));
-
-    let left = room.saturating_sub(height(in_full) - brief.len());
+    // In full, an entry adds its own height to its one line, which becomes the empty one after it.
+    let all_fit = entries.iter().map(|entry| entry.full.height() + 1).sum::<usize>() <= room + 1;
+    let (mut taken, mut brief) = (entries.len(), Vec::new());
+    for (index, entry) in entries.iter().enumerate() {
+        let fits = index == 0 && entry.full.height() < room || taken + entry.full.height() <= room;
+        if all_fit || entry.needs_room && fits {
+            taken += entry.full.height();
+            screen.paragraph(&entry.full);
+        } else {
+            brief.push(&entry.brief);
+        }
+    }
+    let left = room.saturating_sub(taken - brief.len());
     let shown = if brief.len() <= left { brief.len() } else { left.saturating_sub(1) };
     let mut list = TerminalText::default();
-    brief[..shown].iter().for_each(|entry| list.line(&entry.brief));
+    brief[..shown].iter().for_each(|line| list.line(line));
     if shown < brief.len() {
         list.line(paint(DIM, format!("… and {} more, which -v shows", brief.len() - shown)));
     }

@@ -62,10 +62,19 @@ fn the_pointer_stands_under_the_field_after_ids_are_shortened() {
     let report = render(Format::Terminal, &Run::of(vec![failed]));
 
     let lines = [
-        r#"  answer      200 …task":{"id":"7c9e…","window":"asap"}}"#,
+        r#"  answer      200 …task":{"id":"…0ae7","window":"asap"}}"#,
         r#"                                       ^^^^^^^^^^^^^^^ task.window"#,
     ];
     assert!(report.contains(&lines.join("\n")), "{report}");
+}
+
+#[test]
+fn a_field_that_is_absent_is_pointed_at_by_its_record() {
+    let mut failed = failure("events/kinds/envelope", "EVENT-8", None);
+    (failed.mismatches[0].field, failed.mismatches[0].actual) =
+        (Some("items.1.data.text".into()), "nothing".into());
+    let report = render(Format::Terminal, &Run::of(vec![failed]));
+    assert!(report.contains(&format!("{:39}^ lacks data.text", "")), "{report}");
 }
 
 #[test]
