@@ -1,16 +1,16 @@
 //! `bench`: measures the event log and reports.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use clap::{ValueEnum, value_parser};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::{ConnectionArgs, duration, positive_duration};
-use super::outputs::{print, writable, write};
+use super::destinations::{Destinations, write};
+use super::input::read_text;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, interrupt, note, usage};
@@ -97,7 +97,7 @@ struct LoadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports and comparison")]
 struct BenchOutputArgs {
-    /// Write the results as JSON
+    /// Write the results as JSON. For either report, - is standard output
     #[arg(long, value_name = "PATH")]
     json: Option<PathBuf>,
     /// Write one self-contained HTML page, with plots
@@ -112,7 +112,8 @@ struct BenchOutputArgs {
 }
 
 pub async fn run(args: BenchArgs, launcher: Option<Launcher>) -> Result<ExitStatus, Failure> {
-    let earlier = args.outputs.prepare().map_err(usage)?;
+    let destinations = args.outputs.reserve().map_err(usage)?;
+    let earlier = args.outputs.compare.as_deref().map(read_earlier).transpose().map_err(usage)?;
     let interrupt = interrupt::on_signal()?;
     let starting = Target::start(&args.connection, &args.target, launcher);
     let Some(target) = interrupt.run_until_cancelled(starting).await.transpose()? else {
@@ -122,7 +123,10 @@ pub async fn run(args: BenchArgs, launcher: Option<Launcher>) -> Result<ExitStat
     let status = tokio::task::block_in_place(|| {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         runtime.worker_threads(args.load.threads.unwrap_or_else(Load::default_threads));
-        runtime.enable_all().build()?.block_on(measure(&args, &target, earlier, interrupt))
+        let measuring = measure(&args, &target, earlier, interrupt);
+        let run = runtime.enable_all().build()?.block_on(measuring)?;
+        args.outputs.write_all(&run, &destinations)?;
+        Ok(run.exit_status)
     });
     target.stop().await?;
     status
@@ -133,7 +137,7 @@ async fn measure(
     target: &Target,
     earlier: Option<EarlierReport>,
     interrupt: CancellationToken,
-) -> Result<ExitStatus, Failure> {
+) -> Result<BenchReport, Failure> {
     let client = target.client.clone();
     let settings = Settings {
         other_key: None,
@@ -158,8 +162,7 @@ async fn measure(
     if let Some(earlier) = earlier {
         earlier.add_comparison(&mut run, args.outputs.threshold);
     }
-    args.outputs.write_all(&run)?;
-    Ok(run.exit_status)
+    Ok(run)
 }
 
 impl LoadArgs {
@@ -184,24 +187,16 @@ impl LoadArgs {
 }
 
 impl BenchOutputArgs {
-    /// Before the run, so that a bad path costs nothing. Returns the run to compare with.
-    fn prepare(&self) -> anyhow::Result<Option<EarlierReport>> {
-        let earlier = self.compare.as_deref().map(read_earlier).transpose()?;
-        let mut taken: BTreeSet<_> =
-            self.compare.iter().flat_map(|path| path.canonicalize()).collect();
-        for path in self.json.iter().chain(&self.html) {
-            ensure!(
-                taken.insert(writable(path)?),
-                "{} is named twice, so one use would overwrite the other",
-                path.display()
-            );
-        }
-        Ok(earlier)
+    fn reserve(&self) -> anyhow::Result<Destinations> {
+        let mut destinations = Destinations::default();
+        self.compare.iter().for_each(|path| destinations.protect(path));
+        self.json.iter().chain(&self.html).try_for_each(|path| destinations.reserve(path))?;
+        Ok(destinations)
     }
 
     /// One output that fails does not cost the others.
-    fn write_all(&self, run: &BenchReport) -> anyhow::Result<()> {
-        let table = print(&report::table(run));
+    fn write_all(&self, run: &BenchReport, destinations: &Destinations) -> anyhow::Result<()> {
+        let table = destinations.print(&report::table(run));
         let json = self.json.iter().try_for_each(|path| write(path, &report::json(run)?));
         let html = self.html.iter().try_for_each(|path| write(path, &report::html(run)?));
         table.and(json).and(html)
@@ -209,9 +204,8 @@ impl BenchOutputArgs {
 }
 
 fn read_earlier(path: &Path) -> anyhow::Result<EarlierReport> {
-    let text = std::fs::read_to_string(path).map_err(anyhow::Error::from);
-    text.and_then(|text| text.parse())
-        .with_context(|| format!("cannot compare with {}", path.display()))
+    let earlier = read_text(path).and_then(|text| text.parse());
+    earlier.with_context(|| format!("cannot compare with {}", path.display()))
 }
 
 fn up_to(most: u64) -> RangedU64ValueParser<usize> {

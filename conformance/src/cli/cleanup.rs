@@ -10,7 +10,7 @@ use super::connection::{ConnectionArgs, duration, required_key};
 use super::outputs::print;
 use super::report_file::read_report;
 use super::{Failure, usage};
-use crate::outcome::ExitStatus;
+use crate::outcome::{EarlierRun, ExitStatus};
 use crate::report::text::{count, visible};
 use crate::safety::{RunId, SweepScope};
 
@@ -35,10 +35,12 @@ pub async fn run(args: CleanupArgs) -> Result<ExitStatus, Failure> {
     let url = args.connection.url.as_ref().context("pass the deployment's --url").map_err(usage)?;
     let client = args.connection.client(url, &required_key().map_err(usage)?).map_err(usage)?;
     let sweep = match (args.run, &args.report) {
-        (Some(run_id), _) => SweepScope::Run(run_id),
-        (_, Some(path)) => match run_of(path).map_err(usage)? {
-            Some(run_id) => SweepScope::Run(run_id),
-            None => return Ok(print("That run never started.\n").map(|()| ExitStatus::Conforms)?),
+        (Some(run_id), _) => SweepScope::Runs(vec![run_id]),
+        (_, Some(path)) => match runs_of(path).map_err(usage)? {
+            runs if runs.is_empty() => {
+                return Ok(print("That run never started.\n").map(|()| ExitStatus::Conforms)?);
+            }
+            runs => SweepScope::Runs(runs),
         },
         _ => SweepScope::OlderThan(
             TimeDelta::from_std(args.older_than.unwrap_or_default()).map_err(usage)?,
@@ -57,14 +59,18 @@ pub async fn run(args: CleanupArgs) -> Result<ExitStatus, Failure> {
     Ok(if swept.left.is_empty() { ExitStatus::Conforms } else { ExitStatus::NotEstablished })
 }
 
-fn run_of(report: &Path) -> anyhow::Result<Option<RunId>> {
+/// A report of `--rerun` is of several runs.
+fn runs_of(report: &Path) -> anyhow::Result<Vec<RunId>> {
     #[derive(serde::Deserialize)]
     struct Identified {
         run_id: String,
+        #[serde(default)]
+        earlier_runs: Vec<EarlierRun>,
     }
-    let read = || {
-        let Identified { run_id } = read_report(report)?;
-        (!run_id.is_empty()).then(|| run_id.parse().map_err(anyhow::Error::msg)).transpose()
+    let read = || -> anyhow::Result<_> {
+        let Identified { run_id, earlier_runs } = read_report(report)?;
+        let ids = earlier_runs.into_iter().map(|run| run.run_id).chain([run_id]);
+        ids.filter(|id| !id.is_empty()).map(|id| id.parse().map_err(anyhow::Error::msg)).collect()
     };
     read().with_context(|| format!("cannot take a run's id from {}", report.display()))
 }

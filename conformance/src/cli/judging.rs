@@ -1,18 +1,20 @@
 //! What `check` and `explore` share: finding their deployment, and reports that are written whatever becomes of the run.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::connection::ConnectionArgs;
 use super::outputs::{OutputArgs, Outputs};
+use super::report_file::read_run;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
 use super::{Failure, interrupt, usage};
 use crate::checks;
 use crate::outcome::{ExitStatus, Run};
 use crate::report::invocation::{Invocation, words};
-use crate::runner::{self, Selection};
+use crate::runner::{self, Rerun, Selection};
 use crate::setup::{Callback, Deployment, Settings};
 
 #[derive(clap::Args)]
@@ -27,15 +29,34 @@ pub struct JudgingArgs {
     outputs: OutputArgs,
 }
 
+impl JudgingArgs {
+    /// Reads the report of a run that is to be repeated, and takes that run's options where none is given.
+    pub fn resume(&mut self, report: &Path) -> Result<Run, Failure> {
+        let earlier = read_run(report).map_err(usage)?;
+        if earlier.command() != "check" {
+            let command = earlier.command();
+            return Err(usage(anyhow::anyhow!(
+                "--rerun takes a report of `check`, not of `{command}`"
+            )));
+        }
+        self.outputs.spare(report).map_err(usage)?;
+        self.target.resume(&self.connection, &earlier)?;
+        self.run.inherit(&earlier.options);
+        Ok(earlier)
+    }
+}
+
 pub struct Judging {
     pub selection: Selection,
     pub jobs: usize,
     pub callback: Option<Callback>,
     /// False for a dry run.
     pub writes_reports: bool,
+    /// Every report is merged with that of the run which this one repeats.
+    pub rerun: Option<Rerun>,
+    pub outputs: Outputs,
+    pub interrupt: CancellationToken,
     args: JudgingArgs,
-    outputs: Outputs,
-    interrupt: CancellationToken,
 }
 
 impl Judging {
@@ -50,6 +71,7 @@ impl Judging {
             jobs: 1,
             callback: None,
             writes_reports: true,
+            rerun: None,
             args,
             outputs,
             interrupt,
@@ -116,7 +138,11 @@ impl Judging {
 
     fn of(&self, target: Option<&Target>, mut run: Run) -> Run {
         run.target.embedded = target.is_some_and(Target::is_embedded);
+        run.target.defects = self.args.target.chosen_defects().ok().filter(|_| run.target.embedded);
         run.target.image = self.args.target.image.clone();
-        run
+        match &self.rerun {
+            Some(rerun) => rerun.merged(run),
+            None => run,
+        }
     }
 }

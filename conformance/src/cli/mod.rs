@@ -6,12 +6,16 @@ mod bench;
 mod check;
 mod cleanup;
 mod completions;
+mod config;
 mod connection;
+mod destinations;
+mod diff;
 mod dry_run;
 mod explain;
 mod explore;
 mod failure;
 mod image;
+mod input;
 mod interrupt;
 mod judging;
 mod list;
@@ -53,6 +57,7 @@ Exit status:
 /// Checks a deployment of the Naive agents API against its documented contract
 #[derive(Parser)]
 #[command(name = "agents-conformance", version, after_help = AFTER_HELP, max_term_width = 110)]
+#[command(mut_subcommands(config::offer))]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -69,6 +74,9 @@ enum Command {
     /// Judge the agents that already exist, by GET alone and at no cost, or the exchanges in a HAR file
     #[command(after_help = audit::AFTER_HELP)]
     Audit(Box<audit::AuditArgs>),
+    /// Compare two JSON reports: which defects, clauses and checks are new, fixed or unchanged
+    #[command(after_help = diff::AFTER_HELP)]
+    Diff(diff::DiffArgs),
     /// Delete what a killed or kept run left on a deployment
     Cleanup(Box<cleanup::CleanupArgs>),
     /// List the checks, the clauses of the contract, or the documented defects
@@ -91,22 +99,26 @@ enum Command {
 /// It owns the runtime, because a future is compiled by the crate that awaits it, and the binary would repeat that work.
 #[tokio::main]
 pub async fn run(launcher: Option<Launcher>) -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Check(args) => check::run(*args, launcher).await,
-        Command::Explore(args) => explore::run(*args, launcher).await,
-        Command::Audit(args) => audit::run(*args).await,
-        Command::Bench(args) => bench::run(*args, launcher).await,
-        Command::Cleanup(args) => cleanup::run(*args).await,
-        Command::List(args) => list::run(&args),
-        Command::Explain(args) => explain::run(&args),
-        Command::Repro(args) => repro::run(*args, launcher).await,
-        Command::Completions(args) => completions::run(&args, Cli::command()),
-    };
-    let (status, error) = match outcome {
+    let (status, error) = match perform(launcher).await {
         Ok(status) => return status.into(),
         Err(Failure::Usage(error)) => (ExitStatus::Usage, error),
         Err(Failure::NotEstablished(error)) => (ExitStatus::NotEstablished, error),
     };
     note(&format!("error: {error:#}"));
     status.into()
+}
+
+async fn perform(launcher: Option<Launcher>) -> Result<ExitStatus, Failure> {
+    match config::parse::<Cli>().map_err(usage)?.command {
+        Command::Check(args) => check::run(*args, launcher).await,
+        Command::Explore(args) => explore::run(*args, launcher).await,
+        Command::Audit(args) => audit::run(*args).await,
+        Command::Bench(args) => bench::run(*args, launcher).await,
+        Command::Cleanup(args) => cleanup::run(*args).await,
+        Command::Diff(args) => diff::run(&args),
+        Command::List(args) => list::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Repro(args) => repro::run(*args, launcher).await,
+        Command::Completions(args) => completions::run(&args, Cli::command()),
+    }
 }

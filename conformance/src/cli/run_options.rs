@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::connection::{ConnectionArgs, positive_duration, written};
 use super::target::Target;
+use crate::outcome::Options;
 use crate::report::invocation::{option, words};
 use crate::setup::{Callback, Settings};
 
@@ -13,12 +14,11 @@ pub struct RunArgs {
     /// Start no task once this much is spent; 0 calls no model at all [default: 2, or none if the model is simulated]
     #[arg(long = "max-spend-usd", value_name = "USD", value_parser = micro_usd)]
     max_spend_micro_usd: Option<u64>,
-    /// The model that the run's agents use
-    #[arg(long, default_value = Settings::DEFAULT_MODEL)]
-    model: String,
-    /// The model that serves the standard and flex windows
-    #[arg(long, value_name = "MODEL", default_value = Settings::DEFAULT_WINDOW_MODEL)]
-    window_model: String,
+    #[arg(long, help = format!("The model that the run's agents use [default: {}]", Settings::DEFAULT_MODEL))]
+    model: Option<String>,
+    #[arg(long, value_name = "MODEL",
+        help = format!("The model that serves the standard and flex windows [default: {}]", Settings::DEFAULT_WINDOW_MODEL))]
+    window_model: Option<String>,
     /// How long to wait for one thing to happen, such as the end of a task
     #[arg(long, value_name = "DURATION", default_value = "120s", value_parser = positive_duration)]
     wait: Duration,
@@ -36,21 +36,34 @@ impl RunArgs {
         let usual = Settings::default();
         words(&[
             &option("max-spend-usd", self.max_spend_micro_usd.map(|micro| micro as f64 / 1e6)),
-            &option("model", (self.model != usual.model).then_some(&self.model)),
+            &option("model", self.model.as_ref().filter(|it| **it != usual.model)),
             &option(
                 "window-model",
-                Some(&self.window_model).filter(|it| **it != usual.window_model),
+                self.window_model.as_ref().filter(|it| **it != usual.window_model),
             ),
             &option("wait", (self.wait != usual.wait).then(|| written(self.wait))),
         ])
+    }
+
+    /// Takes from an earlier run what is not given.
+    pub fn inherit(&mut self, earlier: &Options) {
+        self.model.get_or_insert_with(|| earlier.model.clone());
+        self.window_model.get_or_insert_with(|| earlier.window_model.clone());
+        // A report is a file from anywhere, so it can lower the default limit and cannot raise it.
+        let limit = earlier.max_spend_micro_usd.map(|it| it.min(Settings::DEFAULT_MAX_SPEND));
+        self.max_spend_micro_usd = self.max_spend_micro_usd.or(limit);
     }
 
     pub fn settings(&self, connection: &ConnectionArgs, target: Option<&Target>) -> Settings {
         Settings {
             user_id: connection.user_id.clone(),
             other_key: target.and_then(|target| target.other_key.clone()),
-            model: self.model.clone(),
-            window_model: self.window_model.clone(),
+            model: self.model.as_deref().unwrap_or(Settings::DEFAULT_MODEL).to_owned(),
+            window_model: self
+                .window_model
+                .as_deref()
+                .unwrap_or(Settings::DEFAULT_WINDOW_MODEL)
+                .to_owned(),
             max_spend_micro_usd: self.max_spend_micro_usd,
             wait: self.wait,
             retries: self.retries,

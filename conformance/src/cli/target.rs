@@ -1,6 +1,7 @@
 //! Chooses the deployment that a command works on: one at a URL, one in a container, or the built-in reference.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 
 use anyhow::{Context, anyhow, bail};
 use futures_util::future::BoxFuture;
@@ -9,6 +10,7 @@ use super::connection::{ConnectionArgs, OTHER_KEY_VARIABLE, key_in, required_key
 use super::image::Container;
 use super::{Failure, note, usage};
 use crate::client::Client;
+use crate::outcome::{Run, TargetInfo};
 use crate::report::invocation::{option, words};
 use crate::runner::did_you_mean;
 use crate::safety::RunId;
@@ -64,7 +66,34 @@ impl TargetArgs {
         ])
     }
 
-    fn chosen_defects(&self) -> anyhow::Result<Vec<String>> {
+    /// Refuses any deployment but that of the `earlier` run. The built-in reference gets the defects that it had; an
+    /// address is never taken from a report, since the key would be sent to it.
+    pub fn resume(&mut self, connection: &ConnectionArgs, earlier: &Run) -> Result<(), Failure> {
+        let TargetInfo { url, embedded, defects, image, .. } = &earlier.target;
+        let is_ours = connection.url.is_none() && self.image.is_none();
+        let (is_same, advice) = if let Some(image) = image {
+            (self.image.as_ref() == Some(image), format!("the image {image}: pass that as --image"))
+        } else if *embedded {
+            if self.profile.is_none() && self.defects.is_empty() && self.without_defects.is_empty()
+            {
+                self.defects = defects.clone().map_or(earlier.defects.clone(), Vec::from_iter);
+            }
+            let chosen = self.chosen_defects().map_err(usage)?;
+            let advice = "the built-in reference, with the defects that it had: name no deployment and no defect";
+            (is_ours && defects.as_ref().is_none_or(|had| *had == chosen), advice.to_owned())
+        } else {
+            let named = connection.url.as_ref().map(|url| Target::remote(connection, url));
+            let named = named.transpose()?.map(|it| it.client.redactor().line(it.client.url()));
+            (named.as_ref() == Some(url), format!("{url}: pass that as --url"))
+        };
+        match is_same {
+            true => Ok(()),
+            false => Err(usage(anyhow!("the report that --rerun names is of {advice}"))),
+        }
+    }
+
+    /// Those of the built-in reference.
+    pub fn chosen_defects(&self) -> anyhow::Result<BTreeSet<String>> {
         let documented = agents_fixtures::defects();
         let mut named = self.defects.iter().chain(&self.without_defects);
         if let Some(unknown) = named.find(|id| agents_fixtures::defect(id).is_none()) {
@@ -103,7 +132,8 @@ impl Target {
             let other_key = container.other_key.clone();
             Ok(Self { client, other_key, server: None, container: Some(container) })
         } else {
-            Self::embedded(connection, args.chosen_defects().map_err(usage)?, launcher).await
+            let defects = Vec::from_iter(args.chosen_defects().map_err(usage)?);
+            Self::embedded(connection, defects, launcher).await
         }
     }
 

@@ -1,8 +1,8 @@
 //! The record of one exchange. It is redacted when it is shown, by which time more secrets may be known.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -31,6 +31,8 @@ pub struct Evidence {
     request: CapturedMessage,
     answer: Mutex<CapturedAnswer>,
     explained: AtomicBool,
+    /// The id of the check, or the name of the scenario, that sent it.
+    pub sender: OnceLock<&'static str>,
 }
 
 #[derive(Default)]
@@ -116,8 +118,8 @@ impl Evidence {
         url: Url,
         request: CapturedMessage,
     ) -> Arc<Self> {
-        let (answer, explained) = Default::default();
-        Arc::new(Self { redactor, method, url, request, answer, explained })
+        let (answer, explained, sender) = Default::default();
+        Arc::new(Self { redactor, method, url, request, answer, explained, sender })
     }
 
     pub fn answered(&self, status: u16, headers: HeaderMap) {

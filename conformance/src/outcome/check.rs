@@ -73,6 +73,11 @@ impl CheckResult {
         self.id.split_once('/').map_or(&self.id, |(area, _)| area)
     }
 
+    /// Whether it passed or failed.
+    pub fn is_judged(&self) -> bool {
+        matches!(self.verdict, Verdict::Pass | Verdict::Fail)
+    }
+
     /// Whether some mismatch matches no documented defect.
     pub fn has_new_deviation(&self) -> bool {
         self.mismatches.iter().any(|mismatch| mismatch.defect.is_none())
@@ -89,6 +94,9 @@ pub struct Mismatch {
     pub actual: String,
     /// The documented defect whose signature this matches. None means a new deviation.
     pub defect: Option<String>,
+    /// Of a finding of the oracle in a run of `check`: the check whose traffic showed it, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provoked_by: Option<String>,
     /// The exchange that shows it.
     pub exchange: Option<Exchange>,
     /// Where in the body of that exchange's answer, as a dotted path such as `items.3.seq`. The field may be absent.

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Audit, BaselineReview, CheckResult, ExitStatus, Exploration, Verdict, WindowMatrix};
+use super::{
+    Audit, BaselineReview, CheckResult, EarlierRun, ExitStatus, Exploration, Verdict, WindowMatrix,
+};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -32,6 +34,9 @@ pub struct Run {
     /// Each attempt that ended in an error and was made again.
     #[serde(default)]
     pub retries: Vec<Retry>,
+    /// With `--rerun`: the runs before this one, oldest first. Times, requests and spend are the sums of all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_runs: Vec<EarlierRun>,
     /// Every documented defect that a check named, sorted.
     pub defects: Vec<String>,
     /// Whether a signal ended the run early.
@@ -68,6 +73,31 @@ impl Run {
         }
     }
 
+    /// What is left behind may go on spending, so it must not pass unnoticed.
+    pub fn is_unfinished(&self) -> bool {
+        self.interrupted || !self.leftovers.is_empty()
+    }
+
+    /// With the exit status that it earns where there is no baseline.
+    pub fn concluded(self) -> Self {
+        let verdicts = self.checks.iter().map(|check| check.verdict);
+        let doubt = self.is_unfinished().then_some(Verdict::Inconclusive);
+        Self { exit_status: ExitStatus::of(verdicts.chain(doubt)), baseline: None, ..self }
+    }
+
+    pub fn check(&self, id: &str) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.id == id)
+    }
+
+    /// The command that made it.
+    pub fn command(&self) -> &'static str {
+        match (&self.exploration, &self.audit) {
+            (Some(_), _) => "explore",
+            (_, Some(_)) => "audit",
+            _ => "check",
+        }
+    }
+
     pub fn count(&self, verdict: Verdict) -> usize {
         self.checks.iter().filter(|check| check.verdict == verdict).count()
     }
@@ -84,6 +114,19 @@ pub struct CallCounts {
     pub unpaced: u64,
 }
 
+impl std::ops::Add for CallCounts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            sent: self.sent.saturating_add(other.sent),
+            lost: self.lost.saturating_add(other.lost),
+            throttled: self.throttled.saturating_add(other.throttled),
+            unpaced: self.unpaced.saturating_add(other.unpaced),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Retry {
     /// The id of a check, or `scenario NAME`.
@@ -97,6 +140,9 @@ pub struct TargetInfo {
     pub url: String,
     /// Whether it was the reference server inside the harness's own process.
     pub embedded: bool,
+    /// The documented defects that were switched on in that server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defects: Option<BTreeSet<String>>,
     /// The container image that it was started from, with `--image`.
     pub image: Option<String>,
     pub control_routes: bool,

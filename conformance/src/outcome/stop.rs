@@ -7,7 +7,7 @@ pub enum Stop {
     /// A skip, because the deployment or the options lack this.
     #[error("{1}")]
     Lacks(Capability, String),
-    /// A skip, because of the defect or the broken clause with this id.
+    /// A skip, because of the documented defect with this id.
     #[error("hidden by {0}")]
     Hidden(String),
     /// A skip for any other reason.

@@ -9,8 +9,8 @@ use strum::IntoEnumIterator;
 use super::remedy::Remedy;
 use super::text::count;
 use crate::checks::{Check, catalogue};
-use crate::oracle::Rule;
-use crate::outcome::{CheckResult, Diagnosis, Run, Verdict};
+use crate::outcome::{Diagnosis, Run, Verdict};
+use crate::runner::is_the_oracles;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter,
@@ -147,8 +147,4 @@ fn judge(
         status,
         unpassed.iter().map(|result| Remedy::for_result(result, run)).chain(selecting).collect(),
     )
-}
-
-fn is_the_oracles(result: &CheckResult) -> bool {
-    Rule::iter().any(|rule| rule.id() == result.id)
 }

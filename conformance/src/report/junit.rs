@@ -6,7 +6,9 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{RunView, conversation, evidence};
-use crate::outcome::{CheckResult, Difference, DifferenceKind, ExitStatus, RunFinding, Verdict};
+use crate::outcome::{
+    Change, ChangeKind, CheckResult, Difference, DifferenceKind, ExitStatus, RunFinding, Verdict,
+};
 
 pub fn render(view: &RunView) -> anyhow::Result<String> {
     let mut suites: Vec<TestSuite> = Vec::new();
@@ -31,6 +33,14 @@ fn cases(view: &RunView) -> Vec<(&str, TestCase)> {
         view.differences().iter().filter(|each| each.kind == DifferenceKind::UnknownCheck)
     {
         cases.push(("baseline", TestCase::new(&difference.check, of_difference(difference))));
+    }
+    // What is new or missing has made a check's own case red.
+    let has_lapsed = |it: &&Change| matches!(it.kind, ChangeKind::Fixed | ChangeKind::Expired);
+    for change in view.run.baseline.iter().flat_map(|review| &review.changes).filter(has_lapsed) {
+        let words = format!("{}: {}", change.kind, super::changes::subject(change));
+        let status =
+            described(TestCaseStatus::non_success(NonSuccessKind::Failure), "baseline", &words);
+        cases.push(("baseline", TestCase::new(words, status)));
     }
     let all_green =
         !cases.iter().any(|(_, case)| matches!(case.status, TestCaseStatus::NonSuccess { .. }));

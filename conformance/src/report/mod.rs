@@ -6,11 +6,13 @@
 pub mod audit;
 pub(crate) mod axis;
 pub mod bench;
+pub mod changes;
 mod compliance;
 mod conversation;
 mod coverage;
 mod defects;
 pub mod describe;
+pub mod diff;
 mod evidence;
 mod html;
 pub(crate) mod invocation;

@@ -103,6 +103,7 @@ impl RunView {
                     .trim_start_matches(", ")
                     .to_owned(),
             ),
+            ("Rerun", super::changes::rerun(&self.run)),
             ("Explored", self.run.exploration.as_ref().map(explored).unwrap_or_default()),
             ("Requests", requests(self.run.requests)),
             (

@@ -142,6 +142,7 @@ impl Execution {
         let (findings, mut started) = (Arc::<Findings>::default(), Instant::now());
         let work = |project: Project| {
             started = Instant::now();
+            let project = project.sending_as(&check.id);
             async { check.run(project.with_private(private).await?, Arc::clone(&findings)).await }
         };
         let (ending, work) = deployment.run_tracked(requirements, work).await;

@@ -1,21 +1,33 @@
 //! Selects checks, runs them, and judges a run against a baseline.
 
+mod attribution;
 pub mod baseline;
+mod conclusions;
 mod execution;
 mod jobs;
 mod plan;
+mod repetition;
+mod rerun;
 mod selection;
+mod senders;
+mod signature;
 mod summary;
+mod toml_text;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use attribution::Attribution;
 use execution::Execution;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 pub use plan::Plan;
+pub use repetition::{Repetition, is_the_oracles};
+pub use rerun::Rerun;
 pub use selection::{Selection, did_you_mean};
+pub use signature::signature;
 pub use summary::{reported, summary, unstarted};
+pub use toml_text::from_toml;
 
 use crate::checks::Check;
 use crate::client::Priority;

@@ -6,9 +6,10 @@ use chrono::Utc;
 
 use super::Selection;
 use super::execution::Execution;
+use super::senders::with_senders;
 use crate::checks::Check;
 use crate::client::Client;
-use crate::outcome::{CheckResult, ExitStatus, Options, Run, TargetInfo, Verdict, WindowMatrix};
+use crate::outcome::{CheckResult, Options, Run, TargetInfo, Verdict, WindowMatrix};
 use crate::setup::{Deployment, Settings};
 
 pub(super) fn of_execution(execution: &Execution, leftovers: Vec<String>) -> Run {
@@ -18,7 +19,7 @@ pub(super) fn of_execution(execution: &Execution, leftovers: Vec<String>) -> Run
         execution.finished(check).unwrap_or_else(unfinished)
     });
     let cells = execution.window_cells();
-    let run = summary(deployment, results.collect(), execution.started, leftovers);
+    let run = summary(deployment, with_senders(results.collect()), execution.started, leftovers);
     Run {
         options: with_selection(run.options, selection, execution.job_count),
         window_matrix: (!cells.is_empty()).then_some(WindowMatrix { cells }),
@@ -33,7 +34,7 @@ pub fn summary(
     started: Instant,
     leftovers: Vec<String>,
 ) -> Run {
-    let mut run = Run {
+    let run = Run {
         run_id: deployment.run_id.to_string(),
         target: deployment.capabilities.target(deployment.client()),
         options: Options {
@@ -51,11 +52,7 @@ pub fn summary(
         leftovers,
         ..Run::of(results)
     };
-    // What is left behind may go on spending, so it must not pass unnoticed.
-    if run.exit_status == ExitStatus::Conforms && (run.interrupted || !run.leftovers.is_empty()) {
-        run.exit_status = ExitStatus::NotEstablished;
-    }
-    run
+    run.concluded()
 }
 
 /// Does the `work`, which closes the deployment and returns what is left on it, and gives the `report` of it.

@@ -165,6 +165,9 @@ impl RequestInterceptor for ResourceTracker {
 
     fn observe(&self, request: &Request, evidence: &Arc<Evidence>, reply: Option<&Reply>) {
         self.run.traffic.note(request, reply);
+        if let Some(sender) = self.sender.get() {
+            _ = evidence.sender.set(sender);
+        }
         {
             let exchanges = &mut self.state.lock().exchanges;
             exchanges.push_back(Arc::clone(evidence));

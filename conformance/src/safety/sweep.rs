@@ -15,8 +15,8 @@ const STARTING: TimeDelta = TimeDelta::minutes(3);
 /// Which runs to sweep.
 #[derive(Clone)]
 pub enum SweepScope {
-    /// This one, alive or not.
-    Run(RunId),
+    /// These, alive or not.
+    Runs(Vec<RunId>),
     /// Those that started at least this long ago and show no sign of life.
     OlderThan(TimeDelta),
 }
@@ -96,7 +96,7 @@ impl SweepScope {
     async fn spares(&self, client: &Client, run_id: &RunId, resources: &RunResources) -> bool {
         let has_agents = resources.made.iter().any(|made| made.kind == ResourceKind::Agent);
         match (self, &resources.marker) {
-            (Self::Run(_), _) => false,
+            (Self::Runs(_), _) => false,
             (_, Some((marker, due))) => {
                 heartbeat::is_beating(&marker.client, &marker.id, *due).await
             }
@@ -106,7 +106,7 @@ impl SweepScope {
 
     fn claims(&self, client: &Client, record: &Observed) -> Option<RunId> {
         RunId::of(record.value()).filter(|run_id| match self {
-            Self::Run(wanted) => run_id == wanted,
+            Self::Runs(wanted) => wanted.contains(run_id),
             Self::OlderThan(age) => client.now() - run_id.started >= *age,
         })
     }
@@ -154,7 +154,7 @@ impl Search<'_> {
         let scoped = client.for_user(user.id()?);
         let mut searched = self.agents(&scoped, Some(run_id)).await;
         // A kit under test hides the agents. Only a run that is named may be disturbed to reach them.
-        if let (Err(Error::Refused { status: 403, .. }), SweepScope::Run(_), Some(kit_id)) =
+        if let (Err(Error::Refused { status: 403, .. }), SweepScope::Runs(_), Some(kit_id)) =
             (&searched, self.sweep, open_kit)
         {
             move_to_kit(client, user.id()?, kit_id).await?;

@@ -1,7 +1,7 @@
 //! What one piece of work has made and started, so that it can be stopped and deleted.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -35,6 +35,8 @@ pub struct ResourceTracker {
     pub(super) run: Safeguards,
     /// Requests under way that would make something.
     pub creating: watch::Sender<usize>,
+    /// The id of the check, or the name of the scenario, whose work it is.
+    pub sender: OnceLock<&'static str>,
     pub(super) state: Mutex<TrackerState>,
 }
 
@@ -77,7 +79,8 @@ pub struct LostAgent {
 impl ResourceTracker {
     pub fn new(run: &Safeguards, most_agents: Option<usize>) -> Arc<Self> {
         let state = Mutex::new(TrackerState { most_agents, ..TrackerState::default() });
-        Arc::new(Self { run: run.clone(), creating: watch::Sender::default(), state })
+        let (creating, sender) = Default::default();
+        Arc::new(Self { run: run.clone(), creating, sender, state })
     }
 
     /// A client on the company's mount, whose requests it watches.

@@ -167,7 +167,7 @@ pub(super) async fn clear(
     let mut left = Vec::new();
     // Only a search by the run's id finds what was made by a request whose answer never came.
     if safeguards.traffic.lost_a_creation() {
-        match SweepScope::Run(run_id.clone())
+        match SweepScope::Runs(vec![run_id.clone()])
             .find(&safeguards.cleanup_client, settings.user_id.as_deref())
             .await
         {

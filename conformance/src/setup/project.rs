@@ -37,6 +37,12 @@ impl Project {
         Self { deployment, tracker, client, requirements, private_scenarios: Vec::new() }
     }
 
+    /// Marks the requests that follow as those of this check or scenario.
+    pub fn sending_as(self, sender: &'static str) -> Self {
+        _ = self.tracker.sender.set(sender);
+        self
+    }
+
     /// A new, empty child project of the same company. It stays on the deployment for ever, so this is for one with
     /// control routes.
     pub async fn another_project(&self) -> Result<Self, Stop> {

@@ -156,6 +156,7 @@ impl Deployment {
     ) -> Result<Erased, Stop> {
         let requirements = Requirements { rank, ..scenario.requirements() };
         let building = |project: Project| async move {
+            let project = project.sending_as(scenario.name());
             let built = scenario.build(project.clone()).await;
             let mut exchanges = project.client().exchanges();
             exchanges.drain(..exchanges.len().saturating_sub(KEPT_EXCHANGES));

@@ -12,6 +12,7 @@ mod diagnosis;
 mod docs;
 mod explore;
 mod format_1;
+mod gate;
 mod har;
 mod oracle;
 mod power;

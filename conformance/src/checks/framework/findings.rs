@@ -179,6 +179,7 @@ impl FindingsState {
             };
             if mismatches.iter().filter(alike).count() < MAX_REPORTED {
                 let mismatch = Mismatch {
+                    provoked_by: miss.seen.evidence().sender.get().map(|&it| it.to_owned()),
                     clause: miss.clause.to_owned(),
                     subject: redactor.line(miss.seen.subject()),
                     expected: redactor.line(&miss.expected),

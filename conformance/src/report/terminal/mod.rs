@@ -6,14 +6,15 @@ mod tables;
 
 use entries::Entry;
 
-use super::style::{BAD, BOLD, DIM, DOUBT, TerminalText, paint};
-use super::text::count;
-use super::{Invocation, RunView};
+use super::style::{BAD, BOLD, DIM, DOUBT, TerminalText, of_verdict, paint};
+use super::text::{count, wrap};
+use super::{Invocation, RunView, changes};
 use crate::outcome::ExitStatus;
 
 const SCREEN_LINES: usize = 36;
 /// With what goes to standard error, that stays under 15.
 const GREEN_LINES: usize = 10;
+const LEAD_WIDTH: usize = 100;
 const DIFFERENCES_SHOWN: usize = 4;
 
 pub fn render(view: &RunView, invocation: &Invocation) -> String {
@@ -39,7 +40,10 @@ fn lead(screen: &mut TerminalText, view: &RunView, invocation: &Invocation) {
     let Some(review) = &view.run.baseline else { return };
     let (accepted, differences) =
         (count(review.accepted.len(), "check"), count(review.differences.len(), "difference"));
-    screen.heading(format!("{}  {accepted} accepted, {differences}.", paint(BOLD, "BASELINE")));
+    for (tone, line) in changes::lines(&view.run) {
+        wrap(&line, LEAD_WIDTH).iter().for_each(|part| screen.line(paint(of_verdict(tone), part)));
+    }
+    screen.line(format!("{}  {accepted} accepted, {differences}.", paint(BOLD, "BASELINE")));
     let shown = if invocation.is_verbose { usize::MAX } else { DIFFERENCES_SHOWN };
     for difference in review.differences.iter().take(shown) {
         let style = if difference.kind.exit_status() == ExitStatus::Failed { BAD } else { DOUBT };

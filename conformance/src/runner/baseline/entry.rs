@@ -1,12 +1,12 @@
 //! One accepted outcome of one check, and what it means for a failure to be the same failure.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{CheckResult, Mismatch, Verdict};
+use super::acceptance::Expiry;
+use crate::outcome::{CheckResult, Mismatch, Run, Verdict};
+use crate::runner::signature::signature;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,11 +15,12 @@ pub struct Entry {
     pub verdict: Verdict,
     /// The documented defects that a failure names.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    defects: BTreeSet<String>,
+    pub defects: BTreeSet<String>,
     /// The rest of a failure: one line for each mismatch that no documented defect explains.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     deviations: BTreeSet<String>,
     pub reason: String,
+    pub expires: Option<Expiry>,
 }
 
 impl Entry {
@@ -36,9 +37,10 @@ impl Entry {
                 .mismatches
                 .iter()
                 .filter(|each| each.defect.is_none())
-                .map(deviation)
+                .map(signature)
                 .collect(),
             reason: String::new(),
+            expires: earlier.and_then(|earlier| earlier.expires),
         };
         entry.reason = match (earlier, &check.reason) {
             (Some(earlier), _) if earlier.reason != earlier.stock_reason() => {
@@ -50,9 +52,33 @@ impl Entry {
         Some(entry)
     }
 
-    pub fn describes(&self, check: &CheckResult) -> bool {
-        Self::of(check, None)
-            .is_some_and(|seen| seen.defects == self.defects && seen.deviations == self.deviations)
+    /// Whether the check fails in just this way, apart from the defects that are accepted everywhere.
+    pub fn describes(&self, check: &CheckResult, is_accepted: impl Fn(&String) -> bool) -> bool {
+        Self::of(check, None).is_some_and(|seen| {
+            seen.deviations == self.deviations
+                && seen.defects.symmetric_difference(&self.defects).all(is_accepted)
+        })
+    }
+
+    pub fn lists(&self, deviation: &Mismatch) -> bool {
+        self.deviations.contains(&signature(deviation))
+    }
+
+    /// Those of its deviations.
+    pub fn broken_clauses(&self) -> impl Iterator<Item = &str> {
+        self.deviations.iter().filter_map(|deviation| Some(deviation.split_once(':')?.0))
+    }
+
+    /// Whether documented defects explain all of it.
+    pub fn is_documented(&self) -> bool {
+        self.deviations.is_empty()
+    }
+
+    /// None if the harness supplied the reason.
+    pub fn written_reason(&self, run: &Run) -> Option<&str> {
+        let of_run = run.check(&self.check).and_then(|check| check.reason.as_ref());
+        let is_stock = self.reason == self.stock_reason() || of_run == Some(&self.reason);
+        (!is_stock).then_some(&self.reason)
     }
 
     /// Whether the entry stays when its check ends with a different verdict: it does unless that disproves it.
@@ -74,22 +100,5 @@ impl Entry {
         } else {
             titles.join(" ")
         }
-    }
-}
-
-/// The clause, the subject and the status. Ids and values are left out, because they differ from run to run.
-fn deviation(mismatch: &Mismatch) -> String {
-    static LONG_WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\w-]{8,}").expect("the pattern is well formed"));
-    let subject = LONG_WORD.replace_all(&mismatch.subject, |word: &Captures| {
-        if word[0].contains(|character: char| character.is_ascii_digit()) {
-            "*".to_owned()
-        } else {
-            word[0].to_owned()
-        }
-    });
-    match mismatch.exchange.as_ref().and_then(|exchange| exchange.response.as_ref()) {
-        Some(response) => format!("{}: {subject} (HTTP {})", mismatch.clause, response.status),
-        None => format!("{}: {subject}", mismatch.clause),
     }
 }

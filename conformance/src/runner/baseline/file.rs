@@ -1,25 +1,31 @@
 //! A baseline as a TOML file, which people edit and review.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use serde::de::DeserializeOwned;
+use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Entry};
-use crate::outcome::Verdict;
+use super::{Acceptance, Baseline, Entry};
+use crate::outcome::{Capability, Verdict};
+use crate::runner::selection::did_you_mean;
+use crate::runner::toml_text::from_toml;
 
-const VERSION: u32 = 1;
+/// Version 1 had only `known`, with no `expires`.
+const VERSION: u32 = 2;
 const PREAMBLE: &str = "\
-# What `agents-conformance check --baseline` accepts. Say why in each `reason`:
-# `--write-baseline` keeps your reasons, but not your comments.
+# What `agents-conformance check --baseline` accepts. Say why in each `reason`, and until when with
+# `expires = YYYY-MM-DD`. `--write-baseline` keeps both, but not your comments.
 ";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
     version: u32,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    defects: BTreeMap<String, Acceptance>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    missing: BTreeMap<Capability, Acceptance>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     known: Vec<Entry>,
 }
@@ -34,40 +40,42 @@ impl FromStr for Baseline {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        let version = read::<VersionOnly>(text)?.version.context("it has no `version`")?;
+        let version = from_toml::<VersionOnly>(text)?.version.context("it has no `version`")?;
         ensure!(
-            version == VERSION,
-            "it has version {version}, and this release reads version {VERSION}"
+            (1..=VERSION).contains(&version),
+            "it has version {version}, and this release reads versions 1 to {VERSION}"
         );
-        let entries = read::<File>(text)?.known;
+        let File { defects, missing, known: entries, .. } = from_toml(text)?;
+        if let Some(id) = defects.keys().find(|id| agents_fixtures::defect(id).is_none()) {
+            let documented = agents_fixtures::defects().iter().map(|defect| &defect.id);
+            bail!("there is no defect {id:?}{}", did_you_mean(id, documented));
+        }
+        let mut reasons = (defects.iter().map(|(id, it)| (id.clone(), &it.reason)))
+            .chain(missing.iter().map(|(capability, it)| (capability.to_string(), &it.reason)))
+            .chain(entries.iter().map(|entry| (entry.check.clone(), &entry.reason)));
+        if let Some((subject, _)) = reasons.find(|(_, reason)| reason.trim().is_empty()) {
+            bail!("the entry for {subject:?} has an empty `reason`");
+        }
         let mut seen = BTreeSet::new();
-        for Entry { check, verdict, reason, .. } in &entries {
+        for Entry { check, verdict, .. } in &entries {
             if matches!(verdict, Verdict::Pass | Verdict::Error) {
                 bail!(
                     "the entry for {check:?} has the verdict `{verdict}`: only `fail`, `skip` and `inconclusive` can be accepted"
                 );
             }
-            ensure!(!reason.trim().is_empty(), "the entry for {check:?} has an empty `reason`");
             ensure!(
                 seen.insert((check, verdict)),
                 "{check:?} has two entries with the verdict `{verdict}`"
             );
         }
-        Ok(Self { entries })
+        Ok(Self { defects, missing, entries })
     }
-}
-
-/// The error is one line, where toml's own draws a picture.
-fn read<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        anyhow!("line {}: {}", before.filter(|byte| *byte == b'\n').count() + 1, error.message())
-    })
 }
 
 impl Baseline {
     pub fn to_toml(&self) -> anyhow::Result<String> {
-        let file = File { version: VERSION, known: self.entries.clone() };
+        let Self { defects, missing, entries: known } = self.clone();
+        let file = File { version: VERSION, defects, missing, known };
         Ok(format!("{PREAMBLE}{}", toml::to_string(&file)?))
     }
 }

@@ -1,46 +1,55 @@
-use agents_conformance::outcome::DifferenceKind::{ChangedFailure, NewFailure, StaleFailure};
+use std::path::Path;
+
 use agents_conformance::outcome::{ExitStatus, Run};
 
-use crate::support::binary::{harness, report};
+use super::changes;
+use crate::support::binary::{harness, harness_at, report};
+use crate::support::proxy::Proxy;
+use crate::support::reference::staging;
+use crate::support::stand_ins::no_control_routes;
+
+const MAX_LINES: usize = 120;
+
+fn assert_is_short(baseline: &Path) -> String {
+    let text = std::fs::read_to_string(baseline).unwrap();
+    assert!(text.lines().count() < MAX_LINES, "{text}");
+    text
+}
 
 #[tokio::test]
-async fn a_baseline_of_staging_passes_there_and_nowhere_else() {
+async fn a_baseline_of_staging_is_short_and_passes_there_and_nowhere_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("known.toml");
-    let check = |options: &[&str]| {
-        let mut command = harness(&["check"]);
-        command.args(options).arg(&path);
-        report(command)
-    };
-    let kinds = |run: Run| {
-        run.baseline.unwrap().differences.into_iter().map(|each| each.kind).collect::<Vec<_>>()
+    let check = async |options: &str| {
+        let mut command = harness(&["check", "--profile", "staging"]);
+        command.args(options.split(' ')).arg(&path);
+        let run: Run = report(command).await;
+        (run.exit_status, changes(&run))
     };
 
-    assert_eq!(
-        check(&["--profile", "staging", "--write-baseline"]).await.exit_status,
-        ExitStatus::Failed
-    );
-    let as_saved_on_windows =
-        format!("\u{feff}{}", std::fs::read_to_string(&path).unwrap().replace('\n', "\r\n"));
+    assert_eq!(check("--write-baseline").await.0, ExitStatus::Failed);
+    let as_saved_on_windows = format!("\u{feff}{}", assert_is_short(&path).replace('\n', "\r\n"));
     std::fs::write(&path, as_saved_on_windows).unwrap();
 
-    let same = check(&["--profile", "staging", "--baseline"]).await;
-    assert_eq!((same.exit_status, kinds(same)), (ExitStatus::Conforms, vec![]));
+    assert_eq!(check("--baseline").await, (ExitStatus::Conforms, String::new()));
+    let changed = "--defect mode-coerced --without-defect kind-filter-ignored --only TASK-2 --only EVENT-3 --baseline";
+    let lead = "new: mode-coerced; fixed: kind-filter-ignored";
+    assert_eq!(check(changed).await, (ExitStatus::Failed, lead.to_owned()));
+}
 
-    let fixed = check(&["--only", "events/*", "--baseline"]).await;
-    assert_eq!(fixed.exit_status, ExitStatus::Failed);
-    assert!(kinds(fixed).contains(&StaleFailure));
+#[tokio::test]
+#[ignore = "second tier: without the control routes, schedules wait for the real clock"]
+async fn a_baseline_of_staging_is_short_without_the_control_routes() {
+    let (folder, server) = (tempfile::tempdir().unwrap(), staging().await);
+    let proxy = Proxy::start(server.url(), no_control_routes()).await;
+    let path = folder.path().join("known.toml");
+    let mut command = harness_at(&proxy.url, server.key(), &["check"]);
+    command.arg("--write-baseline").arg(&path);
 
-    let worse = check(&[
-        "--profile",
-        "staging",
-        "--defect",
-        "mode-coerced",
-        "--only",
-        "TASK-2",
-        "--baseline",
-    ])
-    .await;
-    assert_eq!(worse.exit_status, ExitStatus::Failed);
-    assert!(kinds(worse).iter().any(|kind| matches!(kind, NewFailure | ChangedFailure)));
+    report(command).await;
+
+    let text = assert_is_short(&path);
+    assert!(
+        text.contains("[missing.control-routes]") && text.contains("[defects.kind-filter-ignored]")
+    );
 }

@@ -28,7 +28,11 @@ fn it_reads_back_the_same_with_crlf_a_bom_or_hostile_reasons() {
 
 #[rstest]
 #[case("", "no `version`")]
-#[case("version = 2\nfuture = true", "version 2, and this release reads version 1")]
+#[case("version = 3\nfuture = true", "version 3, and this release reads versions 1 to 2")]
+#[case("version = 2\ndefects.mode-coerce.reason = 'a'", "did you mean mode-coerced?")]
+#[case("version = 2\ndefects.mode-coerced.reason = ''", "empty `reason`")]
+#[case("version = 2\nmissing.control.reason = 'a'", "`control-routes`")]
+#[case("version = 2\nmissing.sandbox = {reason = 'a', expires = '01/02/2027'}", "YYYY-MM-DD")]
 #[case("version = 1\n[[knwon]]", "line 2: unknown field `knwon`")]
 #[case("version = 1\nknown = [{check = 'a', verdict = 'skip'}]", "missing field `reason`")]
 #[case("version = 1\nknown = [{check = 'a', verdict = 'skip', reason = ' '}]", "empty `reason`")]
@@ -63,20 +67,22 @@ fn rewriting_keeps_a_written_reason_until_the_check_passes() {
     ] {
         assert!(rewritten(&edited, now).contains("Ticket 12"));
     }
-    assert!(!rewritten(&edited, ending(Pass)).contains(ID));
+    assert!(!rewritten(&edited, ending(Pass)).contains("Ticket 12"));
 }
 
 #[test]
 fn rewriting_renews_a_reason_that_nobody_wrote() {
-    let text =
-        rewritten(&written_from(ending(Fail)).to_toml().unwrap(), failure(ID, "EVENT-3", None));
-    assert!(text.contains("No documented defect") && !text.contains("ignores"), "{text}");
+    let mut both = ending(Fail);
+    both.mismatches.extend(failure(ID, "EVENT-3", None).mismatches);
+    let text = rewritten(&written_from(both).to_toml().unwrap(), failure(ID, "EVENT-3", None));
+    let entry = text.split_once("[[known]]").unwrap().1;
+    assert!(entry.contains("No documented defect") && !entry.contains("ignores"), "{text}");
 }
 
 #[test]
 fn rewriting_drops_an_entry_for_no_check_and_keeps_an_inconclusive_that_passed() {
     assert_eq!(
-        written_from(ending(Fail)).updated(&run_of(check("a/b", "TASK-2", Pass)), |id| id != ID),
+        written_from(ending(Skip)).updated(&run_of(check("a/b", "TASK-2", Pass)), |id| id != ID),
         Baseline::default()
     );
     let baseline = written_from(ending(Inconclusive));

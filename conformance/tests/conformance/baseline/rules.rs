@@ -1,21 +1,20 @@
 use agents_conformance::outcome::DifferenceKind::{self, *};
 use agents_conformance::outcome::Verdict::{self, *};
 use agents_conformance::outcome::{CheckResult, Run};
-use agents_conformance::report::Format;
 use agents_conformance::runner::baseline::Baseline;
 use rstest::rstest;
 
-use super::{ID, ending, run_of, written_from};
-use crate::reports::render;
+use super::{ID, run_of, written_from};
 use crate::reports::sample::{check, failure};
 
-/// Also holds JUnit to the same answer, since some pipelines gate on that file alone.
-fn judged(baseline: &Baseline, mut run: Run) -> (u8, Option<DifferenceKind>) {
-    baseline.judge(&mut run, |id| id != "events/renamed");
-    let status = u8::from(run.exit_status);
-    let junit = render(Format::Junit, &run);
-    assert_eq!(junit.contains("<failure") || junit.contains("<error"), status != 0, "{junit}");
-    (status, run.baseline.unwrap().differences.first().map(|difference| difference.kind))
+fn judged(baseline: &Baseline, run: Run) -> (u8, Option<DifferenceKind>) {
+    let Run { exit_status, baseline, .. } = super::judged(baseline, run);
+    (exit_status.into(), baseline.unwrap().differences.first().map(|difference| difference.kind))
+}
+
+/// A failure is one that no documented defect explains, which takes an entry of its own.
+fn ending(verdict: Verdict) -> CheckResult {
+    if verdict == Fail { failure(ID, "EVENT-3", None) } else { super::ending(verdict) }
 }
 
 #[rstest]
@@ -46,7 +45,7 @@ fn a_verdict_is_judged_by_the_one_before(
 #[test]
 fn a_known_failure_that_gains_a_deviation_or_changes_its_defect_fails_the_run() {
     let mut worse = ending(Fail);
-    worse.mismatches.extend(failure(ID, "EVENT-3", None).mismatches);
+    worse.mismatches.extend(failure(ID, "EVENT-2", None).mismatches);
     for now in [worse, failure(ID, "EVENT-3", Some("mode-coerced"))] {
         assert_eq!(judged(&written_from(ending(Fail)), run_of(now)), (1, Some(ChangedFailure)));
     }

@@ -32,6 +32,7 @@ pub fn failure(id: &str, clause: &str, defect: Option<&str>) -> CheckResult {
         mismatches: vec![Mismatch {
             field: Some("items.1.kind".into()),
             excerpt: None,
+            provoked_by: None,
             steps: Vec::new(),
             clause: clause.into(),
             subject: "the kinds in the page".into(),
