@@ -11,6 +11,7 @@ pub mod cli;
 pub mod client;
 pub mod explore;
 pub mod har;
+pub mod inspect;
 pub mod oracle;
 pub mod outcome;
 pub mod report;

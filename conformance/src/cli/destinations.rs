@@ -40,7 +40,8 @@ impl Destinations {
     /// Prints what is meant for people: to standard error, if a report has standard output.
     pub fn print(&self, text: &str) -> anyhow::Result<()> {
         match self.standard_output {
-            true => send(anstream::stderr(), text).context("cannot write to standard error"),
+            true => send(anstream::stderr(), |it| it.write_all(text.as_bytes()))
+                .context("cannot write to standard error"),
             false => print(text),
         }
     }
@@ -56,21 +57,30 @@ pub fn is_rewritable(path: &Path) -> bool {
 }
 
 pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    write_with(path, |file| file.write_all(text.as_bytes()))
+}
+
+/// For what is too long to hold in memory.
+pub fn write_with(
+    path: &Path,
+    fill: impl Fn(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
     match is_standard(path) {
-        true => send(io::stdout(), text).context("cannot write to standard output"),
-        false => atomic_file::write(path, text)
+        true => send(io::stdout(), fill).context("cannot write to standard output"),
+        false => atomic_file::write(path, fill)
             .with_context(|| format!("cannot write {}", path.display())),
     }
 }
 
 /// Prints to standard output, with styles only where they are wanted.
 pub fn print(text: &str) -> anyhow::Result<()> {
-    send(anstream::stdout(), text).context("cannot write to standard output")
+    send(anstream::stdout(), |it| it.write_all(text.as_bytes()))
+        .context("cannot write to standard output")
 }
 
 /// A reader that has had enough is no error.
-fn send(mut stream: impl Write, text: &str) -> io::Result<()> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+fn send(mut stream: impl Write, fill: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    match fill(&mut stream).and_then(|()| stream.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         sent => sent,
     }

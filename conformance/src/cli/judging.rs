@@ -1,11 +1,13 @@
 //! What `check` and `explore` share: finding their deployment, and reports that are written whatever becomes of the run.
 
 use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::connection::ConnectionArgs;
+use super::har_file::HarFile;
 use super::outputs::{OutputArgs, Outputs};
 use super::report_file::read_run;
 use super::run_options::RunArgs;
@@ -27,6 +29,9 @@ pub struct JudgingArgs {
     run: RunArgs,
     #[command(flatten)]
     outputs: OutputArgs,
+    /// Record every request and answer as a HAR file, redacted
+    #[arg(long, value_name = "PATH", help_heading = "Reports and baseline")]
+    har: Option<PathBuf>,
 }
 
 impl JudgingArgs {
@@ -64,7 +69,8 @@ impl Judging {
         let reaching = args.connection.invocation("check");
         let target = words(&[&reaching.target, &args.target.words()]);
         let invocation = Invocation { target, limits: args.run.words(), ..reaching };
-        let outputs = args.outputs.clone().prepare(invocation).map_err(usage)?;
+        let mut outputs = args.outputs.clone().prepare(invocation).map_err(usage)?;
+        args.har.iter().try_for_each(|path| outputs.destinations.reserve(path)).map_err(usage)?;
         let interrupt = interrupt::on_signal()?;
         Ok(Self {
             selection,
@@ -98,9 +104,22 @@ impl Judging {
             Some(Err(usage)) => return Err(usage),
             None => return Ok(ExitStatus::NotEstablished),
         };
-        let status = work(&target).await;
+        let status = self.recording(&target, work(&target)).await;
         target.stop().await?;
         Ok(status?)
+    }
+
+    async fn recording(
+        &self,
+        target: &Target,
+        work: impl Future<Output = anyhow::Result<ExitStatus>>,
+    ) -> anyhow::Result<ExitStatus> {
+        match self.args.har.clone().filter(|_| self.writes_reports) {
+            Some(path) => {
+                HarFile::record(&target.client, path)?.written_after(work, &self.interrupt).await
+            }
+            None => work.await,
+        }
     }
 
     pub fn settings(&self, target: Option<&Target>) -> Settings {
@@ -140,6 +159,10 @@ impl Judging {
         run.target.embedded = target.is_some_and(Target::is_embedded);
         run.target.defects = self.args.target.chosen_defects().ok().filter(|_| run.target.embedded);
         run.target.image = self.args.target.image.clone();
+        if self.args.connection.url.is_none() {
+            // It ends with the deployment.
+            run.kept.clear();
+        }
         match &self.rerun {
             Some(rerun) => rerun.merged(run),
             None => run,

@@ -14,8 +14,10 @@ mod dry_run;
 mod explain;
 mod explore;
 mod failure;
+mod har_file;
 mod image;
 mod input;
+mod inspect;
 mod interrupt;
 mod judging;
 mod list;
@@ -77,6 +79,9 @@ enum Command {
     /// Compare two JSON reports: which defects, clauses and checks are new, fixed or unchanged
     #[command(after_help = diff::AFTER_HELP)]
     Diff(diff::DiffArgs),
+    /// Show an agent's state, board, spend and log, by GET alone
+    #[command(after_help = inspect::AFTER_HELP)]
+    Inspect(Box<inspect::InspectArgs>),
     /// Delete what a killed or kept run left on a deployment
     Cleanup(Box<cleanup::CleanupArgs>),
     /// List the checks, the clauses of the contract, or the documented defects
@@ -114,6 +119,7 @@ async fn perform(launcher: Option<Launcher>) -> Result<ExitStatus, Failure> {
         Command::Explore(args) => explore::run(*args, launcher).await,
         Command::Audit(args) => audit::run(*args).await,
         Command::Bench(args) => bench::run(*args, launcher).await,
+        Command::Inspect(args) => inspect::run(*args).await,
         Command::Cleanup(args) => cleanup::run(*args).await,
         Command::Diff(args) => diff::run(&args),
         Command::List(args) => list::run(&args),

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use agents_fixtures::Repro;
 use anyhow::bail;
@@ -16,6 +17,7 @@ use super::target::{Launcher, Target};
 use super::{Failure, interrupt, note, usage};
 use crate::checks::catalogue;
 use crate::outcome::ExitStatus;
+use crate::report::kept;
 use crate::report::style::TerminalText;
 use crate::repro::{
     Fault, ReproResult, ReproVerdict, find_failure, listing, play, script, transcript,
@@ -74,7 +76,8 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
         note(caution);
     }
     let settings = args.run.settings(&args.connection, Some(&tested));
-    let (played, is_tidy) = play_on(&tested, settings, repro, sealed_key, &interrupt).await?;
+    let (played, is_tidy, deployment) =
+        play_on(&tested, settings, repro, sealed_key, &interrupt).await?;
 
     let mut conforming = None;
     // Steps that wait for a time would take as long again.
@@ -87,6 +90,10 @@ pub async fn run(args: ReproArgs, launcher: Option<Launcher>) -> Result<ExitStat
     }
     let name = if is_remote { "deployment" } else { "defective" };
     print(&(transcript(&fault, (name, &played), conforming.as_ref()) + &hint(&args)))?;
+    if is_remote {
+        let (run_id, invocation) = (deployment.run_id.to_string(), args.connection.invocation(""));
+        print(&kept::text(&deployment.kept(&[]), &run_id, invocation))?;
+    }
     Ok(match played.verdict {
         ReproVerdict::Present if is_remote => ExitStatus::Failed,
         ReproVerdict::Present => ExitStatus::Conforms,
@@ -148,14 +155,14 @@ fn hint(args: &ReproArgs) -> String {
     screen.finish()
 }
 
-/// Also says whether all that it made is gone.
+/// Also says whether all that it should delete is gone.
 async fn play_on(
     target: &Target,
     settings: Settings,
     repro: &Repro,
     sealed_key: Option<String>,
     interrupt: &CancellationToken,
-) -> anyhow::Result<(ReproResult, bool)> {
+) -> anyhow::Result<(ReproResult, bool, Arc<Deployment>)> {
     let deployment = Deployment::open(target.client.clone(), settings, interrupt.clone()).await?;
     target.announce(&deployment.run_id);
     let played = play(&deployment, repro, sealed_key).await;
@@ -164,5 +171,5 @@ async fn play_on(
     }
     let leftovers = deployment.close().await;
     leftovers.iter().for_each(|leftover| note(&format!("Could not delete {leftover}")));
-    Ok((played, leftovers.is_empty()))
+    Ok((played, leftovers.is_empty(), deployment))
 }

@@ -6,7 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Audit, BaselineReview, CheckResult, EarlierRun, ExitStatus, Exploration, Verdict, WindowMatrix,
+    Audit, BaselineReview, CheckResult, EarlierRun, ExitStatus, Exploration, Kept, Verdict,
+    WindowMatrix,
 };
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
@@ -43,6 +44,9 @@ pub struct Run {
     pub interrupted: bool,
     /// What the run made and did not delete, such as "agent 7c9e…: 503".
     pub leftovers: Vec<String>,
+    /// What `--keep` left. The agents of checks that did not pass come first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<Kept>,
     pub exit_status: ExitStatus,
     /// None without `--baseline`. With it, `exit_status` follows from this.
     pub baseline: Option<BaselineReview>,

@@ -19,6 +19,7 @@ pub(crate) mod invocation;
 mod json;
 mod json_text;
 mod junit;
+pub(crate) mod kept;
 pub(crate) mod markdown;
 mod marked;
 mod progress;

@@ -50,6 +50,7 @@ pub fn summary(
         retries: deployment.retries(),
         interrupted: deployment.is_interrupted(),
         leftovers,
+        kept: deployment.kept(&results),
         ..Run::of(results)
     };
     run.concluded()

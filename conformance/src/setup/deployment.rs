@@ -37,6 +37,7 @@ pub struct Deployment {
     pub(super) receiver: Option<Receiver>,
     /// What checks could not delete, or left to the end.
     pub(super) deferred: Mutex<Vec<Resource>>,
+    pub(super) kept: Mutex<Vec<Resource>>,
     /// What was kept and could not be paused.
     pub(super) unpaused: Mutex<Vec<String>>,
     /// Set once an interrupted run has stopped every agent that could spend.
@@ -106,6 +107,7 @@ impl Deployment {
             trackers: Mutex::default(),
             scenarios: ScenarioCache::default(),
             deferred: Mutex::default(),
+            kept: Mutex::default(),
             unpaused: Mutex::default(),
             spenders_stopped: OnceCell::new(),
             retries: Mutex::new(retries),

@@ -9,7 +9,7 @@ use super::Deployment;
 use super::deployment::clear;
 use super::placement::{EndedWork, Place};
 use crate::client::{Error, Observed};
-use crate::outcome::Stop;
+use crate::outcome::{CheckResult, Kept, Stop};
 use crate::safety::cleanup::{self, Resource, ResourceKind, insist, move_to_kit};
 use crate::safety::{ResourceTracker, TrackedAgent, heartbeat};
 
@@ -106,6 +106,7 @@ impl Deployment {
                     .lock()
                     .extend(failure.map(|error| format!("an agent that is not paused: {error}")));
             }
+            self.kept.lock().extend(work.take_made());
             return;
         }
         let is_clean = self.delete_what_it_made(work).await;
@@ -170,7 +171,10 @@ impl Deployment {
         }))
         .await;
         self.heartbeat.abort();
+        let mut made = self.tracker.take_made();
+        made.append(&mut self.deferred.lock());
         if self.settings.keep {
+            self.kept.lock().append(&mut made);
             let shared = &self.shared_project;
             // If this fails, the heartbeat goes stale by itself.
             _ = heartbeat::end(
@@ -181,9 +185,30 @@ impl Deployment {
             .await;
             return std::mem::take(&mut self.unpaused.lock());
         }
-        let mut made = self.tracker.take_made();
-        made.append(&mut self.deferred.lock());
         clear(self, &self.settings, &self.capabilities, &self.run_id, made).await
+    }
+
+    /// What `keep` has left so far. The agents that the requests of these results concern come first.
+    pub fn kept(&self, results: &[CheckResult]) -> Vec<Kept> {
+        let (mut made, redactor) = (self.kept.lock().clone(), self.client().redactor());
+        made.sort_by_key(|made| made.kind);
+        let described = made.iter().map(|made| {
+            let path = format!("/agents/{}", made.id);
+            let concerned = results.iter().filter(|result| {
+                let shown = result.mismatches.iter().flat_map(|mismatch| &mismatch.exchange);
+                shown.chain(&result.exchanges).any(|it| it.request.url.contains(&path))
+            });
+            let is_marker = made.id == self.shared_project.marker_id;
+            Kept {
+                kind: if is_marker { "marker agent".to_owned() } else { made.kind.to_string() },
+                id: redactor.line(&made.id),
+                user_id: made.client.user_id().map(|user_id| redactor.line(user_id)),
+                checks: concerned.map(|result| result.id.clone()).collect(),
+            }
+        });
+        let mut kept: Vec<_> = described.collect();
+        kept.sort_by_key(|kept| (!kept.is_agent(), kept.checks.is_empty()));
+        kept
     }
 }
 

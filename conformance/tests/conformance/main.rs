@@ -14,6 +14,7 @@ mod explore;
 mod format_1;
 mod gate;
 mod har;
+mod inspect;
 mod oracle;
 mod power;
 mod proofs;

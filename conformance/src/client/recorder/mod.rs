@@ -1,6 +1,7 @@
 //! Records all of a client's traffic for a HAR file. Bodies are redacted last, when the most secrets are known.
 
 mod masking;
+mod open_entry;
 mod recording;
 
 use std::collections::BTreeMap;
@@ -10,8 +11,9 @@ use std::time::Instant;
 
 use chrono::{DateTime, SubsecRound, Utc};
 use masking::KeyNumbers;
+use open_entry::OpenEntry;
 use parking_lot::Mutex;
-use recording::OpenEntry;
+use recording::RecorderState;
 pub(super) use recording::Recording;
 use reqwest::header::HeaderMap;
 
@@ -23,26 +25,17 @@ pub struct Recorder {
     /// Later times are counted from this, so that they are in order even if the machine's clock is set.
     began: (DateTime<Utc>, Instant),
     redactor: Arc<Redactor>,
-    state: Mutex<RecorderState>,
-}
-
-struct RecorderState {
-    count: u64,
-    keys: KeyNumbers,
-    open: BTreeMap<u64, OpenEntry>,
-    spool: Spool,
-    /// Why an entry did not reach the spool.
-    loss: Option<io::Error>,
+    state: Arc<Mutex<RecorderState>>,
 }
 
 impl Recorder {
     pub(super) fn new(spool: Spool, redactor: Arc<Redactor>, own_key: &str) -> Self {
         let (keys, open) = (KeyNumbers::new(own_key), BTreeMap::new());
         let state = Mutex::new(RecorderState { count: 0, keys, open, spool, loss: None });
-        Self { began: (Utc::now(), Instant::now()), redactor, state }
+        Self { began: (Utc::now(), Instant::now()), redactor, state: Arc::new(state) }
     }
 
-    pub(super) fn begin(self: &Arc<Self>, request: &Request, headers: &HeaderMap) -> Recording {
+    pub(super) fn begin(&self, request: &Request, headers: &HeaderMap) -> Recording {
         let (mut state, now) = (self.state.lock(), Instant::now());
         let mut sent = Message { headers: masking::headers(headers), ..Message::default() };
         if let Some(key) = request.key() {
@@ -59,7 +52,7 @@ impl Recorder {
         state.count += 1;
         let number = state.count;
         state.open.insert(number, OpenEntry::new(entry, &request.body, now));
-        Recording { recorder: Arc::clone(self), number }
+        Recording { state: Arc::clone(&self.state), number }
     }
 
     /// Writes all that has been sent so far, with what is still under way as it stands. Calls go on meanwhile.
@@ -85,13 +78,5 @@ impl Recorder {
             state.put(number, open);
         }
         state.count
-    }
-}
-
-impl RecorderState {
-    fn put(&mut self, number: u64, open: OpenEntry) {
-        if let Err(error) = self.spool.put(number, open.close()) {
-            self.loss = Some(error);
-        }
     }
 }

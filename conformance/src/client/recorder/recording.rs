@@ -1,47 +1,46 @@
-//! One exchange while it is recorded, and how much of its bodies is kept.
+//! The entries so far, and the handle through which an exchange adds to its own.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
-use memchr::memmem::rfind;
+use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 
-use super::{Recorder, masking};
-use crate::har::{Body, Entry, Extent};
+use super::masking::KeyNumbers;
+use super::open_entry::OpenEntry;
+use crate::har::Spool;
 
-/// As long as the longest answer that the client takes from the API.
-const MAX_BODY_BYTES: usize = 4 << 20;
+pub struct RecorderState {
+    pub count: u64,
+    pub keys: KeyNumbers,
+    pub open: BTreeMap<u64, OpenEntry>,
+    pub spool: Spool,
+    /// Why an entry did not reach the spool.
+    pub loss: Option<io::Error>,
+}
 
 /// Dropping it ends the entry, so a call that is abandoned is recorded too.
 pub struct Recording {
-    pub(super) recorder: Arc<Recorder>,
+    pub(super) state: Arc<Mutex<RecorderState>>,
     pub(super) number: u64,
 }
 
-#[derive(Clone)]
-pub struct OpenEntry {
-    entry: Entry,
-    sent: Instant,
-    answered: Option<Instant>,
-    /// Of the answer's body, kept or not.
-    length: usize,
-    has_ended: bool,
+impl RecorderState {
+    pub fn put(&mut self, number: u64, open: OpenEntry) {
+        if let Err(error) = self.spool.put(number, open.close()) {
+            self.loss = Some(error);
+        }
+    }
 }
 
 impl Recording {
     pub fn answered(&self, status: u16, headers: &HeaderMap) {
-        self.change(|open| {
-            (open.entry.status, open.answered) = (Some(status), Some(Instant::now()));
-            open.entry.answer.headers = masking::headers(headers);
-        });
+        self.change(|open| open.answered(status, headers));
     }
 
     pub fn append(&self, bytes: &[u8]) {
-        self.change(|open| {
-            let room = MAX_BODY_BYTES.saturating_sub(open.length);
-            open.entry.answer.body.bytes.extend_from_slice(&bytes[..bytes.len().min(room)]);
-            open.length += bytes.len();
-        });
+        self.change(|open| open.append(bytes));
     }
 
     /// The whole answer has come.
@@ -54,7 +53,7 @@ impl Recording {
     }
 
     fn change(&self, change: impl FnOnce(&mut OpenEntry)) {
-        if let Some(open) = self.recorder.state.lock().open.get_mut(&self.number) {
+        if let Some(open) = self.state.lock().open.get_mut(&self.number) {
             change(open);
         }
     }
@@ -62,43 +61,9 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        let mut state = self.recorder.state.lock();
+        let mut state = self.state.lock();
         if let Some(open) = state.open.remove(&self.number) {
             state.put(self.number, open);
         }
     }
-}
-
-impl OpenEntry {
-    pub fn new(mut entry: Entry, body: &[u8], sent: Instant) -> Self {
-        if body.len() <= MAX_BODY_BYTES {
-            entry.request.body = if_text(body.to_vec(), Extent::Whole);
-        }
-        Self { entry, sent, answered: None, length: 0, has_ended: false }
-    }
-
-    /// A secret that was cut in two might not be recognised, so only a stream is kept in part, by whole frames.
-    pub fn close(self) -> Entry {
-        let (mut entry, now) = (self.entry, Instant::now());
-        entry.duration = now - self.sent;
-        entry.receiving = now - self.answered.unwrap_or(now);
-        let mut bytes = std::mem::take(&mut entry.answer.body).bytes;
-        if self.has_ended && self.length == bytes.len() {
-            entry.answer.body = if_text(bytes, Extent::Whole);
-        } else if entry.answer.is_event_stream() {
-            let ends = ["\n\n", "\r\n\r\n", "\r\r"].into_iter();
-            let end = ends.filter_map(|blank| Some(rfind(&bytes, blank.as_bytes())? + blank.len()));
-            bytes.truncate(end.max().unwrap_or_default());
-            entry.answer.body = if_text(bytes, Extent::Start);
-        } else if !self.has_ended {
-            entry.failure.get_or_insert_with(|| "the harness did not wait for the answer".into());
-        }
-        entry
-    }
-}
-
-/// Other bytes, such as UTF-16 or gzip, could hold a secret that redaction cannot see.
-fn if_text(bytes: Vec<u8>, extent: Extent) -> Body {
-    let is_text = str::from_utf8(&bytes).is_ok() && !bytes.contains(&0);
-    if is_text { Body { bytes, extent, is_redacted: false } } else { Body::default() }
 }

@@ -4,7 +4,7 @@ use crate::outcome::{CheckResult, Verdict};
 use crate::report::invocation::{option, quoted, runs_alone, words};
 use crate::report::style::{self, TerminalText, VALUE_WIDTH, paint};
 use crate::report::text::{clip, visible};
-use crate::report::{Invocation, RunView};
+use crate::report::{Invocation, RunView, kept};
 
 const LEFTOVERS_SHOWN: usize = 3;
 const LEFTOVER_LIMIT: usize = 400;
@@ -32,9 +32,13 @@ pub fn write(screen: &mut TerminalText, view: &RunView, invocation: &Invocation)
     if let Some(more @ 1..) = run.leftovers.len().checked_sub(shown) {
         screen.field("", format!("and {more} more, which -v shows"));
     }
-    if !run.leftovers.is_empty() && invocation.has_a_url {
-        let cleanup = invocation.on_deployment(&format!("cleanup --run {}", quoted(&run.run_id)));
-        screen.field("to delete", visible(&cleanup));
+    if !run.kept.is_empty() {
+        kept::list(screen, &run.kept, invocation);
+    } else if run.options.keep && !invocation.has_a_url {
+        screen.field("kept", "nothing, since the deployment ended with the run: pass --url");
+    }
+    if !(run.leftovers.is_empty() && run.kept.is_empty()) && invocation.has_a_url {
+        screen.field("to delete", kept::deletion(&run.run_id, invocation));
     }
     for (label, command) in next_steps(view, invocation) {
         screen.field(label, visible(&command));
