@@ -11,22 +11,22 @@ use crate::outcome::Stop;
 pub(super) struct ResultCollector<'a> {
     pub plan: &'a BenchPlan,
     pub progress: &'a dyn Fn(&str),
-    results: Mutex<BTreeMap<Workload, Result<Measurement>>>,
+    /// A workload has one measurement for each of the plan's counts of connections.
+    results: Mutex<BTreeMap<Workload, Result<Vec<Measurement>>>>,
+    free_shares: Mutex<Vec<f64>>,
 }
 
 impl<'a> ResultCollector<'a> {
     pub fn new(plan: &'a BenchPlan, progress: &'a dyn Fn(&str)) -> Self {
-        Self { plan, progress, results: Mutex::default() }
+        Self { plan, progress, results: Mutex::default(), free_shares: Mutex::default() }
     }
 
-    pub async fn measure(
-        &self,
-        workload: Workload,
-        work: impl Future<Output = Result<Measurement>>,
-    ) {
-        (self.progress)(&format!("Measuring {workload}"));
-        let result = work.await;
+    pub fn set(&self, workload: Workload, result: Result<Vec<Measurement>>) {
         self.results.lock().insert(workload, result);
+    }
+
+    pub fn has_all(&self, workloads: &[Workload]) -> bool {
+        workloads.iter().all(|workload| self.results.lock().contains_key(workload))
     }
 
     /// Gives the `error` to those of the workloads that have no result yet.
@@ -36,13 +36,36 @@ impl<'a> ResultCollector<'a> {
         }
     }
 
+    pub fn note_machine(&self, free_share: f64) {
+        self.free_shares.lock().push(free_share);
+    }
+
+    pub fn machine_free(&self) -> Option<f64> {
+        let shares = self.free_shares.lock();
+        (!shares.is_empty()).then(|| shares.iter().sum::<f64>() / shares.len() as f64)
+    }
+
     pub fn finish(self) -> Vec<WorkloadResult> {
         self.end_unmeasured(&self.plan.workloads, Stop::error("the run was interrupted").into());
-        self.results.into_inner().into_iter().map(to_result).collect()
+        let mut all = Vec::new();
+        for (workload, result) in self.results.into_inner() {
+            match result {
+                Ok(measurements) => all.extend(
+                    (self.plan.connection_counts(workload).into_iter().zip(measurements))
+                        .map(|(count, measured)| to_result(workload, count, Ok(measured))),
+                ),
+                Err(error) => all.push(to_result(workload, None, Err(error))),
+            }
+        }
+        all
     }
 }
 
-fn to_result((workload, result): (Workload, Result<Measurement>)) -> WorkloadResult {
+fn to_result(
+    workload: Workload,
+    connections: Option<usize>,
+    result: Result<Measurement>,
+) -> WorkloadResult {
     let (status, reason, fault) = match &result {
         Ok(_) => (WorkloadStatus::Measured, None, None),
         Err(WorkloadError::Fault(fault)) => (WorkloadStatus::Failed, None, Some(fault.clone())),
@@ -51,5 +74,5 @@ fn to_result((workload, result): (Workload, Result<Measurement>)) -> WorkloadRes
         }
         Err(WorkloadError::Stop(stop)) => (WorkloadStatus::Error, Some(stop.to_string()), None),
     };
-    WorkloadResult { workload, status, reason, fault, measurement: result.ok() }
+    WorkloadResult { workload, connections, status, reason, fault, measurement: result.ok() }
 }

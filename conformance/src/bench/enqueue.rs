@@ -1,15 +1,18 @@
 //! The workload that queues tasks and runs none. Each that was acknowledged must then be on the board, once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::driver::{Operation, drive};
-use super::recorder::Recorder;
+use super::driver::Operation;
+use super::recorder::{Arrival, Recorder};
+use super::rounds::ReadyWorkload;
 use super::verify::Result;
-use super::{BenchPlan, Fault, FaultKind, Measurement};
+use super::{BenchPlan, Fault, FaultKind, Workload};
 use crate::client::UnrecordedCall;
 use crate::outcome::Stop;
 use crate::setup::{Agent, Project, held};
@@ -36,36 +39,42 @@ struct TaskPage {
     next_cursor: Option<String>,
 }
 
-pub(super) async fn measure(
+/// The ids of the tasks that were acknowledged for one agent.
+type Acknowledged = Arc<Mutex<Vec<String>>>;
+
+pub(super) async fn set_up(
     plan: &BenchPlan,
     project: &Project,
     agents: Vec<Agent>,
-) -> Result<Measurement> {
-    let costs_money = project.capabilities().max_spend_micro_usd.is_some();
-    let mut queued: HashMap<usize, Vec<String>> = HashMap::new();
-    for agent in &agents {
+) -> Result<ReadyWorkload> {
+    let mut boards = Vec::new();
+    for agent in agents {
         agent.pause().await?;
+        boards.push((agent, Acknowledged::default()));
     }
-    if costs_money {
-        queued.insert(0, vec![check_one_stays_queued(project, &agents[0]).await?]);
+    if let Some((agent, ids)) = boards.first().filter(|_| plan.has_spend_limit()) {
+        let id = check_one_stays_queued(project, agent).await?;
+        ids.lock().push(id);
     }
     let mut senders = Vec::new();
-    for (board, agent) in agents.iter().enumerate().cycle().take(plan.load.connections) {
+    for (agent, ids) in boards.iter().cycle().take(plan.load.connections) {
         let call = agent.send_job(held(json!({}))).unrecorded()?;
-        senders.push(TaskSender { call, board, ids: Vec::new(), body: Vec::new() });
+        senders.push(TaskSender { call, ids: Arc::clone(ids), body: Vec::new() });
     }
-    let (measured, senders) = drive(plan, senders, plan.load.requests).await?;
-    for sender in senders {
-        queued.entry(sender.board).or_default().extend(sender.ids);
-    }
-    for (board, ids) in queued {
-        verify(&agents[board], &ids).await?;
-        // With no money to count, this spares the clean-up from reading a long board again.
-        if !costs_money && !project.settings().keep {
-            agents[board].delete().read().await?;
+    // With no money to count, this spares the clean-up from reading a long board again.
+    let deletes = !plan.has_spend_limit() && !project.settings().keep;
+    let mut ready = ReadyWorkload::new(Workload::Enqueue, senders);
+    ready.last_check = Some(Box::pin(async move {
+        for (agent, ids) in boards {
+            let ids = std::mem::take(&mut *ids.lock());
+            verify(&agent, &ids).await?;
+            if deletes {
+                agent.delete().read().await?;
+            }
         }
-    }
-    Ok(measured)
+        Ok(())
+    }));
+    Ok(ready)
 }
 
 /// Sees one task stay where it is, before many are sent. Returns its id.
@@ -78,19 +87,18 @@ async fn check_one_stays_queued(project: &Project, agent: &Agent) -> Result<Stri
 
 struct TaskSender {
     call: UnrecordedCall,
-    board: usize,
-    ids: Vec<String>,
+    ids: Acknowledged,
     body: Vec<u8>,
 }
 
 impl Operation for TaskSender {
     async fn run(&mut self, due: Instant, recorder: &mut Recorder) -> Result<()> {
-        self.call.read(None, &mut self.body).await?;
-        recorder.record(due, Instant::now(), 1, self.body.len());
+        let held_back = self.call.read(None, &mut self.body).await?;
+        recorder.record(due, &Arrival::now(held_back, self.body.len()), 1);
         let wrapped = serde_json::from_slice(&self.body).map(|answer: Acknowledgement| answer.task);
         let task = wrapped.or_else(|_| serde_json::from_slice(&self.body));
         let task = task.map_err(|cause| self.call.unreadable(&format!("is no task: {cause}")))?;
-        self.ids.push(task.id);
+        self.ids.lock().push(task.id);
         Ok(())
     }
 }

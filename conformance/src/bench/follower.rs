@@ -1,15 +1,17 @@
 //! Follows a log over SSE, as a browser would: it resumes a stream that ends. A frame's data is parsed only when
 //! its `id` and `event` do not say enough.
 
+use std::mem::take;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use tokio::time::timeout;
 
 use super::pages::EventHeader;
+use super::recorder::Arrival;
 use super::verify::ReadBatch;
 use crate::client::{Error, UnrecordedCall, UnrecordedStream};
 
@@ -31,20 +33,28 @@ pub(super) struct Follower {
     last_id: Option<Arc<str>>,
     position: Option<i64>,
     bytes: usize,
+    held_back: Duration,
 }
 
 /// What a follower read in one go.
 pub(super) struct TimedBatch {
     pub reading: ReadBatch,
-    pub bytes: usize,
-    pub arrived: Instant,
+    pub arrival: Arrival,
 }
 
 impl Follower {
     /// At the log's start. It connects when it first reads, since a gateway may send no headers before the first event.
     pub fn new(call: UnrecordedCall) -> Self {
-        let (decoder, pending) = (SseDecoder::with_limit(MAX_FRAME_BYTES), Bytes::new());
-        Self { call, stream: None, decoder, pending, last_id: None, position: None, bytes: 0 }
+        Self {
+            call,
+            stream: None,
+            decoder: SseDecoder::with_limit(MAX_FRAME_BYTES),
+            pending: Bytes::new(),
+            last_id: None,
+            position: None,
+            bytes: 0,
+            held_back: Duration::ZERO,
+        }
     }
 
     /// Reads through the event whose position and kind `is_last` accepts, or the first that is out of order, or until
@@ -70,8 +80,8 @@ impl Follower {
             }
         };
         let reading = ReadBatch { source: "a stream", after, seqs, exhausted };
-        let bytes = std::mem::take(&mut self.bytes);
-        Ok(TimedBatch { reading, bytes, arrived: Instant::now() })
+        let arrival = Arrival::now(take(&mut self.held_back), take(&mut self.bytes));
+        Ok(TimedBatch { reading, arrival })
     }
 
     /// The next event, from the network. None if an open stream stays silent.
@@ -106,7 +116,9 @@ impl Follower {
         }
         self.decoder.clear();
         let after = self.position.map(|position| position.to_string());
-        self.call.stream(after.as_deref().map(|after| ("after", after))).await
+        let stream = self.call.stream(after.as_deref().map(|after| ("after", after))).await?;
+        self.held_back += stream.held_back;
+        Ok(stream)
     }
 
     /// The next event among the bytes at hand, with its kind as the frame's name.

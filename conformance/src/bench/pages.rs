@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
+use super::recorder::Arrival;
 use super::verify::{ReadBatch, Result};
 use crate::client::{Call, Error, UnrecordedCall};
 
@@ -76,9 +77,10 @@ impl EventPager {
         Self::new(events, page_size.max(100) - 1)
     }
 
-    pub async fn fetch(&self, after: Option<i64>, body: &mut Vec<u8>) -> Result<(), Error> {
+    pub async fn fetch(&self, after: Option<i64>, body: &mut Vec<u8>) -> Result<Arrival, Error> {
         let after = after.map(|after| after.to_string());
-        self.0.read(after.as_deref().map(|after| ("after", after)), body).await
+        let held_back = self.0.read(after.as_deref().map(|after| ("after", after)), body).await?;
+        Ok(Arrival::now(held_back, body.len()))
     }
 
     pub fn parse<'a>(&self, body: &'a [u8]) -> Result<EventPage<'a>, Error> {

@@ -6,16 +6,15 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::collector::ResultCollector;
-use super::{Load, Workload};
+use super::{BenchPlan, Load, Workload};
 use crate::outcome::Stop;
-use crate::setup::{Agent, Deployment, Need, Project, Requirements};
+use crate::setup::{Agent, Capabilities, Deployment, Need, Project, Requirements};
 
 /// Below the documented limit of 25. More are spread over further child projects.
 const AGENTS_PER_PROJECT: usize = 20;
 /// With the events around them a turn has about 100, so each kind that it has once is 1% of the log.
 const DELTAS_PER_TURN: u64 = 96;
-const EVENTS_PER_TURN: u64 = 100;
+pub(super) const EVENTS_PER_TURN: u64 = 100;
 const MAX_TURNS: u64 = 10;
 /// The cap of an agent on a simulated model, when there is no spend limit.
 const UNLIMITED_CAP_MICRO_USD: u64 = 1_000_000_000_000_000;
@@ -45,70 +44,104 @@ pub(super) fn turns_per_task(load: &Load) -> u64 {
     load.events.div_ceil(EVENTS_PER_TURN).min(MAX_TURNS)
 }
 
-/// Gives `work` this many new agents. If it cannot start or finish, that is the result of its `workloads`.
-pub(super) async fn with_agents(
-    results: &ResultCollector<'_>,
-    deployment: &Arc<Deployment>,
-    workloads: &[Workload],
-    count: usize,
-    work: impl AsyncFnOnce(Project, Vec<Agent>) -> Result<(), Stop>,
-) {
-    let spends = workloads != [Workload::Enqueue];
-    let mut requirements = Requirements::LIGHT.agents(count).model_tasks(spends.into());
-    let Load { warm_up_ms, duration_ms, .. } = results.plan.load;
-    requirements.lasts = Duration::from_millis(warm_up_ms + duration_ms) * workloads.len() as u32;
-    if count > AGENTS_PER_PROJECT {
-        requirements = requirements.needing(Need::OwnProject);
-    }
-    let over_limit = || deployment.guard.permit_task().err().filter(|_| spends).map(Stop::Skip);
-    if let Some(obstacle) = deployment.capabilities.obstacle(requirements).or_else(over_limit) {
-        return results.end_unmeasured(workloads, obstacle.into());
-    }
-    let work = |project: Project| async move {
-        let agents = make_agents(&project, count, spends).await?;
-        work(project, agents).await
-    };
-    let (ending, tracker) = deployment.run_tracked(requirements, work).await;
-    if let Err(stop) = ending {
-        results.end_unmeasured(workloads, stop.into());
-    }
-    deployment.release(&tracker, true).await;
+pub(super) fn tasks_per_log(load: &Load) -> u64 {
+    let tasks = load.events.div_ceil(turns_per_task(load) * EVENTS_PER_TURN);
+    tasks.min(load.tasks.unwrap_or(u64::MAX))
 }
 
-async fn make_agents(project: &Project, count: usize, spends: bool) -> Result<Vec<Agent>, Stop> {
-    let capabilities = project.capabilities();
+fn spends(group: &[Workload]) -> bool {
+    group != [Workload::Enqueue]
+}
+
+fn requirements(plan: &BenchPlan, groups: &[&[Workload]]) -> Requirements {
+    let agents = groups.iter().map(|group| plan.agents_of(group[0])).sum();
+    let has_tasks = groups.iter().any(|group| spends(group));
+    let mut requirements = Requirements::LIGHT.agents(agents).model_tasks(has_tasks.into());
+    let counts = groups.concat().into_iter().flat_map(|workload| plan.connection_counts(workload));
+    requirements.lasts =
+        Duration::from_millis(plan.load.warm_up_ms + plan.load.duration_ms) * counts.count() as u32;
+    if agents > AGENTS_PER_PROJECT { requirements.needing(Need::OwnProject) } else { requirements }
+}
+
+/// Why these groups of workloads cannot be measured together, if that is known beforehand.
+pub(super) fn obstacle(
+    plan: &BenchPlan,
+    offers: &Capabilities,
+    groups: &[&[Workload]],
+) -> Option<Stop> {
+    match plan.load.agent {
+        Some(_) if groups.concat().iter().all(|workload| workload.only_reads()) => None,
+        Some(_) => Some(Stop::skip("it writes, and --agent only reads")),
+        None => offers.obstacle(requirements(plan, groups)),
+    }
+}
+
+/// Gives `work` new agents for each group.
+pub(super) async fn with_agents(
+    plan: &BenchPlan,
+    deployment: &Arc<Deployment>,
+    groups: &[&[Workload]],
+    work: impl AsyncFnOnce(Project, Vec<Vec<Agent>>),
+) -> Result<(), Stop> {
+    let requirements = requirements(plan, groups);
+    let over_limit = || deployment.guard.permit_task().err().filter(|_| requirements.tasks() > 0);
+    let obstacle = obstacle(plan, &deployment.capabilities, groups);
+    if let Some(stop) = obstacle.or_else(|| over_limit().map(Stop::Skip)) {
+        return Err(stop);
+    }
+    let work = |project: Project| async move {
+        let agents = make_agents(plan, project.clone(), groups).await?;
+        work(project, agents).await;
+        Ok(())
+    };
+    let (ending, tracker) = deployment.run_tracked(requirements, work).await;
+    deployment.release(&tracker, true).await;
+    ending
+}
+
+async fn make_agents(
+    plan: &BenchPlan,
+    mut project: Project,
+    groups: &[&[Workload]],
+) -> Result<Vec<Vec<Agent>>, Stop> {
+    let (mut by_group, mut made) = (Vec::new(), 0);
+    for group in groups {
+        let mut agents = Vec::new();
+        for _ in 0..plan.agents_of(group[0]) {
+            if made > 0 && made % AGENTS_PER_PROJECT == 0 {
+                project = project.another_project().await?;
+            }
+            agents.push(project.agent(agent_settings(project.capabilities(), group)).await?);
+            made += 1;
+        }
+        by_group.push(agents);
+    }
+    Ok(by_group)
+}
+
+fn agent_settings(capabilities: &Capabilities, group: &[Workload]) -> Value {
     let cap = match capabilities.max_spend_micro_usd {
         // Beside the pause and `not_before`, a third guard against running a task.
-        _ if !spends => 1,
+        _ if !spends(group) => 1,
         Some(limit) => limit.saturating_add(CAP_MARGIN_MICRO_USD).min(UNLIMITED_CAP_MICRO_USD),
         None => UNLIMITED_CAP_MICRO_USD,
     };
-    let mut changes = json!({"budget": {"cap_micro_usd": cap}});
+    let mut settings = json!({"budget": {"cap_micro_usd": cap}});
     if capabilities.simulated_model {
-        changes["limits"] = json!({"maxTurnsPerTask": MAX_TURNS + 1});
+        settings["limits"] = json!({"maxTurnsPerTask": MAX_TURNS + 1});
     }
-    let (mut agents, mut project) = (Vec::new(), project.clone());
-    for index in 0..count {
-        if index > 0 && index % AGENTS_PER_PROJECT == 0 {
-            project = project.another_project().await?;
-        }
-        agents.push(project.agent(changes.clone()).await?);
-    }
-    Ok(agents)
+    settings
 }
 
 /// Runs tasks until each log is long enough. Returns a note for the report, if the spend guard stopped it sooner.
 pub(super) async fn fill_logs(
+    plan: &BenchPlan,
     project: &Project,
     agents: &[Agent],
-    load: &Load,
-    tasks_at_once: usize,
 ) -> Result<Option<String>, Stop> {
-    let turns = turns_per_task(load);
-    let task = &EventProducingTask::new(project, turns);
-    let tasks = load.events.div_ceil(turns * EVENTS_PER_TURN).min(load.tasks.unwrap_or(u64::MAX));
+    let task = &EventProducingTask::new(project, turns_per_task(&plan.load));
     let fills = stream::iter(agents).map(|agent| async move {
-        for _ in 0..tasks {
+        for _ in 0..tasks_per_log(&plan.load) {
             if let Err(refusal) = project.deployment().guard.permit_task() {
                 return Ok(Some(format!("Filled in part: {refusal}.")));
             }
@@ -116,6 +149,6 @@ pub(super) async fn fill_logs(
         }
         Ok::<_, Stop>(None)
     });
-    let notes: Vec<_> = fills.buffered(tasks_at_once).try_collect().await?;
+    let notes: Vec<_> = fills.buffered(plan.tasks_at_once()).try_collect().await?;
     Ok(notes.into_iter().flatten().next())
 }

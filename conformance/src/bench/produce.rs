@@ -5,29 +5,30 @@ use std::time::Instant;
 
 use tokio::task::JoinSet;
 
-use super::driver::{Operation, drive};
+use super::driver::Operation;
 use super::follower::Follower;
 use super::pages::EventPager;
 use super::prepare::{EventProducingTask, turns_per_task};
 use super::recorder::Recorder;
+use super::rounds::ReadyWorkload;
 use super::verify::{ReadBatch, Result};
-use super::{BenchPlan, Fault, FaultKind, Measurement, Workload};
+use super::{BenchPlan, Fault, FaultKind, Workload};
 use crate::client::Observed;
 use crate::outcome::Stop;
-use crate::setup::{Agent, Project};
+use crate::setup::{Agent, Project, brief};
 
-pub(super) async fn measure(
+pub(super) fn set_up(
     plan: &BenchPlan,
     workload: Workload,
     project: &Project,
     agents: Vec<Agent>,
-) -> Result<Measurement> {
+) -> Result<ReadyWorkload> {
     let (followers, turns) = match workload {
         Workload::FanOut => (plan.load.followers, 1),
         _ => (1, turns_per_task(&plan.load)),
     };
     let task = EventProducingTask::new(project, turns);
-    let note = format!("Tasks at once: {}. Followers of each: {followers}.", agents.len());
+    let note = format!("Most tasks at once: {}. Followers of each: {followers}.", agents.len());
     let mut producers = Vec::new();
     for agent in agents {
         let stream = agent.watch().unrecorded()?;
@@ -39,12 +40,12 @@ pub(super) async fn measure(
             agent,
         });
     }
-    let mut measured = drive(plan, producers, plan.load.tasks).await?.0;
-    measured.notes.push(note);
+    let mut ready = ReadyWorkload::new(workload, producers);
+    ready.notes.push(note);
     if task.deltas.is_none() {
-        measured.notes.push("The model is real, so these figures are mostly its own.".to_owned());
+        ready.notes.push("The model is real, so most of the time is its own.".to_owned());
     }
-    Ok(measured)
+    Ok(ready)
 }
 
 /// Runs one task after another on an agent.
@@ -71,25 +72,23 @@ impl Operation for Producer {
                 received.map(|received| (follower, received, deltas))
             });
         }
-        let task = self.agent.start(self.task.body.clone()).await?;
+        let sent = self.agent.send_job(brief(self.task.body.clone())).await?.success()?;
         let (accepted, mut log, mut deltas) = (Instant::now(), None, 0);
         while let Some(ended) = following.join_next().await {
-            let (follower, received, seen) =
+            let (follower, mut received, seen) =
                 ended.map_err(|panic| Stop::Error(panic.to_string()))??;
             // A follower that gave up while a rate limit held the task back has lost no event.
-            if received.reading.exhausted && received.arrived < accepted + wait / 2 {
+            if received.reading.exhausted && received.arrival.at < accepted + wait / 2 {
                 return Err(Stop::error("sending a task took most of --wait").into());
             }
             self.verify(&received.reading, &mut log).await?;
-            recorder.record(due, received.arrived, received.reading.seqs.len(), received.bytes);
+            // The stream and the task wait for their turns side by side.
+            received.arrival.held_back = received.arrival.held_back.max(sent.held_back);
+            recorder.record(due, &received.arrival, received.reading.seqs.len());
             self.followers.push(follower);
             deltas = seen;
         }
-        self.check_finished(&task, deltas).await
-    }
-
-    fn costs_money(&self) -> bool {
-        self.project.capabilities().max_spend_micro_usd.is_some()
+        self.check_finished(&sent.record("task"), deltas).await
     }
 
     fn stop_reason(&self) -> Option<String> {
@@ -119,7 +118,7 @@ impl Producer {
     /// Has the spend guard count the task before the next is sent, and compares its events with its script.
     async fn check_finished(&self, task: &Observed, deltas: u64) -> Result<()> {
         let as_scripted = self.task.deltas == Some(deltas);
-        if as_scripted && !self.costs_money() {
+        if as_scripted && self.project.capabilities().max_spend_micro_usd.is_none() {
             return Ok(());
         }
         let task = self.agent.rested(task).await?;

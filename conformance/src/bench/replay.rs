@@ -8,44 +8,48 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::RwLock;
 
 use super::collector::ResultCollector;
-use super::driver::{Operation, drive};
+use super::driver::Operation;
 use super::follower::Follower;
 use super::listing::{EventListing, ListedLog};
+use super::measurement::MIN_LOG_EVENTS;
 use super::recorder::Recorder;
+use super::rounds::ReadyWorkload;
 use super::verify::Result;
-use super::{BenchPlan, Measurement, Workload};
+use super::{BenchPlan, Workload};
 use crate::client::{AgentClient, UnrecordedCall};
 use crate::outcome::Stop;
 
-/// What is kept, of all logs together, of pages that have been verified.
+/// What a workload keeps, of all logs together, of pages that have been verified.
 const MAX_VERIFIED_BYTES: usize = 256 << 20;
 
-/// Measures the selected readers on these agents' logs. Each measurement gets the `notes`.
-pub(super) async fn measure_all(
+/// Those of the `readers` that can read these agents' logs. Each gets the `note`, and the others get their result.
+pub(super) async fn set_up(
     results: &ResultCollector<'_>,
+    readers: &[Workload],
     agents: Vec<AgentClient>,
-    notes: &[String],
-) {
-    let (plan, (readers, _)) = (results.plan, results.plan.readers_and_writers());
-    if readers.is_empty() {
-        return;
-    }
+    note: Option<String>,
+) -> Result<Vec<ReadyWorkload>> {
+    let plan = results.plan;
     let listed = stream::iter(agents).map(|agent| ListedLog::list(agent, plan.load.page_size));
-    let logs: Vec<ListedLog> = match listed.buffered(plan.load.connections).try_collect().await {
-        Ok(logs) => logs,
-        Err(error) => return results.end_unmeasured(&readers, error),
-    };
-    for workload in readers {
-        results.measure(workload, measure(plan, workload, &logs, notes)).await;
+    let logs: Vec<ListedLog> = listed.buffered(plan.load.connections).try_collect().await?;
+    let mut all = Vec::new();
+    for &workload in readers {
+        match set_up_reader(plan, workload, &logs).await {
+            Ok(mut ready) => {
+                ready.notes.extend(note.clone());
+                all.push(ready);
+            }
+            Err(error) => results.set(workload, Err(error)),
+        }
     }
+    Ok(all)
 }
 
-async fn measure(
+async fn set_up_reader(
     plan: &BenchPlan,
     workload: Workload,
     logs: &[ListedLog],
-    notes: &[String],
-) -> Result<Measurement> {
+) -> Result<ReadyWorkload> {
     let kind = plan.load.kind.as_deref().or_else(|| logs.first()?.rare_kind());
     let kind = kind.filter(|_| workload == Workload::ReplayKind);
     let mut replayed = Vec::new();
@@ -71,15 +75,16 @@ async fn measure(
     let replayed: Arc<[ReplayedLog]> = replayed.into();
     let rotations = (0..plan.load.connections)
         .map(|index| LogRoundRobin { logs: Arc::clone(&replayed), index });
-    let mut measured = if workload == Workload::CatchUp {
-        drive(plan, rotations.map(StreamReader).collect(), plan.load.requests).await?.0
+    let mut ready = if workload == Workload::CatchUp {
+        ReadyWorkload::new(workload, Vec::from_iter(rotations.map(StreamReader)))
     } else {
         let readers =
             rotations.map(|rotation| PageReader { rotation, after: None, body: Vec::new() });
-        drive(plan, readers.collect(), plan.load.requests).await?.0
+        ReadyWorkload::new(workload, Vec::from_iter(readers))
     };
-    measured.notes.extend(notes.iter().cloned().chain([note]));
-    Ok(measured)
+    ready.notes.push(note);
+    ready.is_log_short = all / logs.len() < MIN_LOG_EVENTS;
+    Ok(ready)
 }
 
 /// One log, as one workload reads it.
@@ -146,10 +151,10 @@ impl PageReader {
 
 impl Operation for PageReader {
     async fn run(&mut self, due: Instant, recorder: &mut Recorder) -> Result<()> {
-        self.rotation.current().listing.pages.fetch(self.after, &mut self.body).await?;
-        let arrived = Instant::now();
+        let pages = &self.rotation.current().listing.pages;
+        let arrival = pages.fetch(self.after, &mut self.body).await?;
         let summary = self.verify().await?;
-        recorder.record(due, arrived, summary.events, self.body.len());
+        recorder.record(due, &arrival, summary.events);
         self.after = summary.next;
         self.rotation.index += usize::from(summary.next.is_none());
         Ok(())
@@ -164,7 +169,7 @@ impl Operation for StreamReader {
         let mut follower = Follower::new(stream.clone());
         let received = follower.read_until(stream.timeout(), |seq, _| listing.ends_by(seq)).await?;
         listing.verify(&received.reading).await?;
-        recorder.record(due, received.arrived, received.reading.seqs.len(), received.bytes);
+        recorder.record(due, &received.arrival, received.reading.seqs.len());
         self.0.index += 1;
         Ok(())
     }

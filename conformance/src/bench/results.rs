@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Latency, Load, Workload};
+use super::{Comparison, Load, Measurement, MetricVerdict, Workload};
 use crate::outcome::{ExitStatus, TargetInfo};
 
 /// Rises when a field of the JSON report is removed or changes its meaning.
@@ -19,6 +19,11 @@ pub struct BenchReport {
     pub run_id: Option<String>,
     pub target: TargetInfo,
     pub load: Load,
+    /// The lowest rate limit that was known at the end.
+    pub calls_per_minute: Option<u32>,
+    /// The share of this machine, from 0 to 1, that other work left free between the rounds. None if there were too
+    /// few rounds to compare.
+    pub machine_free: Option<f64>,
     pub started_at: DateTime<Utc>,
     pub duration_ms: u64,
     pub spent_micro_usd: u64,
@@ -39,6 +44,8 @@ impl BenchReport {
             run_id: None,
             target,
             load: load.clone(),
+            calls_per_minute: None,
+            machine_free: None,
             started_at: Utc::now(),
             duration_ms: 0,
             spent_micro_usd: 0,
@@ -60,14 +67,27 @@ impl BenchReport {
         changes.any(|change| change.finding == finding)
     }
 
-    pub(super) fn measurement(&self, workload: Workload) -> Option<&Measurement> {
-        self.workloads.iter().find(|result| result.workload == workload)?.measurement.as_ref()
+    /// Whether it was compared, and that showed neither a regression nor that there is none.
+    pub fn is_comparison_open(&self) -> bool {
+        use MetricVerdict::{Improved, Inconclusive, Regressed, Steady};
+        let has_passed = self.has_finding(Steady) || self.has_finding(Improved);
+        self.comparison.is_some()
+            && !self.has_finding(Regressed)
+            && (self.has_finding(Inconclusive) || !has_passed)
+    }
+
+    pub fn measurements(&self) -> impl Iterator<Item = &Measurement> {
+        self.workloads.iter().flat_map(|result| &result.measurement)
+    }
+
+    /// The results of each workload: one, or one for each count of connections.
+    pub fn by_workload(&self) -> impl Iterator<Item = &[WorkloadResult]> {
+        self.workloads.chunk_by(|first, second| first.workload == second.workload)
     }
 
     /// A failure outranks an error, and skips alone establish nothing.
     pub(super) fn set_exit_status(&mut self) {
-        let uncertain =
-            self.has(WorkloadStatus::Error) || self.has_finding(MetricVerdict::Inconclusive);
+        let uncertain = self.has(WorkloadStatus::Error) || self.is_comparison_open();
         let unfinished = self.interrupted || !self.leftovers.is_empty();
         self.exit_status =
             if self.has(WorkloadStatus::Failed) || self.has_finding(MetricVerdict::Regressed) {
@@ -83,6 +103,8 @@ impl BenchReport {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkloadResult {
     pub workload: Workload,
+    /// Set if the workload was measured at several counts of connections.
+    pub connections: Option<usize>,
     pub status: WorkloadStatus,
     /// Why it was skipped, or could not be finished.
     pub reason: Option<String>,
@@ -116,88 +138,4 @@ pub enum FaultKind {
     Lost,
     Repeated,
     Reordered,
-}
-
-/// Of the time after the warm-up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Measurement {
-    pub elapsed_s: f64,
-    pub operations: u64,
-    /// In the workload's [unit](Workload::unit).
-    pub items: u64,
-    pub items_per_s: f64,
-    /// Of the answers' bodies.
-    pub bytes: u64,
-    pub latency_us: Latency,
-    pub limited_by: Bottleneck,
-    /// The share of the time, from 0 to 1, in which the client's threads had work.
-    pub client_busy: f64,
-    /// The 429s that were waited out, warm-up included.
-    pub throttled: u64,
-    /// Operations that were due under `--rate`, and were still waiting for a connection at the end.
-    pub unsent: u64,
-    /// Pairs of a time in seconds, and the items a second in the interval that ends then.
-    pub timeline: Vec<(f64, f64)>,
-    pub notes: Vec<String>,
-}
-
-/// What kept the throughput from being higher.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-pub enum Bottleneck {
-    /// The client was waiting for answers: from the server, or across the network.
-    #[default]
-    #[strum(to_string = "server")]
-    Server,
-    #[strum(to_string = "client")]
-    Client,
-    #[strum(to_string = "rate limit")]
-    RateLimit,
-    #[strum(to_string = "--rate")]
-    RequestedRate,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Comparison {
-    pub earlier_started_at: DateTime<Utc>,
-    pub threshold_percent: f64,
-    pub changes: Vec<MetricChange>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct MetricChange {
-    pub workload: Workload,
-    pub metric: Metric,
-    pub earlier: f64,
-    /// None if this run did not measure the workload.
-    pub now: Option<f64>,
-    pub finding: MetricVerdict,
-    /// Why it is inconclusive or unjudged.
-    pub reason: Option<String>,
-}
-
-impl MetricChange {
-    pub fn percent(&self) -> Option<f64> {
-        Some((self.now? / self.earlier - 1.0) * 100.0)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Metric {
-    Throughput,
-    P50,
-    P99,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum MetricVerdict {
-    Steady,
-    Improved,
-    Regressed,
-    Inconclusive,
-    Unjudged,
 }

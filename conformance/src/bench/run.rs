@@ -4,14 +4,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::collector::ResultCollector;
-use super::prepare::{fill_logs, with_agents};
+use super::prepare::{fill_logs, obstacle, with_agents};
+use super::rounds::{self, ReadyWorkload};
+use super::verify::Result;
 use super::{BenchPlan, BenchReport, Workload, enqueue, produce, replay};
 use crate::client::{AgentClient, Evidence, Method, Reply, Request, RequestInterceptor};
 use crate::outcome::Stop;
 use crate::setup::{Agent, Deployment, Project};
 
-/// It reads the busy time of the Tokio runtime that it is on, so give it its own. `progress` is told the run's id, and
-/// each workload as it starts.
+/// It reads the busy time of the Tokio runtime that it is on, so give it its own, with worker threads. `progress` is told
+/// the run's id, and each step as it starts.
 pub async fn run(plan: &BenchPlan, progress: &dyn Fn(&str)) -> anyhow::Result<BenchReport> {
     let started = Instant::now();
     let mut report = BenchReport::new(plan.capabilities.target(&plan.client), &plan.load);
@@ -30,6 +32,8 @@ pub async fn run(plan: &BenchPlan, progress: &dyn Fn(&str)) -> anyhow::Result<Be
         report.spent_micro_usd = deployment.guard.spent_micro_usd();
         report.model_tasks = deployment.guard.model_tasks();
     }
+    report.calls_per_minute = plan.client.pacer().calls_per_minute();
+    report.machine_free = results.machine_free();
     report.workloads = results.finish();
     report.interrupted = plan.interrupt.is_cancelled();
     report.duration_ms = started.elapsed().as_millis() as u64;
@@ -37,39 +41,59 @@ pub async fn run(plan: &BenchPlan, progress: &dyn Fn(&str)) -> anyhow::Result<Be
     Ok(report)
 }
 
-/// Under a spend limit one task runs at a time, and is counted before the next is sent. So the overshoot is one task.
+/// All workloads take turns if their agents fit beside each other. Under a spend limit the groups follow each other,
+/// so that the tasks of one have been stopped and counted before the next begins.
 async fn measure_on_new_agents(results: &ResultCollector<'_>, deployment: &Arc<Deployment>) {
-    let (plan, load) = (results.plan, &results.plan.load);
-    let limited = deployment.capabilities.max_spend_micro_usd.is_some();
-    let tasks_at_once = if limited { 1 } else { load.connections };
-    let (readers, writers) = plan.readers_and_writers();
-    if !readers.is_empty() {
-        let work = async |project: Project, agents: Vec<Agent>| {
-            (results.progress)("Filling the logs");
-            let note = fill_logs(&project, &agents, load, tasks_at_once).await?;
-            let logs = agents.iter().map(|agent| AgentClient::clone(agent)).collect();
-            replay::measure_all(results, logs, note.as_slice()).await;
-            Ok(())
-        };
-        with_agents(results, deployment, &readers, load.logs, work).await;
+    let groups: Vec<_> = results.plan.groups().collect();
+    if groups.len() > 1 && !results.plan.has_spend_limit() {
+        // What this cannot set up is tried again below, where its error is reported.
+        _ = measure_together(results, deployment, &groups).await;
     }
-    for workload in writers {
-        let agents = match workload {
-            Workload::FanOut => 1,
-            Workload::Produce => tasks_at_once,
-            _ => load.logs.min(load.connections),
-        };
-        let work = async |project: Project, agents| {
-            let measuring = async {
-                match workload {
-                    Workload::Enqueue => enqueue::measure(plan, &project, agents).await,
-                    _ => produce::measure(plan, workload, &project, agents).await,
-                }
-            };
-            results.measure(workload, measuring).await;
-            Ok(())
-        };
-        with_agents(results, deployment, &[workload], agents, work).await;
+    for group in groups {
+        if !results.has_all(group)
+            && let Err(stop) = measure_together(results, deployment, &[group]).await
+        {
+            results.end_unmeasured(group, stop.into());
+        }
+    }
+}
+
+async fn measure_together(
+    results: &ResultCollector<'_>,
+    deployment: &Arc<Deployment>,
+    groups: &[&[Workload]],
+) -> Result<(), Stop> {
+    let work = async |project: Project, agents: Vec<Vec<Agent>>| {
+        let mut ready = Vec::new();
+        for (group, agents) in groups.iter().zip(agents) {
+            match set_up(results, group, &project, agents).await {
+                Ok(workloads) => ready.extend(workloads),
+                Err(error) => results.end_unmeasured(group, error),
+            }
+        }
+        rounds::measure(results, ready).await;
+    };
+    with_agents(results.plan, deployment, groups, work).await
+}
+
+async fn set_up(
+    results: &ResultCollector<'_>,
+    group: &[Workload],
+    project: &Project,
+    agents: Vec<Agent>,
+) -> Result<Vec<ReadyWorkload>> {
+    let plan = results.plan;
+    match *group {
+        [Workload::Enqueue] => Ok(vec![enqueue::set_up(plan, project, agents).await?]),
+        [workload] if workload.runs_tasks() => {
+            Ok(vec![produce::set_up(plan, workload, project, agents)?])
+        }
+        _ => {
+            (results.progress)("Filling the logs");
+            let note = fill_logs(plan, project, &agents).await?;
+            let logs = agents.iter().map(|agent| AgentClient::clone(agent)).collect();
+            replay::set_up(results, group, logs, note).await
+        }
     }
 }
 
@@ -82,9 +106,16 @@ async fn replay_existing(results: &ResultCollector<'_>, agent_id: &str) -> anyho
         let hint = if user_id.is_none() { " (a company's key may need --user-id)" } else { "" };
         anyhow::bail!("cannot read the agent that --agent names{hint}: {error}");
     }
-    let (_, writers) = plan.readers_and_writers();
-    results.end_unmeasured(&writers, Stop::skip("it writes, and --agent only reads").into());
-    replay::measure_all(results, vec![agent], &[]).await;
+    for group in plan.groups() {
+        let ready = match obstacle(plan, &plan.capabilities, &[group]) {
+            Some(stop) => Err(stop.into()),
+            None => replay::set_up(results, group, vec![agent.clone()], None).await,
+        };
+        match ready {
+            Ok(ready) => rounds::measure(results, ready).await,
+            Err(error) => results.end_unmeasured(group, error),
+        }
+    }
     Ok(())
 }
 

@@ -8,8 +8,10 @@ const TIMER_RESOLUTION: Duration = Duration::from_millis(2);
 
 pub struct Schedule {
     pub(super) started: Instant,
-    pub(super) duration: Duration,
+    duration: Duration,
     rate: Option<f64>,
+    /// So many start even when the time is up.
+    pub(super) min_operations: u64,
     max_operations: u64,
     taken: AtomicU64,
 }
@@ -18,7 +20,8 @@ impl Schedule {
     /// Starts now. Without a `rate`, in operations a second, each is due as soon as a connection is free.
     pub fn new(duration: Duration, rate: Option<f64>, max_operations: Option<u64>) -> Self {
         let max_operations = max_operations.unwrap_or(u64::MAX);
-        Self { started: Instant::now(), duration, rate, max_operations, taken: AtomicU64::new(0) }
+        let (started, taken) = (Instant::now(), AtomicU64::new(0));
+        Self { started, duration, rate, min_operations: 1, max_operations, taken }
     }
 
     /// Waits for the next operation, and returns when it was due. Under a rate that may be long past, and latency
@@ -47,7 +50,7 @@ impl Schedule {
         let index = self.taken.fetch_add(1, Ordering::Relaxed);
         let due = if self.rate.is_some() { self.started + self.offset(index) } else { now };
         let is_in_time = due.max(now) < self.started + self.duration;
-        (index == 0 || (index < self.max_operations && is_in_time)).then_some(due)
+        (index < self.max_operations && (index < self.min_operations || is_in_time)).then_some(due)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `bench`: measures the event log and reports.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,14 +14,15 @@ use super::destinations::{Destinations, write};
 use super::input::read_text;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target, TargetArgs};
-use super::{Failure, interrupt, note, usage};
+use super::{Failure, dry_run, interrupt, note, usage};
 use crate::bench::{self, BenchPlan, BenchReport, EarlierReport, Load, Workload};
 use crate::outcome::ExitStatus;
 use crate::report::bench as report;
 use crate::setup::{Capabilities, Settings};
 
 pub const AFTER_HELP: &str = "\
-Where two defaults are given, the second applies if the deployment says that its model is simulated.
+Where two defaults are given, the second applies if the deployment says that its model is simulated, and has no
+tight rate limit.
 
 Environment:
   NAIVE_API_KEY  The key for the deployment that --url or --image names
@@ -41,6 +43,9 @@ pub struct BenchArgs {
     #[arg(long, value_name = "ID", requires = "url", conflicts_with_all = ["logs", "events", "keep"],
         value_parser = NonEmptyStringValueParser::new())]
     agent: Option<String>,
+    /// Print how many requests, minutes and dollars the run would take, and change nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     load: LoadArgs,
     #[command(flatten)]
@@ -56,15 +61,18 @@ pub struct BenchArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Load")]
 struct LoadArgs {
-    /// How many operations are under way at once [default: 2, or 16]
-    #[arg(long, short, value_name = "N", value_parser = up_to(1_000))]
-    connections: Option<usize>,
+    /// How many operations are under way at once. With a list, such as 1,4,16, each is measured [default: 2, or 16]
+    #[arg(long, short, value_name = "N", value_delimiter = ',', value_parser = up_to(1_000))]
+    connections: Vec<usize>,
     /// Start this many operations a second, and take latency from when each was due
     #[arg(long, value_name = "PER_SECOND", value_parser = rate)]
     rate: Option<f64>,
     /// How long each workload is measured [default: 10s, or 3s]
     #[arg(long, short, value_parser = positive_duration)]
     duration: Option<Duration>,
+    /// Into how many rounds that is divided. The workloads take turns [default: 10]
+    #[arg(long, value_name = "N", value_parser = up_to(100))]
+    rounds: Option<usize>,
     /// How long each workload runs before it is measured [default: 1s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     warm_up: Option<Duration>,
@@ -103,6 +111,9 @@ struct BenchOutputArgs {
     /// Write one self-contained HTML page, with plots
     #[arg(long, value_name = "PATH")]
     html: Option<PathBuf>,
+    /// Write a Markdown summary, for a job's page
+    #[arg(long, value_name = "PATH")]
+    markdown: Option<PathBuf>,
     /// Fail on a regression from the run in this JSON report, which must have had the same load
     #[arg(long, value_name = "PATH")]
     compare: Option<PathBuf>,
@@ -123,10 +134,8 @@ pub async fn run(args: BenchArgs, launcher: Option<Launcher>) -> Result<ExitStat
     let status = tokio::task::block_in_place(|| {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         runtime.worker_threads(args.load.threads.unwrap_or_else(Load::default_threads));
-        let measuring = measure(&args, &target, earlier, interrupt);
-        let run = runtime.enable_all().build()?.block_on(measuring)?;
-        args.outputs.write_all(&run, &destinations)?;
-        Ok(run.exit_status)
+        let measuring = measure(&args, &target, earlier, &destinations, interrupt);
+        runtime.enable_all().build()?.block_on(measuring)
     });
     target.stop().await?;
     status
@@ -136,8 +145,9 @@ async fn measure(
     args: &BenchArgs,
     target: &Target,
     earlier: Option<EarlierReport>,
+    destinations: &Destinations,
     interrupt: CancellationToken,
-) -> Result<BenchReport, Failure> {
+) -> Result<ExitStatus, Failure> {
     let client = target.client.clone();
     let settings = Settings {
         other_key: None,
@@ -149,11 +159,17 @@ async fn measure(
     let is_selected =
         |workload: &Workload| args.workloads.is_empty() || args.workloads.contains(workload);
     let workloads = Workload::value_variants().iter().copied().filter(is_selected).collect();
-    let load = args.load.or_defaults(Load::default_for(&capabilities), args.agent.clone());
+    let defaults = Load::default_for(&capabilities, client.pacer().calls_per_minute());
+    let load = args.load.or_defaults(defaults, args.agent.clone());
     let plan = BenchPlan { client, settings, capabilities, workloads, load, interrupt };
     if let Some(earlier) = &earlier {
         let checked = earlier.check_comparable(&plan, target.is_embedded());
         checked.context("the run that --compare names is not comparable").map_err(usage)?;
+    }
+    if args.dry_run {
+        destinations
+            .print(&dry_run::render_bench(&plan, plan.client.pacer().calls_per_minute()))?;
+        return Ok(ExitStatus::Conforms);
     }
 
     let mut run = bench::run(&plan, &note).await?;
@@ -162,15 +178,18 @@ async fn measure(
     if let Some(earlier) = earlier {
         earlier.add_comparison(&mut run, args.outputs.threshold);
     }
-    Ok(run)
+    args.outputs.write_all(&run, destinations)?;
+    Ok(run.exit_status)
 }
 
 impl LoadArgs {
     fn or_defaults(&self, defaults: Load, agent: Option<String>) -> Load {
         let millis = |time: Duration| time.as_millis() as u64;
+        let counts = Vec::from_iter(BTreeSet::from_iter(self.connections.iter().copied()));
         Load {
             agent,
-            connections: self.connections.unwrap_or(defaults.connections),
+            connections: counts.last().copied().unwrap_or(defaults.connections),
+            connection_counts: if counts.len() > 1 { counts } else { Vec::new() },
             followers: self.followers.unwrap_or(defaults.followers),
             logs: self.logs.unwrap_or(defaults.logs),
             events: self.events.unwrap_or(defaults.events),
@@ -179,6 +198,7 @@ impl LoadArgs {
             rate: self.rate,
             warm_up_ms: self.warm_up.map_or(defaults.warm_up_ms, millis),
             duration_ms: self.duration.map_or(defaults.duration_ms, millis),
+            rounds: self.rounds.unwrap_or(defaults.rounds),
             requests: self.requests.or(defaults.requests),
             tasks: self.tasks.or(defaults.tasks),
             threads: self.threads.unwrap_or(defaults.threads),
@@ -190,7 +210,8 @@ impl BenchOutputArgs {
     fn reserve(&self) -> anyhow::Result<Destinations> {
         let mut destinations = Destinations::default();
         self.compare.iter().for_each(|path| destinations.protect(path));
-        self.json.iter().chain(&self.html).try_for_each(|path| destinations.reserve(path))?;
+        let mut paths = self.json.iter().chain(&self.html).chain(&self.markdown);
+        paths.try_for_each(|path| destinations.reserve(path))?;
         Ok(destinations)
     }
 
@@ -199,7 +220,9 @@ impl BenchOutputArgs {
         let table = destinations.print(&report::table(run));
         let json = self.json.iter().try_for_each(|path| write(path, &report::json(run)?));
         let html = self.html.iter().try_for_each(|path| write(path, &report::html(run)?));
-        table.and(json).and(html)
+        let markdown =
+            self.markdown.iter().try_for_each(|path| write(path, &report::markdown(run)?));
+        table.and(json).and(html).and(markdown)
     }
 }
 

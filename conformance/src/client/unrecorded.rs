@@ -12,7 +12,11 @@ use super::{Call, Error};
 pub struct UnrecordedCall(Call);
 
 /// The body of a 2xx event stream, unread. Dropping it closes the connection.
-pub struct UnrecordedStream(Response);
+pub struct UnrecordedStream {
+    response: Response,
+    /// How long a rate limit held its request back.
+    pub held_back: Duration,
+}
 
 /// A query parameter for one sending alone.
 type Parameter<'a> = Option<(&'a str, &'a str)>;
@@ -29,17 +33,23 @@ impl Call {
 }
 
 impl UnrecordedCall {
-    /// Puts the body of a 2xx answer in `body`. It retries what a [`Call`] would.
-    pub async fn read(&self, parameter: Parameter<'_>, body: &mut Vec<u8>) -> Result<(), Error> {
+    /// Puts the body of a 2xx answer in `body`, and gives the time for which a rate limit held it back. It retries
+    /// what a [`Call`] would.
+    pub async fn read(
+        &self,
+        parameter: Parameter<'_>,
+        body: &mut Vec<u8>,
+    ) -> Result<Duration, Error> {
         match self.send(parameter, body).await? {
-            Some(_) => Err(self.unreadable("is an event stream")),
-            None => Ok(()),
+            (_, Some(_)) => Err(self.unreadable("is an event stream")),
+            (held_back, None) => Ok(held_back),
         }
     }
 
     pub async fn stream(&self, parameter: Parameter<'_>) -> Result<UnrecordedStream, Error> {
-        let open = self.send(parameter, &mut Vec::new()).await?;
-        open.map(UnrecordedStream).ok_or_else(|| self.unreadable("is no event stream"))
+        let (held_back, open) = self.send(parameter, &mut Vec::new()).await?;
+        let response = open.ok_or_else(|| self.unreadable("is no event stream"))?;
+        Ok(UnrecordedStream { response, held_back })
     }
 
     /// How long one request may take.
@@ -58,13 +68,13 @@ impl UnrecordedCall {
         &self,
         parameter: Parameter<'_>,
         body: &mut Vec<u8>,
-    ) -> Result<Option<Response>, Error> {
+    ) -> Result<(Duration, Option<Response>), Error> {
         let mut request = self.0.request.clone();
         if let Some((name, value)) = parameter {
             request.url.query_pairs_mut().append_pair(name, value);
         }
         let (reply, stream) = self.0.transport.send(&request, &self.0.lane, None, body).await?;
-        reply.success().map(|_| stream.map(|open| open.response))
+        reply.success().map(|reply| (reply.held_back, stream.map(|open| open.response)))
     }
 }
 
@@ -73,6 +83,6 @@ impl UnrecordedStream {
     pub async fn chunk(&mut self) -> Option<Bytes> {
         // A server that always has more to send must not keep the timers from running.
         tokio::task::consume_budget().await;
-        self.0.chunk().await.ok()?
+        self.response.chunk().await.ok()?
     }
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::{Chart, wording};
+use super::{Chart, cells, remarks, wording};
 use crate::bench::BenchReport;
 
 #[derive(Template)]

@@ -1,13 +1,17 @@
-//! A benchmark, written out as a table, as JSON and as a page with charts.
+//! A benchmark, written out as a table, as JSON, as Markdown and as a page with charts.
 
+mod cells;
 mod chart;
 mod html;
+mod markdown;
 mod numbers;
+mod remarks;
 mod terminal;
 mod wording;
 
 pub use chart::Chart;
 pub use html::html;
+pub use markdown::markdown;
 pub use numbers::amount;
 pub use terminal::table;
 

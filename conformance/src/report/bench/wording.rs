@@ -1,28 +1,26 @@
-//! What the table and the page both say. Text that came from outside is made visible here.
+//! What every format says of the run as a whole. Text that came from outside is made visible here.
 
-use super::numbers::{amount, time};
-use crate::bench::{
-    BenchReport, Bottleneck, Measurement, Metric, MetricChange, MetricVerdict, Workload,
-    WorkloadResult, WorkloadStatus,
-};
+use crate::bench::{BenchReport, Bottleneck, Comparison, MetricVerdict, WorkloadStatus};
 use crate::outcome::ExitStatus;
 use crate::report::text::{count, visible};
 use crate::report::view::{deployment, spending};
 
-pub const COLUMNS: [&str; 7] =
-    ["throughput", "p50", "p99", "p99.9", "samples", "client busy", "limited by"];
-pub const CHANGE_COLUMNS: [&str; 4] = ["metric", "earlier", "now", "change"];
-pub const FEW_SAMPLES: &str =
-    "* Too few samples for this percentile: it is the slowest that was seen.";
-
 pub fn headline(run: &BenchReport) -> String {
-    let measured =
-        run.workloads.iter().filter(|result| result.status == WorkloadStatus::Measured).count();
+    let verified = run.by_workload().filter(|results| results[0].measurement.is_some()).count();
+    let verified = count(verified, "workload");
+    let small = run.measurements().filter(|measured| measured.too_small.is_some()).count();
     match run.exit_status {
         _ if run.has(WorkloadStatus::Failed) => "Verification failed".to_owned(),
         _ if run.has_finding(MetricVerdict::Regressed) => "Regressed".to_owned(),
         _ if run.interrupted => "Interrupted".to_owned(),
-        ExitStatus::Conforms => format!("{} measured and verified", count(measured, "workload")),
+        _ if run.is_comparison_open() => "Cannot tell whether it regressed".to_owned(),
+        ExitStatus::Conforms if was_rate_limited(run) => {
+            format!("{verified} verified; it measured the rate limit")
+        }
+        ExitStatus::Conforms if small > 0 => {
+            format!("{verified} verified; {} too small", count(small, "sample"))
+        }
+        ExitStatus::Conforms => format!("{verified} measured and verified"),
         _ => "Not established".to_owned(),
     }
 }
@@ -32,18 +30,25 @@ pub fn facts(run: &BenchReport) -> Vec<(&'static str, String)> {
     let pace = load
         .rate
         .map_or_else(|| "as fast as answered".to_owned(), |rate| format!("{rate} a second"));
-    let (connections, threads) =
-        (count(load.connections, "connection"), count(load.threads, "thread"));
+    let connections = match load.connection_counts.first() {
+        Some(least) => format!("{least} to {} connections", load.connections),
+        None => count(load.connections, "connection"),
+    };
+    let (threads, rounds) = (count(load.threads, "thread"), count(load.rounds.max(1), "round"));
     let [duration, warm_up, whole] =
         [load.duration_ms, load.warm_up_ms, run.duration_ms].map(|ms| ms as f64 / 1e3);
     let id = run.run_id.as_deref().unwrap_or("read-only");
     let mut facts = vec![
         ("Deployment", deployment(&run.target)),
         ("Load", format!("{connections} on {threads}, {pace}, pages of {}", load.page_size)),
-        ("Window", format!("up to {duration} s, after {warm_up} s of warm-up")),
+        ("Window", format!("up to {duration} s in {rounds}, after {warm_up} s of warm-up")),
         ("Run", format!("{id}, {}, {whole:.1} s", run.started_at.format("%Y-%m-%d %H:%M UTC"))),
         ("Spent", spending(&run.target, run.spent_micro_usd, run.model_tasks)),
     ];
+    facts.extend(
+        run.calls_per_minute.map(|limit| ("Rate limit", format!("about {limit} calls a minute"))),
+    );
+    facts.extend(run.machine_free.map(|share| ("Machine", free(share))));
     if run.debug_build {
         let build = "debug, which is several times slower than a release build";
         facts.push(("Build", build.to_owned()));
@@ -52,67 +57,46 @@ pub fn facts(run: &BenchReport) -> Vec<(&'static str, String)> {
     facts.into_iter().map(|(label, value)| (label, visible(&value))).collect()
 }
 
-/// One for each of [`COLUMNS`].
-pub fn cells(result: &WorkloadResult, measured: &Measurement) -> [String; 7] {
-    let latency = &measured.latency_us;
-    let percentile = |micros: u64, samples: u64| {
-        format!("{}{}", if latency.samples < samples { "*" } else { "" }, time(micros as f64))
-    };
-    [
-        throughput(result.workload, measured.items_per_s),
-        time(latency.p50 as f64),
-        percentile(latency.p99, 100),
-        percentile(latency.p99_9, 1_000),
-        latency.samples.to_string(),
-        format!("{:.0}%", measured.client_busy * 100.0),
-        measured.limited_by.to_string(),
-    ]
+/// Those that the table of figures needs.
+pub fn footnotes(run: &BenchReport) -> Vec<&'static str> {
+    let mut latencies = run.measurements().filter_map(|measured| measured.latency());
+    let all = [
+        (
+            was_rate_limited(run),
+            "A throughput that the rate limit set says nothing of the server. Latency leaves its waits out.",
+        ),
+        (
+            run.workloads.iter().any(|result| result.connections.is_some()),
+            "× gives the number of connections.",
+        ),
+        (
+            run.measurements().any(|measured| measured.spread().is_some()),
+            "± is how far the slowest round and the fastest are from their midpoint.",
+        ),
+        (
+            latencies.any(|latency| latency.samples < 1_000),
+            "* Too few samples for this percentile: it is the slowest that was seen.",
+        ),
+    ];
+    all.into_iter().filter_map(|(is_needed, footnote)| is_needed.then_some(footnote)).collect()
 }
 
-pub fn has_few_samples(run: &BenchReport) -> bool {
-    let mut measurements = run.workloads.iter().flat_map(|result| &result.measurement);
-    measurements.any(|measured| measured.latency_us.samples < 1_000)
+pub fn comparison_note(comparison: &Comparison) -> String {
+    let machine = comparison.earlier_machine_free.map_or_else(
+        || "is taken to have had a quiet machine".to_owned(),
+        |share| format!("had a machine that was {}", free(share)),
+    );
+    format!(
+        "Compared at a threshold of {}% with the run of {}, which {machine}.",
+        comparison.threshold_percent,
+        comparison.earlier_started_at.format("%Y-%m-%d %H:%M UTC")
+    )
 }
 
-/// What a reader must know beside the figures, or why there are none.
-pub fn remarks(result: &WorkloadResult) -> String {
-    let Some(measured) = &result.measurement else {
-        let fault = result.fault.as_ref().map(ToString::to_string);
-        return visible(fault.as_ref().or(result.reason.as_ref()).map_or("", String::as_str));
-    };
-    let mut remarks = vec![format!("Latency is that of {}.", result.workload.operation())];
-    remarks.extend(measured.notes.iter().cloned());
-    if measured.throttled > 0 {
-        let refusals = count(measured.throttled as usize, "refusal");
-        remarks.push(format!("Waited out {refusals} with status 429."));
-    }
-    if measured.limited_by == Bottleneck::Client {
-        remarks.push("The client was the limit, so the server may do more.".to_owned());
-    }
-    if measured.unsent > 0 && measured.limited_by != Bottleneck::RequestedRate {
-        let unsent = count(measured.unsent as usize, "operation");
-        remarks.push(format!(
-            "It fell behind --rate by {unsent}, so a longer run would show longer delays."
-        ));
-    }
-    visible(&remarks.join(" "))
+fn free(share: f64) -> String {
+    format!("{:.0}% free of other work", share * 100.0)
 }
 
-/// One for each of [`CHANGE_COLUMNS`].
-pub fn change_cells(change: &MetricChange) -> [String; 4] {
-    let figure = |value| match change.metric {
-        Metric::Throughput => throughput(change.workload, value),
-        Metric::P50 | Metric::P99 => time(value),
-    };
-    let percent = change.percent().map(|percent| format!("{percent:+.1}%"));
-    [
-        change.metric.to_string(),
-        figure(change.earlier),
-        change.now.map(figure).unwrap_or_default(),
-        percent.unwrap_or_default(),
-    ]
-}
-
-fn throughput(workload: Workload, per_second: f64) -> String {
-    format!("{} {}/s", amount(per_second), workload.unit())
+fn was_rate_limited(run: &BenchReport) -> bool {
+    run.measurements().any(|measured| measured.limited_by == Some(Bottleneck::RateLimit))
 }

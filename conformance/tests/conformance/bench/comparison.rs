@@ -1,19 +1,20 @@
-//! `--compare`. The earlier figures are edited to extremes, so that no test depends on the machine's speed.
+//! The option `--compare`: what it opens, and what it refuses.
 
-use agents_conformance::bench::{BenchReport, Bottleneck, EarlierReport, MetricVerdict};
-use agents_conformance::outcome::ExitStatus;
-use rstest::rstest;
+use agents_conformance::bench::BenchReport;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
+use super::synthetic::{STEADY, edited, measurement};
 use super::{command, report, request_recorder, run_behind};
 use crate::support::binary::finish;
 use crate::support::mutant::Mutant;
 use crate::support::proxy::Proxy;
 use crate::support::reference::reference;
 
+/// A real run's load, with figures that are a standard.
 async fn earlier_run() -> BenchReport {
-    run_behind(Mutant::default(), "-w enqueue --requests=25").await.0
+    let run = run_behind(Mutant::default(), "-w enqueue").await.0;
+    edited(run, |measured| *measured = measurement(&STEADY))
 }
 
 /// As a Windows editor would save it.
@@ -24,35 +25,17 @@ fn saved(json: &Value) -> NamedTempFile {
 }
 
 #[tokio::test]
-async fn a_faster_run_passes_against_a_file_with_a_bom_and_crlf() {
-    let mut earlier = earlier_run().await;
-    let measured = earlier.workloads[0].measurement.as_mut().unwrap();
-    (measured.items_per_s, measured.latency_us.p50) = (1e-6, 1 << 40);
-    let file = saved(&json!(earlier));
-    let server = reference(&[]).await;
-    let mut command = command(server.url(), server.key(), "-w enqueue --requests=25 --compare");
+async fn a_run_that_is_too_small_says_that_it_cannot_tell_against_a_file_with_a_bom_and_crlf() {
+    let (file, server) = (saved(&json!(earlier_run().await)), reference(&[]).await);
+    let mut command = command(server.url(), server.key(), "-w enqueue --rounds=7 --compare");
     command.arg(file.path());
-    let (run, ended) = report(command).await;
-    assert!(ended.status == Some(0) && run.has_finding(MetricVerdict::Improved), "{ended:#?}");
-    assert!(agents_conformance::report::bench::html(&run).unwrap().contains(">improved<"));
-}
-
-#[rstest]
-#[case(Bottleneck::Server, 25.0, ExitStatus::Failed)]
-#[case(Bottleneck::Server, 60.0, ExitStatus::Conforms)]
-#[case(Bottleneck::Client, 25.0, ExitStatus::NotEstablished)]
-#[tokio::test]
-async fn half_the_throughput_fails_if_it_is_past_the_threshold_and_the_servers_doing(
-    #[case] limit: Bottleneck,
-    #[case] threshold: f64,
-    #[case] status: ExitStatus,
-) {
-    let mut run = earlier_run().await;
-    let earlier: EarlierReport = json!(run).to_string().parse().unwrap();
-    let measured = run.workloads[0].measurement.as_mut().unwrap();
-    (measured.items_per_s, measured.limited_by) = (measured.items_per_s / 2.0, limit);
-    earlier.add_comparison(&mut run, threshold);
-    assert_eq!(run.exit_status, status);
+    let (_, ended) = report(command).await;
+    assert_eq!(ended.status, Some(3), "{ended:#?}");
+    for words in
+        ["inconclusive: this run has too small a sample", "Cannot tell whether it regressed"]
+    {
+        assert!(ended.stdout.contains(words), "{ended:#?}");
+    }
 }
 
 #[tokio::test]
@@ -64,15 +47,15 @@ async fn what_is_not_comparable_is_refused_before_anything_is_made() {
         ("/load/connections", json!(64), "connections was 64 and is 2"),
         ("/target/simulated_model", json!(false), "simulated_model was false"),
         ("/workloads/0/workload", json!("replay"), "measured none of these"),
+        ("/workloads/0/measurement/too_small", json!("time"), "too small a sample"),
+        ("/load/connection_counts", json!([1, 2]), "connection_counts was [1,2]"),
         ("/schema_version", json!(2), "schema version 2"),
         ("/workloads", json!(null), "not written by `bench --json`"),
     ] {
         let mut edited = earlier.clone();
         *edited.pointer_mut(pointer).unwrap() = value;
-        let (file, mut command) = (
-            saved(&edited),
-            command(&proxy.url, server.key(), "-w enqueue --requests=25 --compare"),
-        );
+        let (file, mut command) =
+            (saved(&edited), command(&proxy.url, server.key(), "-w enqueue --compare"));
         command.arg(file.path());
         let ended = finish(command).await;
         assert!(ended.status == Some(2) && ended.stderr.contains(words), "{ended:#?}");

@@ -1,7 +1,12 @@
 //! The benchmark, run as a user would, with loads that are tiny and bounded by count, never by time.
 
 mod comparison;
+mod dry_run;
+mod rate_limit;
+mod reports;
+mod rule;
 mod safety;
+mod synthetic;
 mod verification;
 mod workloads;
 
@@ -61,7 +66,7 @@ fn statuses(run: &BenchReport) -> Vec<WorkloadStatus> {
 }
 
 fn measurements(run: &BenchReport) -> Vec<&Measurement> {
-    run.workloads.iter().flat_map(|result| &result.measurement).collect()
+    run.measurements().collect()
 }
 
 /// A mutant that changes nothing, and the requests that it has seen.

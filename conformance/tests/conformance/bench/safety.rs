@@ -104,7 +104,7 @@ async fn an_interrupt_keeps_what_was_measured_and_leaves_nothing() {
     let company = client(server.url(), server.key());
     let (before, (recording, seen)) = (inventory(&company).await, request_recorder());
     let proxy = Proxy::start(server.url(), recording).await;
-    let args = "-w fan-out,enqueue --requests=1000000 --rate=50";
+    let args = "-w fan-out,enqueue --requests=1000000 --rate=50 --warm-up=0s";
     let child = command(&proxy.url, server.key(), args).spawn().unwrap();
     let enqueuing = async {
         while !seen.lock().iter().any(|request| request.json["not_before"].is_string()) {
@@ -115,9 +115,8 @@ async fn an_interrupt_keeps_what_was_measured_and_leaves_nothing() {
 
     let ended = crate::safety::cleanup::signal(child, "INT").await;
     assert_eq!(ended.status, Some(3), "{ended:#?}");
-    assert!(
-        ended.stdout.contains("events/s") && ended.stdout.contains("Interrupted"),
-        "{ended:#?}"
-    );
+    for words in ["Followers of each: 3", "Interrupted"] {
+        assert!(ended.stdout.contains(words), "{ended:#?}");
+    }
     assert_eq!(inventory(&company).await, before);
 }

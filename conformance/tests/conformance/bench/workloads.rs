@@ -1,12 +1,10 @@
-//! What is measured, and how it is reported.
+//! What is measured, and in which order.
 
+use agents_conformance::bench::Workload::{Enqueue, FanOut, Replay};
 use agents_conformance::bench::WorkloadStatus::{Measured, Skipped};
-use agents_conformance::bench::{Bottleneck, Fault, FaultKind};
-use agents_conformance::report::bench::{html, table};
 use rstest::rstest;
-use serde_json::json;
 
-use super::{TINY, command, measurements, report, run_behind, statuses};
+use super::{TINY, command, measurements, report, request_recorder, run_behind, statuses};
 use crate::support::binary::{finish, harness};
 use crate::support::mutant::{Mutant, on};
 use crate::support::reference::reference;
@@ -17,7 +15,7 @@ async fn every_workload_is_measured_on_the_built_in_reference_and_the_warm_up_is
     command.args(TINY);
     let (run, ended) = report(command).await;
     assert_eq!((ended.status, statuses(&run)), (Some(0), vec![Measured; 7]), "{ended:#?}");
-    assert!(run.target.embedded && ended.stdout.contains("7 workloads measured and verified"));
+    assert!(run.target.embedded && ended.stdout.contains("7 workloads verified"));
 
     let measured = measurements(&run);
     let counts: Vec<_> =
@@ -26,10 +24,40 @@ async fn every_workload_is_measured_on_the_built_in_reference_and_the_warm_up_is
     let [.., catch_up, fan_out, produce, enqueue] = measured[..] else { unreachable!() };
     assert_eq!(catch_up.items / 9, produce.items / 2, "a log holds one task");
     assert!(produce.items > 2 * 192 && fan_out.items > 6 * 96 && enqueue.items == 9);
+}
 
-    let page = html(&run).unwrap();
-    assert_eq!(page.matches("<svg").count(), 14);
-    assert!(!["NaN", "<script", "src=", "<link"].iter().any(|word| page.contains(word)));
+#[tokio::test]
+async fn workloads_take_turns_and_their_rounds_add_up_to_the_count() {
+    let (recording, seen) = request_recorder();
+    let (run, _) = run_behind(recording, "-w replay,enqueue --requests=24 --warm-up=0s").await;
+    let seen = seen.lock();
+    let mut turns =
+        Vec::from_iter(seen.iter().filter_map(|request| match request.query("limit") {
+            Some("40") => Some(Replay),
+            _ => request.json["not_before"].is_string().then_some(Enqueue),
+        }));
+    turns.dedup();
+    assert_eq!(turns, [Replay, Enqueue].repeat(4));
+    for measured in measurements(&run) {
+        assert_eq!(Vec::from_iter(measured.rounds.iter().map(|round| round.operations)), [6; 4]);
+    }
+    assert!(run.machine_free.is_some_and(|share| share > 0.0 && share <= 1.0));
+}
+
+#[tokio::test]
+async fn workloads_whose_agents_do_not_fit_together_are_measured_one_after_the_other() {
+    let full = on("POST /agents").nth(2).refuse(403, "forbidden");
+    let (run, ended) = run_behind(full, "-w replay,fan-out,enqueue").await;
+    assert_eq!((ended.status, statuses(&run)), (Some(0), vec![Measured; 3]), "{ended:#?}");
+}
+
+#[tokio::test]
+async fn each_count_of_connections_is_measured_once_and_fan_out_has_only_one() {
+    let (run, ended) =
+        run_behind(Mutant::default(), "-w replay,fan-out --connections=4,1,4 -c 2").await;
+    let rows = Vec::from_iter(run.workloads.iter().map(|it| (it.workload, it.connections)));
+    assert_eq!(rows, [(Replay, Some(1)), (Replay, Some(2)), (Replay, Some(4)), (FanOut, None)]);
+    assert!(run.load.connections == 4 && ended.stdout.contains("replay ×2"), "{ended:#?}");
 }
 
 #[tokio::test]
@@ -40,9 +68,11 @@ async fn more_logs_than_one_child_project_holds_are_spread_over_several() {
 
 #[tokio::test]
 async fn a_rate_caps_the_throughput() {
-    let (run, _) = run_behind(Mutant::default(), "-w enqueue --rate=200 --warm-up=0s").await;
+    let args = "-w enqueue --rate=40 --requests=24 --warm-up=0s";
+    let (run, _) = run_behind(Mutant::default(), args).await;
     let measured = measurements(&run)[0];
-    assert!(measured.items == 10 && measured.items_per_s <= 200.001, "{measured:?}");
+    assert!(measured.items == 24 && measured.items_per_s.unwrap() <= 40.001, "{measured:?}");
+    assert!(run.duration_ms >= 575, "the rounds together keep to it too");
 }
 
 #[tokio::test]
@@ -51,28 +81,6 @@ async fn a_kind_filter_that_is_ignored_is_not_measured_as_if_it_worked() {
     let (run, ended) = report(command(server.url(), server.key(), "-w replay,replay-kind")).await;
     assert_eq!((ended.status, statuses(&run)), (Some(0), vec![Measured, Skipped]));
     assert!(ended.stdout.contains("lets other kinds through"), "{ended:#?}");
-}
-
-#[tokio::test]
-async fn a_429_is_waited_out_and_reported() {
-    let refusal = json!({"error": {"code": "rate_limited", "details": {"retry_after_ms": 50}}});
-    let seen = std::sync::atomic::AtomicUsize::new(0);
-    let second = move |_: &_| seen.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 1;
-    let throttling = on("POST /agents/*/tasks").when(second).answer(429, refusal);
-    let (run, ended) = run_behind(throttling, "-w enqueue").await;
-    let measured = measurements(&run)[0];
-    assert_eq!(
-        (measured.throttled, measured.limited_by, measured.items),
-        (1, Bottleneck::RateLimit, 9)
-    );
-    assert!(measured.latency_us.max >= 50_000 && ended.stdout.contains("1 refusal"), "{ended:#?}");
-}
-
-#[tokio::test]
-async fn a_rate_limit_that_is_kept_to_is_named_as_the_bottleneck() {
-    let (run, _) = run_behind(Mutant::default(), "-w enqueue --calls-per-minute 1200").await;
-    let measured = measurements(&run)[0];
-    assert_eq!((measured.throttled, measured.limited_by), (0, Bottleneck::RateLimit));
 }
 
 #[rstest]
@@ -89,23 +97,13 @@ async fn an_answer_that_cannot_be_used_is_an_error(
     assert!(ended.status == Some(3) && !ended.stdout.contains("nv_sk_"));
 }
 
-#[tokio::test]
-async fn text_from_a_deployment_stays_text() {
-    let (mut run, _) = run_behind(Mutant::default(), "-w replay,enqueue").await;
-    let hostile = "<script>\x1b[2J".to_owned();
-    run.workloads[0].measurement.as_mut().unwrap().notes.push(hostile.clone());
-    run.workloads[1].measurement = None;
-    run.workloads[1].fault =
-        Some(Fault { kind: FaultKind::Lost, seq: None, detail: hostile.clone() });
-    run.leftovers.push(hostile);
-    assert_eq!(table(&run).matches(r"<script>\u{1b}[2J").count(), 3);
-    assert_eq!(html(&run).unwrap().matches(r"&#60;script&#62;\u{1b}[2J").count(), 3);
-}
-
 #[rstest]
 #[case(&["--agent", "a"], "--url")]
 #[case(&["--rate", "NaN"], "--rate")]
 #[case(&["--connections", "0"], "--connections")]
+#[case(&["--connections", "4,,8"], "--connections")]
+#[case(&["--rounds", "0"], "--rounds")]
+#[case(&["--markdown", "same", "--html", "same"], "named twice")]
 #[case(&["-w", "replai"], "replay")]
 #[case(&["--json", "no/such/folder.json"], "cannot write")]
 #[tokio::test]

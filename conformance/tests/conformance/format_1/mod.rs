@@ -48,8 +48,7 @@ fn the_report_of_bench_is_a_standard_for_a_later_run() {
     assert_eq!(later.exit_status, ExitStatus::Conforms);
 
     let replay = later.workloads[0].measurement.as_mut().unwrap();
-    replay.items_per_s /= 2.0;
-    replay.limited_by = agents_conformance::bench::Bottleneck::Server;
+    replay.items_per_s = replay.items_per_s.map(|rate| rate / 2.0);
     earlier.add_comparison(&mut later, 25.0);
     assert_eq!(later.exit_status, ExitStatus::Failed);
 }
