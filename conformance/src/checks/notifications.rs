@@ -192,7 +192,11 @@ async fn test(cx: Cx) -> Checked {
     let reply = cx.client().test_subscription(subscription.record().id()?).await?;
 
     cx.expect_reply(&reply).succeeds().or_stop()?;
-    subscription.expect_signed(&cx.under("NOTIFY-2"), &subscription.inbox.awaited(1).await?[0])
+    subscription.expect_signed(&cx.under("NOTIFY-2"), &subscription.inbox.awaited(1).await?[0])?;
+    for later in [reply.json(), cx.client().subscriptions().read().await?] {
+        cx.expect(&later).omits("free of the secret", subscription.record().at("secret").text()?);
+    }
+    Ok(())
 }
 
 async fn job_complete(cx: Cx) -> Checked {
