@@ -88,7 +88,7 @@ enum Command {
     List(list::ListArgs),
     /// Describe a check, a clause or a documented defect
     Explain(explain::ExplainArgs),
-    /// Show a documented defect or a finding of `explore` step by step, test a deployment for it, or print a script that does
+    /// Show a documented defect or any failure in a report step by step, test a deployment for it, or print a script that does
     #[command(after_help = repro::AFTER_HELP)]
     Repro(Box<repro::ReproArgs>),
     /// Measure the event log's throughput and latency, and verify every event that is read

@@ -171,9 +171,11 @@ async fn a_script_neither_gives_a_real_model_simulated_work_nor_changes_a_projec
     let ended = simulated.script(&real.url, "").await;
     assert!(ended.status == Some(3) && ended.stdout.contains("simulated model"), "{ended:#?}");
 
-    let moved =
-        Failed::under(on("* /agents/**").when_status(403).status(400), &["access/kit-gate/disabled"])
-            .await;
+    let moved = Failed::under(
+        on("* /agents/**").when_status(403).status(400),
+        &["access/kit-gate/disabled"],
+    )
+    .await;
     let before = inventory(&moved.server).await;
     let ended = moved.script(moved.server.url(), "default").await;
     assert!(ended.status == Some(3) && !ended.stdout.contains("1. "), "{ended:#?}");
