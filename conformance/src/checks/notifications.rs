@@ -32,8 +32,8 @@ pub fn checks() -> Vec<Check> {
         ),
         Check::new(
             "notifications/job-complete",
-            "A finished task is announced, with its answer",
-            ["NOTIFY-2"],
+            "A finished task is announced to each subscription, with its answer",
+            ["NOTIFY-2", "NOTIFY-1"],
             job_complete,
         )
         .model_tasks(1),
@@ -124,6 +124,14 @@ impl Subscription {
         Ok(())
     }
 
+    async fn expect_nothing(&self, cx: &Cx, why: &str) {
+        cx.wait_out_quiet_period().await;
+        for notification in self.inbox.received() {
+            cx.expect(&notification.json)
+                .to_be(&format!("not sent to a subscription {why}"), false);
+        }
+    }
+
     /// Waits for notification number `count`, and holds it to what every one must be.
     async fn expect_announced(&self, cx: &Cx, count: usize) -> Result<Observed, Stop> {
         let notification = self.inbox.awaited(count).await?.swap_remove(count - 1);
@@ -201,6 +209,11 @@ async fn test(cx: Cx) -> Checked {
 
 async fn job_complete(cx: Cx) -> Checked {
     let subscription = Subscription::to(&cx, Some(JOB_COMPLETE)).await?;
+    let (second, deleted) = (
+        Subscription::to(&cx, Some(JOB_COMPLETE)).await?,
+        Subscription::to(&cx, Some(JOB_COMPLETE)).await?,
+    );
+    cx.client().unsubscribe(deleted.record().id()?).await?.success()?;
     let agent = cx.agent(json!({})).await?;
     // The answer is not in the question, which a notification may also carry.
     let words = "Name the capital of Portugal, in one word. Do not call any tool.";
@@ -208,6 +221,8 @@ async fn job_complete(cx: Cx) -> Checked {
     let task = agent.complete(scripted(words, json!([{"text": "Lisbon"}]))).await?;
 
     let data = subscription.expect_announced(&cx, 1).await?;
+    second.expect_announced(&cx, 1).await?;
+    deleted.expect_nothing(&cx.under("NOTIFY-1"), "once it is deleted").await;
     let log = agent.log_of(&task).await?;
     let said: String = log
         .iter()
@@ -236,6 +251,7 @@ async fn budget_reached(cx: Cx) -> Checked {
 
 async fn retry(cx: Cx) -> Checked {
     let subscription = Subscription::to(&cx, Some(JOB_COMPLETE)).await?;
+    let other = Subscription::to(&cx, Some(BUDGET_REACHED)).await.ok();
     subscription.inbox.refuse_first(usize::MAX);
     let agent = cx.agent(json!({})).await?;
 
@@ -246,6 +262,9 @@ async fn retry(cx: Cx) -> Checked {
         subscription.expect_announced(&cx, 2).await?,
     );
     cx.expect(second).is(first);
+    if let Some(other) = other {
+        other.expect_nothing(&cx, "for another type of event").await;
+    }
     cx.expect(agent.reread(&task).await?.at("status")).is("done");
     Ok(())
 }

@@ -22,5 +22,11 @@ pub fn proofs() -> Vec<Proof> {
             callback().drop_header("x-naive-event"),
         ),
         mutant("notifications/retry", missigned().after(1)),
+        mutant("notifications/job-complete", on("DELETE /webhooks/*").answer(200, json!({})))
+            .on_clause("NOTIFY-1"),
+        mutant(
+            "notifications/retry",
+            on("POST /webhooks").set_sent("eventTypes", json!(["agent.job_complete"])),
+        ),
     ]
 }
