@@ -97,7 +97,7 @@ impl Variables {
 
     /// Whether all that the step uses is set.
     pub fn suffice_for(&self, step: &Step) -> bool {
-        used_by(step).iter().all(|name| self.has(name))
+        used_by(step).iter().all(|name| self.has(name) || step.set.contains_key(name))
     }
 
     pub fn has(&self, name: &str) -> bool {

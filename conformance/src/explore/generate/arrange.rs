@@ -195,9 +195,13 @@ pub fn between_two_limits(draft: &mut Draft) {
     overspend(draft);
 }
 
-pub fn delegated(draft: &mut Draft) {
+pub fn able_to_delegate(draft: &mut Draft) {
     let models = [draft.dice.pick(&["$model", "$window_model"])];
     able_agent(draft, json!({"delegate_models": models, "completion_window": "asap"}));
+}
+
+pub fn delegated(draft: &mut Draft) {
+    able_to_delegate(draft);
     let script = json!([{"calls": [work::delegation(draft), work::delegation(draft)]}]);
     let task = send_body(
         draft,

@@ -3,7 +3,7 @@
 use super::draft::{Action, Scope};
 use super::{
     agents, arrange, clock, conditions, deliverables, events, full_project, hooks, limits, roster,
-    strangers, tasks, tenants, tours, work,
+    sizes, strangers, streamed_sends, tasks, tenants, tours, work,
 };
 
 pub struct Situation {
@@ -29,7 +29,7 @@ const OF_A_QUESTION: &[Action] =
 const OF_MONEY: &[Action] =
     &[work::run_under_another_budget, agents::update_one_field, tasks::cancel, work::run];
 
-pub const SITUATIONS: [Situation; 33] = [
+pub const SITUATIONS: [Situation; 35] = [
     free(
         arrange::scheduled,
         &[agents::pause_and_resume, agents::update_slightly, agents::try_schedules],
@@ -42,7 +42,8 @@ pub const SITUATIONS: [Situation; 33] = [
             deliverables::list,
             deliverables::record_too_many,
         ],
-    ),
+    )
+    .after(sizes::upload_long_files),
     free(arrange::among_others, &[roster::list, roster::list_while_deleting, agents::race_merges]),
     free(arrange::with_a_queue, &[tasks::list, tasks::cancel, tasks::replay, tasks::race_sends])
         .after(tours::update_each_field),
@@ -74,7 +75,8 @@ pub const SITUATIONS: [Situation; 33] = [
         arrange::beside_a_stranger,
         &[hooks::list, deliverables::list, strangers::name_projects_oddly],
     ),
-    free(arrange::paused, &[limits::count_bytes, limits::shorten_the_slice, limits::hide_a_flaw]),
+    free(arrange::paused, &[limits::count_bytes, limits::shorten_the_slice, limits::hide_a_flaw])
+        .after(sizes::send_long_texts),
     paid(arrange::asking_twice, &[tasks::replay, tasks::follow_a_replay]),
     paid(arrange::with_a_mixed_board, &[tasks::list_by_both_filters, tasks::list])
         .after(tours::mix_the_filters_of_the_board),
@@ -99,6 +101,8 @@ pub const SITUATIONS: [Situation; 33] = [
     paid(arrange::with_tasks_in_each_status, &[work::read_spend]).after(tours::visit_each_task),
     paid(arrange::with_a_mixed_log, &[tours::spell_instants])
         .after(tours::mix_the_filters_of_the_log),
+    paid(arrange::able_to_delegate, &[work::run]).after(streamed_sends::with_each_option),
+    paid(arrange::done, &[work::run_streamed]).after(streamed_sends::hang_up_at_each_stage),
 ];
 
 impl Situation {

@@ -34,6 +34,7 @@ fn a_sequence_uses_only_variables_that_it_sets() {
             let second = scope.has_second_project.then_some(SECOND_USER);
             let mut set: BTreeSet<_> = GIVEN.into_iter().chain(second).map(str::to_owned).collect();
             for step in &steps {
+                set.extend(step.set.keys().cloned());
                 assert!(used_by(step).is_subset(&set), "{step:?}");
                 set.extend(step.keep.keys().cloned());
             }
