@@ -4,10 +4,12 @@ use futures_util::future::join_all;
 
 use super::prelude::*;
 use super::scenarios::POPULATED_AGENT;
+use crate::oracle::NOBODYS_ID;
 
 /// How hard a real rate limit is pushed before the check gives up: so many rounds of so many calls at once.
 const ROUNDS: usize = 100;
 const CALLS_PER_ROUND: usize = 10;
+const WINDOW_MS: i64 = 600_000;
 
 pub fn checks() -> Vec<Check> {
     let controlled = [
@@ -120,16 +122,42 @@ async fn call_rate(cx: Cx) -> Checked {
     let keys = error.value().as_object().into_iter().flatten().map(|(key, _)| key.as_str());
     cx.measure("rate-limit-envelope", "the keys of error", keys.collect::<Vec<_>>().join(", "));
     super::traffic::expect_time_to_wait(&cx, &error);
+    if cx.capabilities().control { true_waits(&cx).await } else { Ok(()) }
+}
+
+/// Where the window is known to have just begun, each kind of request must be told to wait for nearly all of it.
+async fn true_waits(cx: &Cx) -> Checked {
+    let client = limited_client(cx, 1).await?;
+    let agent = client.agent(NOBODYS_ID);
+    client.list_agents().once().await?;
+    for call in [
+        client.status(),
+        agent.watch(),
+        agent.update(json!({})),
+        agent.cancel_task(NOBODYS_ID),
+        agent.delete(),
+    ] {
+        let wait = call.once().await?.at("error.details.retry_after_ms");
+        if wait.exists() {
+            cx.expect(&wait).is_at_least(WINDOW_MS / 2);
+            cx.expect(&wait).is_at_most(WINDOW_MS * 2);
+        }
+    }
     Ok(())
+}
+
+/// For a new child project, which the control routes allow so many calls.
+async fn limited_client(cx: &Cx, calls: u32) -> Result<Client, Stop> {
+    let project = cx.another_project().await?;
+    project.set_conditions(json!({"call_rate": {"calls": calls, "per_ms": WINDOW_MS}})).await?;
+    Ok(project.client().clone())
 }
 
 /// Trips a limit that the control routes set, or else the deployment's own. A gateway's refusal does not count.
 async fn throttled(cx: &Cx) -> Result<Reply, Stop> {
     let mut client = cx.client().clone();
     if cx.capabilities().control {
-        let project = cx.another_project().await?;
-        project.set_conditions(json!({"call_rate": {"calls": 2, "per_ms": 600_000}})).await?;
-        client = project.client().clone();
+        client = limited_client(cx, 2).await?;
     } else if let Some(refusal) = cx.deployment().traffic.throttled().pop() {
         return Ok(refusal);
     } else if let Some(limit) =

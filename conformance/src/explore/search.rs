@@ -1,6 +1,7 @@
 //! Plays new sequences until the requests or the time run out, and then shrinks what they found.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use agents_fixtures::Repro;
@@ -48,14 +49,16 @@ impl Search<'_> {
         self.sites[0].deployment.client().counts().sent
     }
 
-    /// Says whether another step may be sent.
-    fn room(&self) -> impl Fn() -> bool + use<> {
+    /// Says whether another step may be sent, with so many requests kept back.
+    fn room(&self) -> impl Fn(usize) -> bool + use<> {
         let (deployment, limit, started) =
             (self.sites[0].deployment.clone(), self.options.limit, self.started);
         let closing = CLOSING_REQUESTS + FOR_EACH_FURTHER_SITE * (self.sites.len() as u64 - 1);
-        move || match limit {
+        move |kept| match limit {
             _ if deployment.is_interrupted() => false,
-            Limit::Requests(most) => deployment.client().counts().sent + closing < most,
+            Limit::Requests(most) => {
+                deployment.client().counts().sent + closing + (kept as u64) < most
+            }
             Limit::Time(most) => started.elapsed() < most,
         }
     }
@@ -65,19 +68,33 @@ impl Search<'_> {
         let projects = |site: &Site| 1 + usize::from(site.second_user_id.is_some());
         self.tally.lock().covered.child_projects = self.sites.iter().map(projects).sum();
         let next_number = AtomicU32::new(0);
+        // The first sequence reaches every route, so the others leave room for what it has yet to send.
+        let kept = Arc::new(AtomicUsize::new(0));
+        let has_room = || self.room()(kept.load(Relaxed));
         let work = async |site: &Site| {
             let mut failures = 0;
-            while self.room()() && self.tally.lock().stop.is_none() {
-                let number = next_number.fetch_add(1, Ordering::Relaxed);
+            while has_room() && self.tally.lock().stop.is_none() {
+                let number = next_number.fetch_add(1, Relaxed);
                 let steps = generate::sequence(self.options.seed, number, site.scope());
-                let (has_room, site) = (self.room(), site.clone());
-                let playing = tokio::spawn(async move { site.play(&steps, &|_| has_room()).await });
+                let (room, site, to_keep) = (self.room(), site.clone(), kept.clone());
+                let playing = tokio::spawn(async move {
+                    let goes_on = |played: &PlayedSequence| {
+                        if number > 0 {
+                            return room(to_keep.load(Relaxed));
+                        }
+                        to_keep.store(steps.len().saturating_sub(played.sent.len()), Relaxed);
+                        room(0)
+                    };
+                    site.play(&steps, &goes_on).await
+                });
                 let mut played = playing.await.unwrap_or_else(|panic| PlayedSequence {
                     stop: Some(Stop::Error(panic.to_string())),
                     ..PlayedSequence::default()
                 });
-                let stop =
-                    played.stop.take().or_else(|| fruitless(&played).filter(|_| self.room()()));
+                if number == 0 {
+                    kept.store(0, Relaxed);
+                }
+                let stop = played.stop.take().or_else(|| fruitless(&played).filter(|_| has_room()));
                 failures = if stop.is_some() { failures + 1 } else { 0 };
                 let mut tally = self.tally.lock();
                 tally.add(played, tell);

@@ -30,7 +30,14 @@ async fn agents_route(cx: Cx, route: &'static Route) -> Checked {
     // One on each mount, to spare a rate limit.
     for client in route.ways(&cx, [keyless, unknown.for_user_by_header(populated.agent.user_id())])
     {
-        expect_turned_away(&cx, &route.call(&cx, &client, &populated).await?);
+        let call = route.call(&cx, &client, &populated);
+        expect_turned_away(&cx, &call.clone().await?);
+        if matches!(route.name, "list-events" | "send-task") {
+            expect_turned_away(
+                &cx,
+                call.header("accept", "text/event-stream").stream_or_refusal().await?.reply(),
+            );
+        }
     }
     Ok(())
 }

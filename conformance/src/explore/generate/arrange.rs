@@ -40,6 +40,13 @@ pub fn among_others(draft: &mut Draft) {
     draft.current = 0;
 }
 
+/// The other child project's agent is older or newer than the two of this one, or between them.
+pub fn in_both_projects(draft: &mut Draft) {
+    for is_in_second_project in draft.dice.shuffled(vec![true, true, false]) {
+        agents::create_in(draft, is_in_second_project);
+    }
+}
+
 pub fn beside_a_stranger(draft: &mut Draft) {
     let is_second = draft.dice.chance(50);
     agents::create_in(draft, is_second);

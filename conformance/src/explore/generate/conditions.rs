@@ -7,7 +7,6 @@ use super::draft::{Draft, PlannedCaller, StepBuilder};
 use super::hooks;
 use super::strangers::try_some_routes;
 use super::tasks::{await_rest, read_board, send_body, some_task};
-use super::work::read_spend;
 
 pub fn control(request: &str, say: &str) -> Step {
     Step { control: true, ..Draft::step_below("/_control/users", request, say) }
@@ -32,18 +31,16 @@ pub fn go_through_outages(draft: &mut Draft) {
             draft.step("PATCH", "Restore it.").body(same_name),
         ],
     ];
-    some_task(draft);
+    let task = some_task(draft).id;
+    let readings = ["", "?by=task", &format!("?task={task}")]
+        .map(|query| draft.step(&format!("GET /spend{query}"), "Read the spend."));
     let hook = hooks::make(draft);
     for [cause, cure] in draft.dice.shuffled(outages.to_vec()) {
-        read_spend(draft);
-        let reading = draft.steps[draft.steps.len() - 1].clone();
         let body = json!({"text": "Say ok.", "idempotency_key": draft.new_key()});
-        let send = draft.step("POST /tasks", "Send a task.").body(body.clone());
-        draft.steps.extend([
-            cause,
-            reading,
-            if draft.dice.chance(35) { send.streamed() } else { send },
-        ]);
+        let send = |body| draft.step("POST /tasks", "Send a task.").body(body);
+        let sends =
+            [send(body.clone()), send(body.clone()).streamed(), send(json!({"text": "Say ok."}))];
+        draft.steps.extend([&readings[..], &[cause], &readings, &sends].concat());
         draft.add(hooks::delivery(draft, &hook.url, &hook.secret));
         draft.add(cure);
         read_board(draft);
@@ -68,5 +65,8 @@ pub fn use_a_sealed_key(draft: &mut Draft) {
         draft.caller = caller(in_path, in_header);
         try_some_routes(draft, 2);
     }
+    let (in_path, in_header) = draft.dice.pick(&[(Some(other), None), (None, Some(other))]);
+    draft.caller = caller(in_path, in_header);
+    try_some_routes(draft, usize::MAX);
     draft.caller = None;
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::draft::{Draft, PlannedHook, StepBuilder};
 use super::tasks::read_board;
 use super::values;
+use crate::setup::merged;
 
 pub fn make(draft: &mut Draft) -> PlannedHook {
     let body = json!({"name": draft.dice.pick(&["first", "second"])});
@@ -63,19 +64,21 @@ pub fn delivery(draft: &Draft, url: &str, secret: &str) -> Step {
     }
 }
 
-/// Each like one that has just been sent, but for one flaw. The first has an altered body.
+/// Each like one that has just been sent, but for one flaw. The first two have an altered body.
 fn forgeries(draft: &Draft, genuine: &Step) -> Vec<Step> {
     let say = "Deliver with a signature that is not quite right.".to_owned();
     let signed = |signing| Step { say: say.clone(), signing, ..genuine.clone() };
     let plain = &genuine.signing;
-    let altered = Step {
-        body: genuine.body.as_ref().map(|body| values::slightly_changed(&draft.dice, body)),
-        ..signed(Signing { other_body: genuine.body.clone(), ..plain.clone() })
-    };
+    let body = genuine.body.clone().unwrap_or_default();
+    let as_long = merged(body.clone(), json!({"number": body["number"].as_u64().map(|it| it ^ 1)}));
+    let altered = [values::slightly_changed(&draft.dice, &body), as_long].map(|sent| Step {
+        body: Some(sent),
+        ..signed(Signing { other_body: Some(body.clone()), ..plain.clone() })
+    });
     let untimely = [-320, 320, 3_600, -86_400]
         .map(|seconds_ahead| signed(Signing { seconds_ahead, ..plain.clone() }));
     let cut = [1, 32, 64].map(|digits_cut| signed(Signing { digits_cut, ..plain.clone() }));
-    [&[altered][..], &untimely, &cut].concat()
+    [&altered[..], &untimely, &cut].concat()
 }
 
 /// A hook meets every forgery, and one more once it is revoked.
@@ -85,6 +88,9 @@ pub fn forge(draft: &mut Draft) {
     let forged = forgeries(draft, &genuine);
     draft.steps.extend(forged.clone());
     list(draft);
+    // A receiver may remember what it has verified.
+    draft.add(genuine.clone());
+    draft.steps.extend_from_slice(&forged[..2]);
     draft.add(draft.step(&format!("DELETE /webhooks/{}", hook.id), "Revoke the hook."));
     draft.steps.extend([genuine, forged[0].clone()]);
     draft.agent_mut().hooks.pop();

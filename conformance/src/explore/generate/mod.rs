@@ -4,6 +4,7 @@ mod agent_fields;
 mod agents;
 mod arrange;
 mod clock;
+mod combinations;
 mod conditions;
 mod deliverables;
 mod dice;

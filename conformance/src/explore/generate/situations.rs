@@ -2,8 +2,8 @@
 
 use super::draft::{Action, Scope};
 use super::{
-    agents, arrange, clock, conditions, deliverables, events, full_project, hooks, limits, roster,
-    sizes, strangers, streamed_sends, tasks, tenants, tours, work,
+    agents, arrange, clock, combinations, conditions, deliverables, events, full_project, hooks,
+    limits, roster, sizes, strangers, streamed_sends, tasks, tenants, tours, work,
 };
 
 pub struct Situation {
@@ -29,7 +29,7 @@ const OF_A_QUESTION: &[Action] =
 const OF_MONEY: &[Action] =
     &[work::run_under_another_budget, agents::update_one_field, tasks::cancel, work::run];
 
-pub const SITUATIONS: [Situation; 35] = [
+pub const SITUATIONS: [Situation; 38] = [
     free(
         arrange::scheduled,
         &[agents::pause_and_resume, agents::update_slightly, agents::try_schedules],
@@ -81,7 +81,8 @@ pub const SITUATIONS: [Situation; 35] = [
     paid(arrange::with_a_mixed_board, &[tasks::list_by_both_filters, tasks::list])
         .after(tours::mix_the_filters_of_the_board),
     paid(arrange::between_two_limits, OF_MONEY),
-    with_a_company_key(arrange::behind_kits, &[tenants::reuse_names]),
+    with_a_company_key(arrange::behind_kits, &[tenants::reuse_names])
+        .after(tenants::update_in_each_combination),
     with_a_company_key(arrange::in_the_second_project, &[conditions::go_through_outages]),
     with_a_company_key(
         arrange::in_the_second_project,
@@ -103,6 +104,9 @@ pub const SITUATIONS: [Situation; 35] = [
         .after(tours::mix_the_filters_of_the_log),
     paid(arrange::able_to_delegate, &[work::run]).after(streamed_sends::with_each_option),
     paid(arrange::done, &[work::run_streamed]).after(streamed_sends::hang_up_at_each_stage),
+    paid(arrange::able_to_delegate, &[tasks::list]).after(combinations::of_a_task),
+    free(arrange::in_both_projects, &[]).after(tours::page_on_each_mount),
+    free(arrange::paused, &[deliverables::list]).after(combinations::of_a_manifest),
 ];
 
 impl Situation {

@@ -48,6 +48,7 @@ fn requests_with(draft: &Draft, Parts { task, deliverable, hook }: &Parts, say: 
 fn other_requests(draft: &Draft, say: &str) -> Vec<Step> {
     let step = |request| draft.step(request, say);
     let upload = json!({"filename": "note.txt", "content_type": "text/plain", "bytes": 5});
+    let task = json!({"text": "A stranger's.", "not_before": "2099-01-01T00:00:00Z"});
     let reads =
         ["GET", "GET /tasks", "GET /events", "GET /deliverables", "GET /spend", "GET /webhooks"];
     let others = [
@@ -55,8 +56,9 @@ fn other_requests(draft: &Draft, say: &str) -> Vec<Step> {
         step("PATCH").body(json!({"instructions": "A stranger's."})),
         step("PATCH").body(json!({"completion_window": "soon"})),
         step("DELETE"),
-        step("POST /tasks")
-            .body(json!({"text": "A stranger's.", "not_before": "2099-01-01T00:00:00Z"})),
+        step("POST /tasks").body(task.clone()),
+        step("POST /tasks").body(task).streamed(),
+        step("GET /spend?by=task"),
         step("POST /deliverables/upload").body(upload),
         step("POST /webhooks").body(json!({"name": "stranger"})),
     ];

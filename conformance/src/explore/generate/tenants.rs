@@ -3,6 +3,7 @@
 use agents_fixtures::Step;
 use serde_json::{Value, json};
 
+use super::combinations::subsets;
 use super::draft::{Draft, SECOND_USER, StepBuilder};
 use super::strangers::try_some_routes;
 
@@ -68,6 +69,8 @@ pub fn change_kits(draft: &mut Draft) {
             try_some_routes(draft, 1);
         }
     }
+    move_to(draft, &kits[1]);
+    try_some_routes(draft, usize::MAX);
     for kit in draft.dice.shuffled(kits.to_vec()) {
         let to_kit = |method: &str, say| request(&format!("{method} account-kits/{kit}"), say);
         move_to(draft, &kit);
@@ -90,6 +93,41 @@ pub fn change_kits(draft: &mut Draft) {
         draft.add(request(&format!("{method} account-kits/{}", kits[0]), say));
     }
     move_to(draft, &kits[0]);
+}
+
+/// Each field gets another value every time, and is read back, since an answer may echo what was not stored.
+pub fn update_in_each_combination(draft: &mut Draft) {
+    let kits = [(); 2]
+        .map(|()| create(draft, "kit", kit_creation(&new_name(draft), primitives(true)), false));
+    let body = json!({"external_id": new_name(draft), "label": "First", "email": "first@example.com", "account_kit_id": kits[0]});
+    let user = create(
+        draft,
+        "project",
+        request("POST users", "Create a child project.").body(body),
+        false,
+    );
+    let of_a_user = json!({"label": "", "email": "", "account_kit_id": "", "status": ""});
+    let of_a_kit = json!({"name": "", "description": "", "primitives_config": ""});
+    for (path, fields) in
+        [(format!("users/{user}"), of_a_user), (format!("account-kits/{}", kits[1]), of_a_kit)]
+    {
+        let (mut has_moved, mut is_off) = (false, false);
+        for mut body in subsets(json!({}), fields).into_iter().filter(|it| *it != json!({})) {
+            for (field, value) in body.as_object_mut().into_iter().flatten() {
+                has_moved ^= field == "account_kit_id";
+                is_off ^= field == "status" || field == "primitives_config";
+                *value = match field.as_str() {
+                    "account_kit_id" => json!(kits[usize::from(has_moved)]),
+                    "status" => json!(if is_off { "suspended" } else { "active" }),
+                    "primitives_config" => primitives(!is_off),
+                    "email" => json!(format!("user{}@example.com", draft.steps.len())),
+                    _ => json!(new_name(draft)),
+                };
+            }
+            draft.add(request(&format!("PATCH {path}"), "Change some of its fields.").body(body));
+            draft.add(request(&format!("GET {path}"), "Read it."));
+        }
+    }
 }
 
 /// Each name is asked for again: at the same moment, and after a change.

@@ -74,6 +74,24 @@ pub fn mix_the_filters_of_the_board(draft: &mut Draft) {
     }
 }
 
+/// A cursor must not cost a request its child project, however that is named.
+pub fn page_on_each_mount(draft: &mut Draft) {
+    for _ in 0..2 {
+        tasks::send_under_a_key(draft);
+        deliverables::record(draft);
+    }
+    for header_share in [0, 100] {
+        draft.header_share = header_share;
+        let projects = [false, draft.scope.has_second_project];
+        let rosters = projects.map(|project| draft.step_in(project, "GET", "List the agents."));
+        let others =
+            ["GET /tasks", "GET /deliverables"].map(|it| draft.step(it, "Read a listing."));
+        for listing in rosters.into_iter().chain(others) {
+            follow_pages(draft, listing.query("limit", 1), "cursor", |_| {});
+        }
+    }
+}
+
 /// An impossible one that is taken for now starts its task.
 pub fn spell_instants(draft: &mut Draft) {
     let deferred = |instant: &str| json!({"text": "Say ok.", "not_before": instant});

@@ -12,6 +12,9 @@ use crate::oracle::requests::settings::SETTINGS;
 const COMPONENTS: [&str; 6] = ["inference", "sandbox", "web_search", "browser", "storage", "wakes"];
 /// Each figure may be rounded to four decimals.
 const ROUNDING: f64 = 0.000_101;
+/// So many different amounts, each large enough that another rate would have shown.
+const AMOUNTS_THAT_SHOW_THE_RATE: usize = 2;
+const LEAST_TELLING_CREDITS: f64 = 0.1;
 const SHAPES: &[(&str, Shape, &str)] = &[
     ("spent_credits", Shape::Decimal, "SPEND-2"),
     ("billed_credits", Shape::Decimal, "SPEND-2"),
@@ -110,6 +113,7 @@ pub fn read(case: &mut Case) {
         if exchange.query("task").is_none() {
             totals(case, answer, groups);
         }
+        total_in_credits(case, answer);
         meter::read(case, groups);
     }
 }
@@ -172,16 +176,46 @@ fn read_group(case: &mut Case, group: &Value, is_a_component: bool) -> bool {
             amount == Some(0) || calls > unpriced,
             "a priced call, since money was spent",
         );
-        // The vendor's own sample breaks its rate by half, so only the order of magnitude is judged.
-        let (due, shown) = (
-            amount.unwrap_or_default() as f64 / 50_000.0,
-            decimal(&group["credits"]).unwrap_or_default(),
+        credits_for(
+            case,
+            (group, "credits"),
+            amount.unwrap_or_default(),
+            calls.unwrap_or_default(),
         );
-        let holds = shown <= due * 2.0 + ROUNDING && due <= shown * 2.0 + ROUNDING;
-        judge.field("SPEND-2", (group, "credits"), holds, format_args!("about {due:.4}"));
         return is_sound;
     }
     is_sound && group["source"] != "meter"
+}
+
+/// The vendor's own sample breaks its rate by half. So only the order of magnitude is judged, until the deployment has
+/// shown that it keeps to the rate.
+fn credits_for(case: &mut Case, field: (&Value, &'static str), micro_usd: i64, calls: i64) {
+    let (due, shown) =
+        (micro_usd as f64 / 50_000.0, decimal(&field.0[field.1]).unwrap_or_default());
+    let is_exact = (shown - due).abs() <= ROUNDING * calls.max(1) as f64;
+    let is_near = shown <= due * 2.0 + ROUNDING && due <= shown * 2.0 + ROUNDING;
+    let world = &mut *case.world;
+    let keeps_the_rate = world.amounts_at_the_rate.len() >= AMOUNTS_THAT_SHOW_THE_RATE;
+    world.has_left_the_rate |= !is_exact;
+    if !keeps_the_rate && !world.has_left_the_rate && due >= LEAST_TELLING_CREDITS {
+        world.amounts_at_the_rate.insert(micro_usd);
+    }
+    let holds = if keeps_the_rate { is_exact } else { is_near };
+    case.judge.field("SPEND-2", field, holds, format_args!("about {due:.4}"));
+}
+
+/// Whatever the two totals cover, it is the same.
+fn total_in_credits(case: &mut Case, answer: &Value) {
+    if decimal(&answer["billed_credits"]) == Some(0.0) {
+        let [amount, calls] =
+            [&answer["spent_micro_usd"], &answer["metered"]["calls"]].map(integer);
+        credits_for(
+            case,
+            (answer, "spent_credits"),
+            amount.unwrap_or_default(),
+            calls.unwrap_or_default(),
+        );
+    }
 }
 
 /// One of the vendor's guides adds the ledger to the totals, so they are exact only while nothing is billed.

@@ -49,6 +49,9 @@ pub struct World {
     pub answers_to_unknown_ids: HashMap<(Route, usize), u16>,
     /// The status and the code for an agent that does not exist, by all else in the request.
     pub answers_to_unknown_agents: HashMap<u64, (u16, String)>,
+    /// The first few amounts whose credits were at the documented rate, while none had been at another.
+    pub amounts_at_the_rate: HashSet<i64>,
+    pub has_left_the_rate: bool,
     /// The agent and the child project of each task, deliverable and hook.
     holders: HashMap<String, (String, Option<String>)>,
     handed_out: HashMap<u64, HandedOut>,

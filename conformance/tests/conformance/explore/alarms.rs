@@ -22,7 +22,8 @@ async fn the_reference_conforms_on_every_route_and_nothing_is_left() {
 
     assert_eq!(run.exit_status, ExitStatus::Conforms, "{}", troubles(&run));
     let covered = run.exploration.unwrap();
-    assert_eq!(covered.routes.values().filter(|route| route.accepted > 0).count(), 20);
+    let reached = covered.routes.values().filter(|route| route.accepted > 0).count();
+    assert_eq!(reached, 20, "{:?}", covered.routes);
     assert!(covered.ran_tasks && run.model_tasks > 0 && covered.races > 0);
     assert_eq!(inventory(&company).await, before);
 }

@@ -122,6 +122,26 @@ fn the_meter_may_trail_the_board_for_a_while_but_never_falls() {
 }
 
 #[test]
+fn credits_are_held_to_the_rate_once_the_deployment_has_kept_to_it() {
+    let read = |dialogue: &mut Dialogue, spent: i64, credits: &str| {
+        let mut answer = spend("t", spent);
+        answer["groups"][0]["credits"] = json!(credits);
+        answer["spent_credits"] = json!(credits);
+        dialogue.read("/agents/a/spend?by=task", answer);
+    };
+    let (mut exact, mut rough) = (Dialogue::in_shared_traffic(), Dialogue::in_shared_traffic());
+    read(&mut exact, 10_000, "0.2000");
+    read(&mut exact, 20_000, "0.4000");
+    read(&mut exact, 30_000, "0.6500");
+    exact.expect(&["SPEND-2 groups[].credits", "SPEND-2 spent_credits"]);
+
+    read(&mut rough, 10_000, "0.2500");
+    read(&mut rough, 20_000, "0.4000");
+    read(&mut rough, 30_000, "0.6500");
+    rough.expect(&[]);
+}
+
+#[test]
 fn a_second_upload_under_one_key_leaves_the_first_deliverable_its_file() {
     let mut dialogue = Dialogue::with_an_agent();
     dialogue.call(SEND, json!({"text": "Work."}), 202, task("t", json!({})));

@@ -10,6 +10,10 @@ pub fn proofs() -> Vec<Proof> {
         ),
         defect("errors/call-rate", "rate-limit-envelope"),
         mutant(
+            "errors/call-rate",
+            on("PATCH /agents/*").when_status(429).set("error.details.retry_after_ms", 600),
+        ),
+        mutant(
             "errors/not-found-code",
             on("GET /agents/*").replace("error.code", "resource_not_found", "no_such_agent"),
         ),
