@@ -127,8 +127,7 @@ impl Subscription {
     async fn expect_nothing(&self, cx: &Cx, why: &str) {
         cx.wait_out_quiet_period().await;
         for notification in self.inbox.received() {
-            cx.expect(&notification.json)
-                .to_be(&format!("not sent to a subscription {why}"), false);
+            cx.expect(&notification.json).to_be(format!("not sent to a subscription {why}"), false);
         }
     }
 

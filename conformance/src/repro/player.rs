@@ -32,7 +32,7 @@ impl Player {
             if batch[0].control && !self.0.project.capabilities().control {
                 continue;
             }
-            batch.iter().try_for_each(|step| self.ensure_variables(step, false))?;
+            batch.iter().try_for_each(|step| self.ensure_variables(step, batch))?;
             for ((step, index), answer) in numbered.into_iter().zip(self.0.send(batch).await?) {
                 let answer = answer?;
                 answer.keep(step, &mut self.0.variables);
@@ -40,7 +40,7 @@ impl Player {
                 let goes_on = self.lets_later_steps_follow(step, &answer, &seen);
                 let verdict = match &step.expect {
                     Some(assertion) if goes_on => {
-                        self.ensure_variables(step, true)?;
+                        self.ensure_variables(step, &[])?;
                         seen += &self.judged_field(step, assertion, &answer);
                         Some(self.assert(step, assertion, &answer))
                     }
@@ -69,10 +69,13 @@ impl Player {
         doubt.map_or(Ok(()), Err)
     }
 
-    /// Before its request, those that it sets or keeps itself are still to come.
-    fn ensure_variables(&self, step: &Step, is_answered: bool) -> Result<(), Stop> {
-        let is_to_come =
-            |name| !is_answered && (step.set.contains_key(name) || step.keep.contains_key(name));
+    /// Those that the `unanswered` steps set or keep are still to come.
+    fn ensure_variables(&self, step: &Step, unanswered: &[Step]) -> Result<(), Stop> {
+        let is_to_come = |name| {
+            unanswered
+                .iter()
+                .any(|step| step.set.contains_key(name) || step.keep.contains_key(name))
+        };
         let names = mentioned_by(step);
         let unset = names.iter().find(|name| !self.0.variables.has(name) && !is_to_come(*name));
         unset.map_or(Ok(()), |name| Err(Stop::Inconclusive(format!("no answer gave ${name}"))))

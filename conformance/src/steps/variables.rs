@@ -168,9 +168,10 @@ pub fn used_by(step: &Step) -> BTreeSet<String> {
     texts.into_iter().flat_map(named_in).chain(step.key.clone()).collect()
 }
 
-/// Those that it uses in any way: in its request, its fields or its expectation.
+/// Those that it uses in any way: in its request, its fields, its patterns or its expectation.
 pub fn mentioned_by(step: &Step) -> BTreeSet<String> {
-    let fields = json!([step.look, step.keep, step.expect, step.signing]).to_string();
+    let patterns = [&step.until, &step.require, &step.defective, &step.conforming];
+    let fields = json!([step.look, step.keep, step.expect, step.signing, patterns]).to_string();
     used_by(step).into_iter().chain(named_in(&fields)).collect()
 }
 

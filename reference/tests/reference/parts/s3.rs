@@ -146,7 +146,9 @@ async fn an_object_that_is_missing_or_too_large_or_out_of_reach_is_not_recorded(
     let missing = author.record(&upload).await.invalid("storage_key");
     assert!(missing["message"].text().contains("names nothing"), "{missing}");
 
-    assert_eq!(put(upload["upload_url"].text(), vec![0; LIMIT + 1]).await, 200);
+    // A store may answer 500 to a large object while it makes room, and expects another try.
+    let is_stored = async || put(upload["upload_url"].text(), vec![0; LIMIT + 1]).await == 200;
+    eventually("the upload", async || is_stored().await.then_some(())).await;
     let too_large = author.record(&upload).await.invalid("storage_key");
     assert!(too_large["message"].text().contains("more than"), "{too_large}");
 
