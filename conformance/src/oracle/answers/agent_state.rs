@@ -238,7 +238,9 @@ fn next_wake(case: &mut Case, record: &Value, activity: Activity) {
     let starts = agent.board.tasks.iter().filter(is_queued).filter_map(|(_, task)| task.not_before);
     let soonest: Option<DateTime<Utc>> =
         starts.filter(|&start| start > exchange.clock.latest).chain(fire).min();
-    if let Some(soonest) = soonest {
+    // Nothing is armed during a wake, and no answer shows that the last one has ended.
+    let may_be_awake = shown.is_none() && record["wakes"] != 0;
+    if let Some(soonest) = soonest.filter(|_| !may_be_awake) {
         let holds = shown.is_some_and(|shown| shown - soonest <= CLOCK_ERROR);
         let expected = format_args!("{} at the latest, when work is due", soonest.to_rfc3339());
         judge.field("AGENT-12", field, holds, expected).defect(WAKES_FROZEN, is_frozen);
