@@ -32,8 +32,20 @@ pub fn go_through_outages(draft: &mut Draft) {
         ],
     ];
     let task = some_task(draft).id;
-    let readings = ["", "?by=task", &format!("?task={task}")]
-        .map(|query| draft.step(&format!("GET /spend{query}"), "Read the spend."));
+    // Each is read before the outage too, so that a cache would have it.
+    let (of_spend, of_board) = (format!("/spend?task={task}"), format!("/tasks/{task}"));
+    let readings = [
+        "",
+        "/tasks",
+        &of_board,
+        "/events",
+        "/deliverables",
+        "/webhooks",
+        "/spend",
+        "/spend?by=task",
+        &of_spend,
+    ]
+    .map(|path| draft.step(format!("GET {path}").trim_end(), "Read what the agent has."));
     let hook = hooks::make(draft);
     for [cause, cure] in draft.dice.shuffled(outages.to_vec()) {
         let body = json!({"text": "Say ok.", "idempotency_key": draft.new_key()});

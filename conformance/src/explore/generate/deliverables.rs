@@ -18,7 +18,7 @@ const MOST_BYTES: u64 = 25_000_000;
 /// With no artifact yet.
 fn manifest(draft: &mut Draft) -> Value {
     let (task, dice) = (some_task(draft), &draft.dice);
-    let mut body = dice.some_fields(50, &["kind", "final", "summary"], |key| match key {
+    let mut body = dice.some_fields(70, &["kind", "final", "summary"], |key| match key {
         "kind" => json!(dice.pick(&KINDS)),
         "final" => json!(dice.chance(60)),
         _ => json!(values::text(dice)),
@@ -98,15 +98,14 @@ pub fn record_too_many(draft: &mut Draft) {
 pub fn upload(draft: &mut Draft) {
     let (mut body, dice) = (manifest(draft), &draft.dice);
     let file = json!({"file": dice.pick(&["a", "é价😀"]).repeat(dice.pick(&[1, 300, 9_000])), "n": draft.steps.len()});
-    let size = match dice.between(0..=9) {
-        0 => dice.pick(&[MOST_BYTES, (25 << 20) + 1, (1 << 32) + 1]),
-        _ => file.to_string().len() as u64,
-    };
+    let size = file.to_string().len() as u64;
+    let at_the_limit =
+        dice.chance(10).then(|| dice.pick(&[MOST_BYTES, (25 << 20) + 1, (1 << 32) + 1]));
     let filename = dice.pick(&["note.json", "note.json", "a b/../ü.JSON"]);
-    let request = json!({"filename": filename, "content_type": "application/json", "bytes": size});
-    draft.add(draft.step("POST /deliverables/upload", "Ask for an upload.").body(request));
-    if size >= MOST_BYTES {
-        return;
+    for bytes in at_the_limit.into_iter().chain([size]) {
+        let request =
+            json!({"filename": filename, "content_type": "application/json", "bytes": bytes});
+        draft.add(draft.step("POST /deliverables/upload", "Ask for an upload.").body(request));
     }
     let (key, url) =
         (draft.keep("storage_key", "storage_key"), draft.keep("upload_url", "upload_url"));

@@ -9,6 +9,8 @@ use crate::setup::merged;
 
 /// Longer than a reader waits for the next frame.
 const SILENCE_MS: u32 = 150;
+/// More than a page of the default size, or a buffer of a few hundred, holds.
+const LONG_ANSWER_DELTAS: u32 = 600;
 
 /// The stream is closed at its first silence.
 fn send(draft: &mut Draft, say: &str, body: Value) -> PlannedTask {
@@ -32,6 +34,9 @@ pub fn with_each_option(draft: &mut Draft) {
             send(draft, "Send a task with an option, and follow it.", body);
         }
     }
+    let script = json!([{"text": "tok ", "deltas": LONG_ANSWER_DELTAS}]);
+    let body = json!({"text": "Play the script.", "payload": {"script": script}});
+    send(draft, "Send a task with a long answer, and follow it.", body);
     draft.add(draft.step("GET /events?limit=1000", "Read the log."));
 }
 

@@ -69,8 +69,11 @@ pub fn change_kits(draft: &mut Draft) {
             try_some_routes(draft, 1);
         }
     }
-    move_to(draft, &kits[1]);
-    try_some_routes(draft, usize::MAX);
+    // Whatever a cache takes in under the open kit must not be served under the closed one.
+    for kit in &kits {
+        move_to(draft, kit);
+        try_some_routes(draft, usize::MAX);
+    }
     for kit in draft.dice.shuffled(kits.to_vec()) {
         let to_kit = |method: &str, say| request(&format!("{method} account-kits/{kit}"), say);
         move_to(draft, &kit);
