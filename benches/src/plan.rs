@@ -18,24 +18,51 @@ pub const ROUND_TIMEOUT: Duration = Duration::from_secs(300);
 pub enum Workload {
     Bursts,
     Trickle,
+    Endpoint16,
+    Endpoint100,
+    Endpoint1000,
     Replay100,
     Replay1000,
+    Scattered,
     Filtered,
     FanOut,
+    FanOutDelay,
+    TrickleDelay,
     Enqueue,
+    PostgresReplay,
+    PostgresEnqueue,
 }
 
 impl Workload {
+    /// Each with the number of events in a page.
+    pub const REPLAYS: [(Self, u64); 2] = [(Self::Replay100, 100), (Self::Replay1000, 1000)];
+    /// Each with the number of events that a producer writes at once.
+    pub const BATCHES: [(Self, u64); 3] =
+        [(Self::Endpoint16, 16), (Self::Endpoint100, 100), (Self::Endpoint1000, 1000)];
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Bursts => "Durable events in bursts",
             Self::Trickle => "Durable events, one at a time",
+            Self::Endpoint16 => "Events over a socket, 16 at a time",
+            Self::Endpoint100 => "Events over a socket, 100 at a time",
+            Self::Endpoint1000 => "Events over a socket, 1,000 at a time",
             Self::Replay100 => "Replay, pages of 100",
             Self::Replay1000 => "Replay, pages of 1,000",
+            Self::Scattered => "Pages of 100 at random positions",
             Self::Filtered => "Replay of a kind that is 1% of the log",
             Self::FanOut => "One log, 1,000 followers",
+            Self::FanOutDelay => "The p99 delay of 1,000 followers",
+            Self::TrickleDelay => "A follower's p99 delay in a trickle",
             Self::Enqueue => "Durable enqueue",
+            Self::PostgresReplay => "On PostgreSQL, pages of 100",
+            Self::PostgresEnqueue => "On PostgreSQL, enqueue",
         }
+    }
+
+    /// Its figure is milliseconds, of which fewer are better.
+    pub fn is_delay(self) -> bool {
+        matches!(self, Self::FanOutDelay | Self::TrickleDelay)
     }
 }
 
@@ -52,9 +79,9 @@ pub struct Plan {
     round_ms: u64,
 }
 
-/// Events or tasks a second, over the rounds.
+/// A rate or a delay, over the rounds.
 #[derive(Clone, Copy)]
-pub struct Rates {
+pub struct Spread {
     pub min: f64,
     pub median: f64,
     pub max: f64,
@@ -65,17 +92,25 @@ impl Plan {
         self.only.is_empty() || self.only.contains(&workload)
     }
 
-    /// The first round only warms up. `round` returns how much it did.
-    pub async fn time_rounds(&self, mut round: impl AsyncFnMut() -> Result<u64>) -> Result<Rates> {
-        let mut rates = Vec::new();
+    /// The first round only warms up. `round` returns its figure.
+    pub async fn rounds(&self, mut round: impl AsyncFnMut() -> Result<f64>) -> Result<Spread> {
+        let mut figures = Vec::new();
         for _ in 0..=self.rounds {
-            let began = Instant::now();
-            let done = timeout(ROUND_TIMEOUT, round()).await??;
-            rates.push(done as f64 / began.elapsed().as_secs_f64());
+            figures.push(timeout(ROUND_TIMEOUT, round()).await??);
         }
-        let rates = &mut rates[1..];
-        rates.sort_by(f64::total_cmp);
-        Ok(Rates { min: rates[0], median: rates[rates.len() / 2], max: rates[rates.len() - 1] })
+        let figures = &mut figures[1..];
+        figures.sort_by(f64::total_cmp);
+        let [min, median, max] = [0, figures.len() / 2, figures.len() - 1].map(|at| figures[at]);
+        Ok(Spread { min, median, max })
+    }
+
+    /// How much `round` does in a second. It returns how much it did.
+    pub async fn time_rounds(&self, mut round: impl AsyncFnMut() -> Result<u64>) -> Result<Spread> {
+        let timed = async || {
+            let began = Instant::now();
+            Ok(round().await? as f64 / began.elapsed().as_secs_f64())
+        };
+        self.rounds(timed).await
     }
 
     /// Each connection repeats `operation` until the round is over. No latency is taken, which would slow the client.
@@ -83,7 +118,7 @@ impl Plan {
         &self,
         connections: &mut [C],
         operation: impl AsyncFn(&mut C) -> Result<u64>,
-    ) -> Result<Rates> {
+    ) -> Result<Spread> {
         let (operation, duration) = (&operation, Duration::from_millis(self.round_ms));
         let round = async || {
             let schedule = &Schedule::new(duration, None, None);

@@ -66,7 +66,7 @@ impl Load {
     pub async fn set_up(self, reference: &mut Reference, size: usize) -> Result<Work> {
         reference
             .options
-            .extend((self == Self::Notifications).then_some("--allow-private-callbacks"));
+            .extend((self == Self::Notifications).then(|| "--allow-private-callbacks".to_owned()));
         reference.open_files = (self == Self::Connections).then_some(1024);
         reference.add_node().await?;
         let company = client_of(reference)?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::workloads::{Peer, PeerLog};
-use crate::event;
+use crate::event::{self, EVENTS};
 use crate::process::ServerProcess;
 use crate::protocol::{HttpConnection, request};
 
@@ -22,7 +22,6 @@ pub struct DurableStreams {
 pub struct DurableStreamsLog {
     connection: HttpConnection,
     path: String,
-    event: String,
     head: u64,
 }
 
@@ -55,14 +54,14 @@ impl Peer for DurableStreams {
         let mut connection = HttpConnection::connect(self.process.address).await?;
         let path = format!("/v1/stream/log{number}");
         connection.send(&request("PUT", &path, "content-type: application/json\r\n", "")).await?;
-        Ok(DurableStreamsLog { connection, path, event: event::json(), head: 0 })
+        Ok(DurableStreamsLog { connection, path, head: 0 })
     }
 }
 
 impl PeerLog for DurableStreamsLog {
     async fn append(&mut self, events: u64) -> Result<()> {
         self.head += events;
-        let body = format!("[{}]", vec![self.event.as_str(); events as usize].join(","));
+        let body = format!("[{}]", EVENTS.take(events).collect::<Vec<_>>().join(","));
         self.connection.send(&request("POST", &self.path, "", &body)).await.map(drop)
     }
 
@@ -70,7 +69,7 @@ impl PeerLog for DurableStreamsLog {
     async fn read(&mut self, events: u64) -> Result<u64> {
         let first = self.head - events;
         let path =
-            format!("{}?offset={first:016x}_{:016x}", self.path, first * self.event.len() as u64);
+            format!("{}?offset={first:016x}_{:016x}", self.path, first * event::BYTES as u64);
         self.connection.send(&request("GET", &path, "", "")).await.map(event::count)
     }
 }

@@ -1,4 +1,4 @@
-//! PostgreSQL, with a row for each event. It is also the reference's database in the `nodes` suite.
+//! PostgreSQL, with a row for each event. It also serves as the reference's database.
 
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
@@ -11,11 +11,11 @@ use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
 
 use super::workloads::{Peer, PeerLog};
-use crate::event::{self, RETAINED, next_offset};
+use crate::event::{self, EVENTS, RETAINED, next_offset};
 use crate::process::ServerProcess;
 
 const NOBODY: u32 = 65534;
-const SETTINGS: &str = "-c shared_buffers=1GB -c max_wal_size=8GB -c log_min_messages=fatal -c unix_socket_directories=";
+const SETTINGS: &str = "-c shared_buffers=1GB -c max_wal_size=8GB -c log_min_messages=panic -c unix_socket_directories=";
 /// As in the reference, old events are deleted in bulk.
 const TRIM_INTERVAL: u64 = 2048;
 
@@ -28,7 +28,6 @@ pub struct Postgres {
 pub struct PostgresLog {
     connection: PgConnection,
     log: i32,
-    event: String,
     head: u64,
     offset: u64,
 }
@@ -81,12 +80,12 @@ impl Postgres {
 impl Peer for Postgres {
     const NAME: &str = "PostgreSQL";
     const TAKES_MANY_CONNECTIONS: bool = false;
+    const IS_POSTGRES: bool = true;
     type Log = PostgresLog;
 
     async fn log(&self, number: usize) -> Result<PostgresLog> {
         let connection = PgConnection::connect(&self.url).await?;
-        let (log, event) = (number.try_into()?, event::json());
-        Ok(PostgresLog { connection, log, event, head: 0, offset: 0 })
+        Ok(PostgresLog { connection, log: number.try_into()?, head: 0, offset: 0 })
     }
 }
 
@@ -95,7 +94,7 @@ impl PeerLog for PostgresLog {
         let insert = sqlx::query(
             "INSERT INTO events SELECT $1, $2 + n, e FROM unnest($3::text[]) WITH ORDINALITY AS v(e, n)",
         );
-        let batch = vec![self.event.as_str(); events as usize];
+        let batch: Vec<_> = EVENTS.take(events).collect();
         let insert = insert.bind(self.log).bind(self.head as i64).bind(batch);
         insert.execute(&mut self.connection).await?;
         self.head += events;

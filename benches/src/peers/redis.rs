@@ -4,20 +4,26 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use agents_conformance::report::bench::amount;
 use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
 use memchr::memmem;
 use tempfile::TempDir;
+use tokio::time::{Instant, sleep_until};
 
 use super::workloads::{Peer, PeerLog};
-use crate::event::{self, RETAINED, next_offset};
-use crate::followers::{Deliveries, FOLLOWERS, with_followers};
-use crate::plan::{Plan, Workload};
+use crate::event::{self, EVENTS, RETAINED, next_offset};
+use crate::followers::{Deliveries, FOLLOWERS, TRICKLE_FOLLOWERS, with_followers};
+use crate::plan::{MANY_LOGS, Plan, Workload};
 use crate::process::ServerProcess;
 use crate::protocol::{RedisConnection, command};
 use crate::results::Results;
 
 /// No snapshot or rewrite forks in mid-run, and nodes are large enough to hold many events.
 const SETTINGS: &str = "--appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0 --stream-node-max-bytes 32768";
+
+/// For each log, in a round of a trickle.
+const TRICKLE_EVENTS: u64 = 480;
 
 pub struct Redis {
     process: ServerProcess,
@@ -27,7 +33,8 @@ pub struct Redis {
 pub struct RedisLog {
     connection: RedisConnection,
     key: String,
-    append: Vec<u8>,
+    /// An `XADD`, up to its event.
+    xadd: Vec<u8>,
     head: u64,
     offset: u64,
 }
@@ -45,26 +52,67 @@ impl Redis {
     }
 
     pub async fn measure_fan_out(&self, plan: &Plan, results: &mut Results) -> Result<()> {
-        if !plan.has(Workload::FanOut) {
+        if !plan.has(Workload::FanOut) && !plan.has(Workload::FanOutDelay) {
             return Ok(());
         }
-        let mut log = self.log(usize::MAX).await?;
-        log.append(RETAINED).await?;
+        let mut log = self.full_log(usize::MAX).await?;
         let (deliveries, key) = (Deliveries::default(), log.key.clone());
         let followers = (0..FOLLOWERS).map(|_| self.follow(&key, &deliveries));
-        let work = deliveries.measure_fan_out(plan, async |events, pause_ms| {
+        let produce = async |events, pause_ms| {
             if pause_ms == 0 {
                 return log.append(events).await;
             }
             for _ in 0..events {
                 tokio::time::sleep(Duration::from_millis(pause_ms)).await;
-                log.connection.send(&xadd(&key), 1).await?;
+                log.send([&*event::json()]).await?;
             }
             Ok(())
-        });
-        let (rates, delay) = with_followers(followers, work).await?;
-        results.add(Workload::FanOut, Self::NAME, &format!("XREAD BLOCK; {delay}"), rates);
+        };
+        let work = deliveries.measure_fan_out((Self::NAME, "XREAD BLOCK"), plan, results, produce);
+        with_followers(followers, work).await
+    }
+
+    /// The followers' delay while a thousand logs gain `rate` events a second in all. That may be more than Redis takes
+    /// one at a time, so each producer sends all that has come due as one pipeline.
+    pub async fn measure_trickle_delay(
+        &self,
+        rate: f64,
+        plan: &Plan,
+        results: &mut Results,
+    ) -> Result<()> {
+        let mut logs = Vec::new();
+        for number in MANY_LOGS..2 * MANY_LOGS {
+            let is_followed = logs.len() < TRICKLE_FOLLOWERS;
+            logs.push(if is_followed {
+                self.full_log(number).await?
+            } else {
+                self.log(number).await?
+            });
+        }
+        let keys: Vec<_> = logs[..TRICKLE_FOLLOWERS].iter().map(|log| log.key.clone()).collect();
+        let (deliveries, mut reached) = (Deliveries::default(), 0.0);
+        let followers = keys.iter().map(|key| self.follow(key, &deliveries));
+        let pause = Duration::from_secs_f64(MANY_LOGS as f64 / rate);
+        let round = async || {
+            let began = Instant::now();
+            let producers = logs.iter_mut().enumerate().map(|(index, log)| {
+                let first = began + pause.mul_f64(index as f64 / MANY_LOGS as f64);
+                log.trickle(first, pause, index < TRICKLE_FOLLOWERS)
+            });
+            try_join_all(producers).await?;
+            let events = TRICKLE_EVENTS * MANY_LOGS as u64;
+            reached = events as f64 / began.elapsed().as_secs_f64();
+            Ok(events)
+        };
+        let delays = with_followers(followers, deliveries.delays(plan, round)).await?;
+        let setting = format!("{} events a second", amount(reached));
+        results.add(Workload::TrickleDelay, Self::NAME, &setting, delays);
         Ok(())
+    }
+
+    async fn full_log(&self, number: usize) -> Result<RedisLog> {
+        let mut log = self.log(number).await?;
+        log.append(RETAINED).await.map(|()| log)
     }
 
     async fn follow(&self, key: &str, deliveries: &Deliveries) -> Result<()> {
@@ -80,9 +128,34 @@ impl Redis {
     }
 }
 
-/// Ids are `0-1`, `0-2` and so on.
-fn xadd(key: &str) -> Vec<u8> {
-    command(&["XADD", key, "MAXLEN", "~", &RETAINED.to_string(), "0-*", "e", &event::json()])
+impl RedisLog {
+    async fn send(&mut self, events: impl IntoIterator<Item = &str>) -> Result<()> {
+        let (mut commands, mut count) = (Vec::new(), 0);
+        for event in events {
+            [&self.xadd, event.as_bytes(), b"\r\n"].iter().for_each(|part| commands.extend(*part));
+            count += 1;
+        }
+        self.head += count as u64;
+        self.connection.send(&commands, count).await.map(drop)
+    }
+
+    /// An event comes due at `first` and after each `pause`. It is stamped only as it is sent.
+    async fn trickle(&mut self, first: Instant, pause: Duration, is_stamped: bool) -> Result<()> {
+        let mut sent = 0;
+        while sent < TRICKLE_EVENTS {
+            sleep_until(first + pause * sent as u32).await;
+            let due = (first.elapsed().div_duration_f64(pause) as u64 + 1)
+                .clamp(sent + 1, TRICKLE_EVENTS);
+            if is_stamped {
+                let events: Vec<_> = (sent..due).map(|_| event::json()).collect();
+                self.send(events.iter().map(String::as_str)).await?;
+            } else {
+                self.append(due - sent).await?;
+            }
+            sent = due;
+        }
+        Ok(())
+    }
 }
 
 impl Peer for Redis {
@@ -92,14 +165,17 @@ impl Peer for Redis {
     async fn log(&self, number: usize) -> Result<RedisLog> {
         let key = format!("log{number}");
         let connection = RedisConnection::connect(self.process.address).await?;
-        Ok(RedisLog { connection, append: xadd(&key), key, head: 0, offset: 0 })
+        // Ids are `0-1`, `0-2` and so on.
+        let (most, event) = (RETAINED.to_string(), event::json());
+        let mut xadd = command(&["XADD", &key, "MAXLEN", "~", &most, "0-*", "e", &event]);
+        xadd.truncate(xadd.len() - event.len() - "\r\n".len());
+        Ok(RedisLog { connection, xadd, key, head: 0, offset: 0 })
     }
 }
 
 impl PeerLog for RedisLog {
     async fn append(&mut self, events: u64) -> Result<()> {
-        self.head += events;
-        self.connection.send(&self.append.repeat(events as usize), events as usize).await.map(drop)
+        self.send(EVENTS.take(events)).await
     }
 
     async fn read(&mut self, events: u64) -> Result<u64> {

@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 
 use crate::event::RETAINED;
-use crate::plan::{LOGS, MANY_LOGS, Plan, Workload};
+use crate::plan::Workload::{
+    self, Bursts, Enqueue, PostgresEnqueue, PostgresReplay, Replay100, Replay1000, Trickle,
+};
+use crate::plan::{LOGS, MANY_LOGS, Plan};
 use crate::results::Results;
-
-const BATCHES: [u64; 3] = [16, 100, 1000];
 
 pub trait PeerLog {
     /// Appends durably, and trims the log if the peer can.
@@ -21,6 +22,8 @@ pub trait Peer {
     const NAME: &str;
     /// Whether a thousand connections are worth trying.
     const TAKES_MANY_CONNECTIONS: bool = true;
+    /// Whether it is also the measure of the reference on PostgreSQL.
+    const IS_POSTGRES: bool = false;
     type Log: PeerLog;
 
     /// Anything that sets this instance apart from others of the peer.
@@ -36,39 +39,49 @@ pub trait Peer {
         for _ in 0..RETAINED / 1000 {
             try_join_all(logs.iter_mut().map(|log| log.append(1000))).await?;
         }
-        let mut add = |workload, setting: String, rates| {
-            results.add(workload, Self::NAME, &(setting + &self.variant()), rates);
+        let counts_for = |workload| {
+            let is_on_postgres = matches!(workload, PostgresReplay | PostgresEnqueue);
+            plan.has(workload) && (Self::IS_POSTGRES || !is_on_postgres)
         };
+        let is_wanted = |workloads: &[Workload]| workloads.iter().copied().any(counts_for);
+        let mut add = |workloads: &[Workload], setting: String, rates| {
+            for &workload in workloads.iter().filter(|&&workload| counts_for(workload)) {
+                results.add(workload, Self::NAME, &format!("{setting}{}", self.variant()), rates);
+            }
+        };
+        let connections = || format!("{LOGS} connections");
 
-        for (workload, page) in [(Workload::Replay100, 100), (Workload::Replay1000, 1000)] {
+        for (workloads, page) in [(&[Replay100, PostgresReplay][..], 100), (&[Replay1000], 1000)] {
             let read = async |log: &mut Self::Log| {
                 let count = log.read(page).await?;
                 ensure!(count == page, "{} gave {count} events for a page of {page}", Self::NAME);
                 Ok(count)
             };
-            if plan.has(workload) {
-                add(workload, format!("{LOGS} connections"), plan.repeat(&mut logs, read).await?);
+            if is_wanted(workloads) {
+                add(workloads, connections(), plan.repeat(&mut logs, read).await?);
             }
         }
 
         let appends = async |logs: &mut [Self::Log], batch| {
             plan.repeat(logs, async |log| log.append(batch).await.map(|()| batch)).await
         };
-        for batch in BATCHES.into_iter().filter(|_| plan.has(Workload::Bursts)) {
-            add(Workload::Bursts, format!("batches of {batch}"), appends(&mut logs, batch).await?);
+        for (workload, batch) in Workload::BATCHES {
+            if is_wanted(&[Bursts, workload]) {
+                let rates = appends(&mut logs, batch).await?;
+                add(&[Bursts, workload], format!("batches of {batch}"), rates);
+            }
         }
-        if plan.has(Workload::Trickle) || plan.has(Workload::Enqueue) {
-            let rates = appends(&mut logs, 1).await?;
-            add(Workload::Enqueue, format!("single appends, {LOGS} connections"), rates);
-            add(Workload::Trickle, format!("{LOGS} connections"), rates);
+        let single_appends = [Trickle, Enqueue, PostgresEnqueue];
+        if is_wanted(&single_appends) {
+            add(&single_appends, connections(), appends(&mut logs, 1).await?);
         }
-        if plan.has(Workload::Trickle) && Self::TAKES_MANY_CONNECTIONS {
+        if plan.has(Trickle) && Self::TAKES_MANY_CONNECTIONS {
             // These logs are not filled first, which can only favour the peer.
             for number in LOGS..MANY_LOGS {
                 logs.push(self.log(number).await?);
             }
             let rates = appends(&mut logs, 1).await?;
-            add(Workload::Trickle, format!("{MANY_LOGS} connections"), rates);
+            add(&[Trickle], format!("{MANY_LOGS} connections"), rates);
         }
         Ok(())
     }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use crate::event::{self, RETAINED};
+use crate::event::{MARK, RANDOM_CHARACTERS, RETAINED};
 use crate::protocol::{HttpConnection, request};
 
 pub const KEY: &str = "nv_sk_benchmark";
+pub const MODEL: &str = "bench/model";
 const AGENTS: &str = "/v1/users/me/agents";
 const UNLIMITED: i64 = 1 << 60;
 
@@ -49,15 +50,19 @@ impl Agent {
     pub fn body() -> Value {
         let budget =
             json!({"cap_micro_usd": UNLIMITED, "max_task_micro_usd": UNLIMITED, "period": "total"});
-        json!({"name": "bench", "model": "bench/simulated", "budget": budget, "limits": {"maxTurnsPerTask": 1000}})
+        json!({"name": "bench", "model": MODEL, "budget": budget, "limits": {"maxTurnsPerTask": 1000}})
+    }
+
+    pub fn request(&self, method: &str, path: &str, body: &Value) -> Vec<u8> {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        self.request_with(method, path, &body)
     }
 
     /// `path` follows the agent's own, unless it begins with `/v1`.
-    pub fn request(&self, method: &str, path: &str, body: &Value) -> Vec<u8> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
+    pub fn request_with(&self, method: &str, path: &str, body: &str) -> Vec<u8> {
         let base = if path.starts_with("/v1") { "" } else { &self.path };
         let headers = format!("authorization: Bearer {KEY}\r\n");
-        request(method, &format!("{base}{path}"), &headers, &body)
+        request(method, &format!("{base}{path}"), &headers, body)
     }
 
     pub async fn call(&mut self, method: &str, path: &str, body: &Value) -> Result<Value> {
@@ -67,7 +72,7 @@ impl Agent {
 
     /// Returns the task's id.
     pub async fn send(&mut self, script: Script) -> Result<String> {
-        let turn = |_| json!({"text": event::text(), "deltas": script.deltas, "delay_ms": script.delay_ms});
+        let turn = |_| json!({"text": MARK, "random_characters": RANDOM_CHARACTERS, "deltas": script.deltas, "delay_ms": script.delay_ms});
         let turns: Vec<_> = (0..script.turns).map(turn).collect();
         let body = json!({"text": "bench", "payload": {"script": turns}});
         id_of(self.call("POST", "/tasks", &body).await?, "task")

@@ -1,9 +1,13 @@
 //! The reference, driven through its public API with a key.
 
 mod agent;
+mod endpoint;
+mod reads;
 mod server;
-mod workloads;
+mod writes;
 
 pub use self::agent::{Agent, KEY, Script, id_of};
-pub use self::server::{LARGE_CACHE, OTHER_KEY, Reference};
-pub use self::workloads::{fill, replay};
+pub use self::endpoint::measure_endpoint;
+pub use self::reads::{replay, replay_rates};
+pub use self::server::{OTHER_KEY, Reference};
+pub use self::writes::fill;

@@ -10,9 +10,6 @@ use super::agent::{Agent, KEY};
 use crate::process::ServerProcess;
 use crate::protocol::{HttpConnection, request};
 
-/// Room for all the logs that are replayed, as each peer has.
-pub const LARGE_CACHE: &[&str] = &["--log-cache-mb", "288"];
-
 /// A second company's.
 pub const OTHER_KEY: &str = "nv_sk_neighbour";
 const ANY_NUMBER_OF_AGENTS: [&str; 2] = ["--max-agents-per-user", "20000"];
@@ -20,7 +17,7 @@ const ANY_NUMBER_OF_AGENTS: [&str; 2] = ["--max-agents-per-user", "20000"];
 pub struct Reference {
     pub nodes: Vec<ServerProcess>,
     binary: PathBuf,
-    pub options: Vec<&'static str>,
+    pub options: Vec<String>,
     /// The most files that a node may have open, as `ulimit -n` sets it.
     pub open_files: Option<u32>,
     /// A SQLite file, or a PostgreSQL URL.
@@ -40,11 +37,12 @@ impl Reference {
     pub async fn start(
         binary: &Path,
         postgres_url: Option<&str>,
-        options: &[&'static str],
+        options: &[&str],
         nodes: usize,
     ) -> Result<Self> {
         let mut reference = Self::new(binary, postgres_url)?;
-        reference.options = [&ANY_NUMBER_OF_AGENTS[..], options].concat();
+        reference.options =
+            ANY_NUMBER_OF_AGENTS.iter().chain(options).map(|&word| word.to_owned()).collect();
         for _ in 0..nodes {
             reference.add_node().await?;
         }

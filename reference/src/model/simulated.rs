@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::stream::{self, BoxStream, StreamExt};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -34,6 +36,7 @@ pub struct SimulatedModel {
 #[serde(default, deny_unknown_fields)]
 struct Turn {
     text: Option<Arc<str>>,
+    random_characters: u16,
     deltas: Option<u64>,
     delay_ms: u64,
     calls: Vec<ScriptedCall>,
@@ -112,7 +115,7 @@ impl Model for SimulatedModel {
 
         let asked_deltas = if turn.text.is_some() { turn.deltas.unwrap_or(1) } else { 0 };
         let text = turn.text.unwrap_or_default();
-        let tokens_per_delta = tokens_in(text.len()).max(1);
+        let tokens_per_delta = tokens_in(text.len() + usize::from(turn.random_characters)).max(1);
         let deltas = asked_deltas.min(max_output_tokens / tokens_per_delta);
         let scripted = turn.calls.into_iter().zip(1..).map(|(call, number)| {
             let id = format!("call_{}_{number}", played + 1);
@@ -137,7 +140,8 @@ impl Model for SimulatedModel {
         let completion = Completion { calls, echo: None, bill, finish };
         let end = ModelOutput::End(Box::new(completion));
 
-        let texts = (0..deltas).map(move |_| ModelOutput::Text(text.clone()));
+        let texts = texts(text, turn.random_characters.into(), played as u64);
+        let texts = texts.take(deltas as usize).map(ModelOutput::Text);
         let outputs = stream::iter(texts.chain([end]).map(Ok));
         if turn.delay_ms == 0 {
             return outputs.boxed();
@@ -150,6 +154,21 @@ impl Model for SimulatedModel {
         };
         outputs.then(delayed).boxed()
     }
+}
+
+/// Copies of `text`, each with its own random characters after it. The same seed gives the same ones.
+fn texts(text: Arc<str>, random_characters: usize, seed: u64) -> impl Iterator<Item = Arc<str>> {
+    const CHARACTERS: &[u8; 64] =
+        b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789 .";
+    let (mut random, mut bytes) =
+        (Xoshiro256PlusPlus::seed_from_u64(seed), text.as_bytes().to_vec());
+    bytes.resize(text.len() + random_characters, 0);
+    std::iter::repeat_with(move || {
+        let ending = &mut bytes[text.len()..];
+        random.fill_bytes(ending);
+        ending.iter_mut().for_each(|byte| *byte = CHARACTERS[usize::from(*byte % 64)]);
+        str::from_utf8(&bytes).expect("a text with ASCII after it is a text").into()
+    })
 }
 
 fn check_script(script: &RawValue) -> serde_json::Result<()> {
@@ -176,4 +195,18 @@ fn scripted_turn(script: &RawValue, played: usize) -> serde_json::Result<(Turn, 
 
 fn call_tokens(call: &ToolCall) -> u64 {
     tokens_in(call.name.len() + call.arguments.get().len())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn random_characters_differ_between_events_and_not_between_runs() {
+        let run = || texts("é".into(), 20, 1).take(100).collect::<HashSet<_>>();
+        assert!(run().iter().all(|text| text.starts_with('é') && text.chars().count() == 21));
+        assert_eq!((run().len(), run()), (100, run()));
+    }
 }
