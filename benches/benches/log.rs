@@ -82,8 +82,8 @@ impl Bench {
 
     async fn page(&self, filter: EventFilter, limit: usize) -> Result<()> {
         let page = self.logs.page(self.leases[0].agent_id, 0, filter, limit).await?;
-        anyhow::ensure!(page.last_seq.is_some(), "the page is empty");
-        black_box(page.json_parts(b"[", b"]"));
+        anyhow::ensure!(!page.starts_with(br#"{"items":[]"#), "the page is empty");
+        black_box(page);
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use crate::domain::MB;
 use crate::domain::defect::Defects;
 use crate::domain::refusal::Result;
 use crate::log::Appender;
-use crate::store::{ConfigCache, Store};
+use crate::store::{Checkpoints, ConfigCache, Store};
 
 // Every other request waits while a commit is made, so one ends at the first of these bounds that it reaches.
 const MOST_REQUESTS: usize = 4096;
@@ -33,6 +33,7 @@ pub struct WorkDueSignals {
 pub(super) struct Committer {
     pub store: Arc<Store>,
     pub configs: ConfigCache,
+    pub checkpoints: Checkpoints,
     pub appender: Appender,
     pub defects: Defects,
     pub signals: Arc<WorkDueSignals>,
@@ -112,6 +113,7 @@ impl Committer {
         self.appender.commit(transaction, batch.take_events(), &batch.deleted).await?;
 
         self.store.changes_committed(&written);
+        self.checkpoints.committed(&self.store, batch.bytes);
         if written.filled_outbox {
             self.signals.outbox_filled.notify_one();
         }

@@ -14,7 +14,7 @@ use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::Digest;
 use crate::domain::task::Task;
 use crate::log::{Appender, Logs};
-use crate::store::{ConfigCache, CurrentCompany, Store};
+use crate::store::{Checkpoints, ConfigCache, CurrentCompany, Store};
 
 pub struct Writer {
     /// Unbounded, since every sender soon waits: a handler for its one change, a wake at the end of its turn.
@@ -31,8 +31,9 @@ impl Writer {
     ) -> Result<(Self, impl Future<Output = ()>)> {
         let (queue, requests) = mpsc::unbounded_channel();
         let (appender, signals) = (Appender::open(logs).await?, Arc::<WorkDueSignals>::default());
-        let configs = ConfigCache::default();
-        let committer = Committer { store, configs, appender, defects, signals: signals.clone() };
+        let (configs, checkpoints) = (ConfigCache::default(), Checkpoints::default());
+        let committer =
+            Committer { store, configs, checkpoints, appender, defects, signals: signals.clone() };
         Ok((Self { queue, signals }, committer.run(requests)))
     }
 

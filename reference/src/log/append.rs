@@ -6,7 +6,7 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::Logs;
-use super::chunk::OpenChunk;
+use super::chunk::Chunk;
 use super::journal::Journal;
 use super::retention::store_and_trim;
 use crate::domain::event::EventDrafts;
@@ -41,7 +41,7 @@ impl Appender {
         let mut agent_ids: Vec<_> = events.keys().copied().collect();
         let mut chunks = Vec::new();
         for (agent_id, head) in transaction.log_heads(&agent_ids).await? {
-            chunks.push((agent_id, OpenChunk::new(head + 1).with(&events[&agent_id]).seal()));
+            chunks.push((agent_id, Chunk::new(head + 1).with(&events[&agent_id])));
         }
         store_and_trim(&mut transaction, &chunks).await?;
         agent_ids.extend(deleted);
@@ -49,7 +49,7 @@ impl Appender {
         transaction.commit().await?;
 
         // Followers here learn of these as those on other nodes do, from the relay.
-        chunks.into_iter().for_each(|(agent_id, chunk)| self.logs.cache(agent_id, Arc::new(chunk)));
+        chunks.iter().for_each(|(agent_id, chunk)| _ = self.logs.cache(*agent_id, chunk));
         Ok(())
     }
 }

@@ -1,93 +1,90 @@
-//! A chunk: consecutive events of one log, as the text that readers are sent.
+//! A chunk: consecutive events of one log, as they are held in memory.
 //!
-//! Each event is one line of JSON followed by a comma, so any run of them is the inside of a JSON array.
-//! The text is all that is stored; the index beside it is rebuilt from the fixed start of each line.
+//! More than half of a short event's line is what it shares with its neighbours. That is held once, and the lines are
+//! written out for each reader, which costs less than the cache misses that it saves.
 
 use std::ops::Range;
 
-use bytes::Bytes;
-use uuid::Uuid;
-use uuid::fmt::Hyphenated;
-
+use super::filter::{EventFilter, kind_bit, task_bit};
+use super::line::{Heading, TERMINATOR, read_lines};
 use crate::domain::KB;
-use crate::domain::event::{EventDrafts, EventKind};
+use crate::domain::event::EventDrafts;
 use crate::domain::refusal::{Refusal, Result};
 use crate::store::ChunkSummary;
 
-/// The size at which a tail is sealed into a chunk.
+/// The length of text at which a tail is sealed into a chunk.
 pub const CHUNK_BYTES: usize = 48 * KB;
-pub const TERMINATOR: &[u8] = b",\n";
-/// What a line adds to its event's kind and `data`, with a `seq` of nine digits. Room that is reserved and
-/// not used stays with the chunk, uncounted by the cache, so this is close.
-const ENVELOPE_BYTES: usize = 118;
-
-pub fn rendered_size(drafts: &[EventDrafts]) -> usize {
-    drafts.iter().map(|drafts| drafts.text_len() + drafts.len() * ENVELOPE_BYTES).sum()
-}
 
 #[derive(Clone, Debug)]
-pub struct Chunk<Text = Bytes> {
+pub struct Chunk {
     first_seq: u64,
-    text: Text,
-    /// Where each event's line ends.
+    /// Every event's `data`, end to end.
+    data: Vec<u8>,
+    /// Where each event's `data` ends.
     ends: Vec<u32>,
-    runs: Vec<EventSpan>,
+    /// Each with the index of the event after the last that has it.
+    headings: Vec<(Heading, u32)>,
+    /// About how long its lines are.
+    text_bytes: usize,
 }
 
-/// A chunk that can still grow.
-pub type OpenChunk = Chunk<Vec<u8>>;
-
-/// Neighbouring events of one kind and task. A filter judges them together.
-#[derive(Clone, Copy, Debug)]
-struct EventSpan {
-    kind: EventKind,
-    task_id: Uuid,
-    /// The index of the event after its last.
-    end: u32,
+/// Neighbouring events of a chunk that have one heading.
+#[derive(Clone)]
+pub struct Run<'a> {
+    chunk: &'a Chunk,
+    pub heading: &'a Heading,
+    indexes: Range<usize>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct EventFilter {
-    kinds: u64,
-    task_id: Option<Uuid>,
-}
-
-impl EventFilter {
-    pub const ALL: Self = Self { kinds: u64::MAX, task_id: None };
-    pub const NOTHING: Self = Self { kinds: 0, task_id: None };
-
-    pub fn of_kind(self, kind: EventKind) -> Self {
-        Self { kinds: self.kinds & kind_bit(kind), ..self }
+impl Chunk {
+    pub fn new(first_seq: u64) -> Self {
+        Self { first_seq, data: Vec::new(), ends: Vec::new(), headings: Vec::new(), text_bytes: 0 }
     }
 
-    pub fn of_task(self, task_id: Uuid) -> Self {
-        Self { task_id: Some(task_id), ..self }
+    /// Rebuilds a chunk from its stored text.
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        let mut chunk = Self::new(1);
+        chunk.data.reserve(text.len());
+        for line in read_lines(text) {
+            let Some((seq, heading, data)) = line else {
+                tracing::error!("a stored chunk of the event log is damaged");
+                return Err(Refusal::internal());
+            };
+            if chunk.ends.is_empty() {
+                chunk.first_seq = seq;
+            }
+            chunk.push(&heading, data);
+        }
+        Ok(chunk)
     }
 
-    pub(super) fn passes_all(self) -> bool {
-        self.kinds == u64::MAX && self.task_id.is_none()
+    /// Numbers events, after its own.
+    pub fn with(mut self, drafts: &[EventDrafts]) -> Self {
+        self.data.reserve(drafts.iter().map(EventDrafts::text_len).sum());
+        for drafts in drafts {
+            let heading = Heading::of(drafts);
+            drafts.iter().for_each(|(kind, data)| self.push(&heading(kind), data));
+        }
+        self
     }
 
-    pub(super) fn may_match(self, chunk: &ChunkSummary) -> bool {
-        self.kinds & chunk.kinds != 0
-            && self.task_id.is_none_or(|id| task_bit(id) & chunk.tasks != 0)
+    /// Copies those events of `other` that come after its own.
+    pub fn extend(&mut self, other: &Self) {
+        for run in other.runs_after(self.last_seq()) {
+            run.events().for_each(|(_, data)| self.push(run.heading, data));
+        }
     }
 
-    fn matches(self, run: &EventSpan) -> bool {
-        self.kinds & kind_bit(run.kind) != 0 && self.task_id.is_none_or(|id| id == run.task_id)
+    fn push(&mut self, heading: &Heading, data: &[u8]) {
+        self.data.extend_from_slice(data);
+        self.ends.push(self.data.len() as u32);
+        self.text_bytes += data.len() + heading.line_bytes();
+        match self.headings.last_mut() {
+            Some((last, end)) if last == heading => *end += 1,
+            _ => self.headings.push((*heading, self.ends.len() as u32)),
+        }
     }
-}
 
-fn kind_bit(kind: EventKind) -> u64 {
-    1 << kind as u8
-}
-
-/// One of 64 bits, by the random end of the id.
-fn task_bit(task_id: Uuid) -> u64 {
-    1 << (task_id.as_bytes()[15] % 64)
-}
-
-impl<Text: AsRef<[u8]>> Chunk<Text> {
     pub fn first_seq(&self) -> u64 {
         self.first_seq
     }
@@ -97,152 +94,90 @@ impl<Text: AsRef<[u8]>> Chunk<Text> {
         self.first_seq + self.ends.len() as u64 - 1
     }
 
-    pub fn text(&self) -> &[u8] {
-        self.text.as_ref()
+    pub fn text_bytes(&self) -> usize {
+        self.text_bytes
+    }
+
+    /// The form in which it is stored.
+    pub fn text(&self) -> Vec<u8> {
+        let mut text = Vec::with_capacity(self.text_bytes);
+        self.runs_after(0).for_each(|run| run.write_lines(&mut text));
+        text
     }
 
     pub fn summary(&self) -> ChunkSummary {
-        let (kinds, tasks) = self.runs.iter().fold((0, 0), |(kinds, tasks), run| {
-            (kinds | kind_bit(run.kind), tasks | task_bit(run.task_id))
+        let (kinds, tasks) = self.headings.iter().fold((0, 0), |(kinds, tasks), (heading, _)| {
+            (kinds | kind_bit(heading.kind), tasks | task_bit(heading.task_id))
         });
-        let bytes = self.text().len() as u64;
+        let bytes = self.text_bytes as u64;
         ChunkSummary { first_seq: self.first_seq, last_seq: self.last_seq(), kinds, tasks, bytes }
     }
 
-    /// The runs that pass `filter`, cut to the events after `seq`, as ranges of indexes.
-    pub fn matches(
-        &self,
-        filter: EventFilter,
-        seq: u64,
-    ) -> impl Iterator<Item = (EventKind, Range<usize>)> {
-        self.runs_after(seq)
-            .filter(move |(run, _)| filter.matches(run))
-            .map(|(run, events)| (run.kind, events))
-    }
-
-    /// Where the lines of these events lie in the text.
-    pub fn span(&self, events: Range<usize>) -> Range<usize> {
-        let start_of =
-            |index: usize| index.checked_sub(1).map_or(0, |before| self.ends[before] as usize);
-        start_of(events.start)..start_of(events.end)
-    }
-
-    /// How many of these events it takes for their lines to reach `bytes`; all of them if they fall short.
-    pub fn count_to_reach(&self, bytes: usize, events: Range<usize>) -> usize {
-        let reached_at = self.span(events.clone()).start + bytes;
-        let short = self.ends[events.clone()].partition_point(|&end| (end as usize) < reached_at);
-        events.len().min(short + 1)
-    }
-
-    fn runs_after(&self, seq: u64) -> impl Iterator<Item = (&EventSpan, Range<usize>)> {
-        let skipped = seq.saturating_sub(self.first_seq - 1).min(self.ends.len() as u64) as usize;
-        let first_run = self.runs.partition_point(|run| run.end as usize <= skipped);
-        self.runs[first_run..].iter().scan(skipped, |start, run| {
-            Some((run, std::mem::replace(start, run.end as usize)..run.end as usize))
-        })
-    }
-}
-
-impl Chunk {
-    /// Rebuilds a chunk from its stored text.
-    pub fn parse(text: Vec<u8>) -> Result<Self> {
-        let mut chunk = OpenChunk::new(1);
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', &text).map(|newline| newline + 1) {
-            let Some((seq, kind, task_id)) = parse_line(&text[start..end]) else {
-                tracing::error!("a stored chunk of the event log is damaged");
-                return Err(Refusal::internal());
-            };
-            if start == 0 {
-                chunk.first_seq = seq;
-            }
-            chunk.ends.push(end as u32);
-            chunk.close_run(kind, task_id);
-            start = end;
-        }
-        Ok(OpenChunk { text, ..chunk }.seal())
-    }
-
-    pub fn slice(&self, span: Range<usize>) -> Bytes {
-        self.text.slice(span)
-    }
-
-    /// The memory that it holds, with an allowance for the cache's own entry.
+    /// The memory that a clone holds, with an allowance for the cache's own entry. The original may have spare room.
     pub fn footprint(&self) -> usize {
         size_of::<Self>() * 3
-            + self.text.len()
+            + self.data.len()
             + size_of_val(&*self.ends)
-            + size_of_val(&*self.runs)
+            + size_of_val(&*self.headings)
+    }
+
+    /// The runs that pass `filter`, cut to the events after `seq`.
+    pub fn matches(&self, filter: EventFilter, seq: u64) -> impl Iterator<Item = Run<'_>> {
+        self.runs_after(seq).filter(move |run| filter.matches(run.heading))
+    }
+
+    fn runs_after(&self, seq: u64) -> impl Iterator<Item = Run<'_>> {
+        let skipped = seq.saturating_sub(self.first_seq - 1).min(self.ends.len() as u64) as usize;
+        let first = self.headings.partition_point(|&(_, end)| end as usize <= skipped);
+        self.headings[first..].iter().scan(skipped, |start, (heading, end)| {
+            let indexes = std::mem::replace(start, *end as usize)..*end as usize;
+            Some(Run { chunk: self, heading, indexes })
+        })
+    }
+
+    fn start_of(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
     }
 }
 
-impl OpenChunk {
-    pub fn new(first_seq: u64) -> Self {
-        Self { first_seq, text: Vec::new(), ends: Vec::new(), runs: Vec::new() }
+impl<'a> Run<'a> {
+    pub fn count(&self) -> usize {
+        self.indexes.len()
     }
 
-    /// Numbers and renders events, after its own.
-    pub fn with(mut self, drafts: &[EventDrafts]) -> Self {
-        self.text.reserve_exact(rendered_size(drafts));
-        drafts.iter().for_each(|drafts| self.append(drafts));
-        self
+    pub fn last_seq(&self) -> u64 {
+        self.chunk.first_seq + self.indexes.end as u64 - 1
     }
 
-    fn append(&mut self, drafts: &EventDrafts) {
-        let mut task_id = [0; Hyphenated::LENGTH];
-        let task_id = drafts.task_id.hyphenated().encode_lower(&mut task_id);
-        let middle =
-            [r#"","task_id":""#, task_id, r#"","at":""#, &drafts.at.iso(), r#"","data":"#].concat();
-        let mut digits = itoa::Buffer::new();
-        self.ends.reserve(drafts.len());
-        for (kind, data) in drafts.iter() {
-            let seq = digits.format(self.last_seq() + 1);
-            self.text.extend_from_slice(br#"{"seq":"#);
-            self.text.extend_from_slice(seq.as_bytes());
-            self.text.extend_from_slice(br#","kind":""#);
-            self.text.extend_from_slice(kind.as_str().as_bytes());
-            self.text.extend_from_slice(middle.as_bytes());
-            self.text.extend_from_slice(data);
-            self.text.push(b'}');
-            self.text.extend_from_slice(TERMINATOR);
-            self.ends.push(self.text.len() as u32);
-            self.close_run(kind, drafts.task_id);
+    /// About how long its lines are.
+    pub fn text_bytes(&self) -> usize {
+        let data = self.chunk.start_of(self.indexes.end) - self.chunk.start_of(self.indexes.start);
+        data + self.count() * self.heading.line_bytes()
+    }
+
+    /// Its first `count` events, or fewer if their lines reach `bytes`.
+    pub fn cut(self, count: usize, bytes: usize) -> Self {
+        let Range { start, end } = self.indexes;
+        let up_to = |end| Self { indexes: start..end, ..self };
+        let counted = up_to(end.min(start.saturating_add(count)));
+        if counted.text_bytes() <= bytes {
+            return counted;
         }
+        let mut shorter = (start + 1..counted.indexes.end).map(up_to);
+        shorter.find(|run| run.text_bytes() >= bytes).unwrap_or(counted)
     }
 
-    /// Copies those events of `other` that come after its own.
-    pub fn extend<Text: AsRef<[u8]>>(&mut self, other: &Chunk<Text>) {
-        for (run, events) in other.runs_after(self.last_seq()) {
-            let span = other.span(events.clone());
-            let (from, to) = (span.start as u32, self.text.len() as u32);
-            self.text.extend_from_slice(&other.text()[span]);
-            self.ends.extend(other.ends[events].iter().map(|end| end - from + to));
-            self.close_run(run.kind, run.task_id);
-        }
+    /// Each event's `seq` and `data`.
+    pub fn events(&self) -> impl Iterator<Item = (u64, &'a [u8])> + use<'a> {
+        let (chunk, first) = (self.chunk, self.indexes.start);
+        let data =
+            chunk.ends[self.indexes.clone()].iter().scan(chunk.start_of(first), |start, &end| {
+                Some(&chunk.data[std::mem::replace(start, end as usize)..end as usize])
+            });
+        (chunk.first_seq + first as u64..).zip(data)
     }
 
-    pub fn seal(self) -> Chunk {
-        let Self { first_seq, text, ends, runs } = self;
-        Chunk { first_seq, text: text.into(), ends, runs }
+    pub fn write_lines(&self, text: &mut Vec<u8>) {
+        self.heading.write_lines(text, self.events(), |_, _| {}, TERMINATOR);
     }
-
-    /// Notes the kind and task of the events added since the last call.
-    fn close_run(&mut self, kind: EventKind, task_id: Uuid) {
-        let end = self.ends.len() as u32;
-        match self.runs.last_mut() {
-            Some(run) if run.kind == kind && run.task_id == task_id => run.end = end,
-            _ => self.runs.push(EventSpan { kind, task_id, end }),
-        }
-    }
-}
-
-/// Reads `{"seq":1,"kind":"usage","task_id":"…"`.
-fn parse_line(line: &[u8]) -> Option<(u64, EventKind, Uuid)> {
-    let rest = line.strip_prefix(br#"{"seq":"#)?;
-    let (seq, rest) = rest.split_at(rest.iter().position(|&byte| byte == b',')?);
-    let rest = rest.strip_prefix(br#","kind":""#)?;
-    let (kind, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'"')?);
-    let task_id = rest.strip_prefix(br#"","task_id":""#)?.get(..Hyphenated::LENGTH)?;
-    let (seq, kind) = (str::from_utf8(seq).ok()?, str::from_utf8(kind).ok()?);
-    Some((seq.parse().ok()?, kind.parse().ok()?, Uuid::try_parse_ascii(task_id).ok()?))
 }

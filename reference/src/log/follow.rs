@@ -11,8 +11,9 @@ use tokio::time::{Instant, interval_at};
 use uuid::Uuid;
 
 use super::Logs;
-use super::chunk::{Chunk, EventFilter, TERMINATOR};
-use super::read::{Rendering, Run, Selection, Wanted};
+use super::chunk::Run;
+use super::filter::EventFilter;
+use super::read::{Rendering, Selection, Wanted};
 use crate::domain::KB;
 use crate::domain::event::EventKind;
 use crate::domain::refusal::Result;
@@ -21,6 +22,7 @@ const BATCH: Wanted = Wanted { events: usize::MAX, bytes: 64 * KB };
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// The most that a frame adds to its event.
 const FRAME_BYTES: usize = 56;
+const FRAME_END: &[u8] = b"\n\n";
 
 /// When a stream ends. Every stream also ends when its agent is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,24 +94,21 @@ impl Frames {
 }
 
 impl Rendering for Frames {
-    fn add(&mut self, chunk: &Chunk, runs: &[Run]) {
-        let size =
-            |(_, events): &Run| chunk.span(events.clone()).len() + events.len() * FRAME_BYTES;
-        let (text, mut digits) = (&mut self.text, itoa::Buffer::new());
-        text.reserve(runs.iter().map(size).sum());
-        for (kind, events) in runs {
-            for index in events.clone() {
-                let line = &chunk.text()[chunk.span(index..index + 1)];
-                text.extend_from_slice(b"id: ");
-                text.extend_from_slice(digits.format(chunk.first_seq() + index as u64).as_bytes());
-                text.extend_from_slice(b"\nevent: ");
-                text.extend_from_slice(kind.as_str().as_bytes());
-                text.extend_from_slice(b"\ndata: ");
-                text.extend_from_slice(&line[..line.len() - TERMINATOR.len()]);
-                text.extend_from_slice(b"\n\n");
-                if *kind == EventKind::TaskFinished {
-                    self.first_finish.get_or_insert(text.len());
+    fn add(&mut self, runs: &[Run]) {
+        self.text
+            .reserve(runs.iter().map(|run| run.text_bytes() + run.count() * FRAME_BYTES).sum());
+        for run in runs {
+            let kind = run.heading.kind;
+            let start_frame = |text: &mut Vec<u8>, seq: &str| {
+                for part in ["id: ", seq, "\nevent: ", kind.as_str(), "\ndata: "] {
+                    text.extend_from_slice(part.as_bytes());
                 }
+            };
+            let start = self.text.len();
+            run.heading.write_lines(&mut self.text, run.events(), start_frame, FRAME_END);
+            if kind == EventKind::TaskFinished && self.first_finish.is_none() {
+                let end = memchr::memmem::find(&self.text[start..], FRAME_END);
+                self.first_finish = end.map(|end| start + end + FRAME_END.len());
             }
         }
     }

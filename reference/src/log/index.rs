@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::chunk::OpenChunk;
+use super::chunk::Chunk;
 use super::retention::floor;
 use crate::store::ChunkSummary;
 
@@ -23,14 +23,14 @@ pub struct Log {
 pub struct LogIndex {
     pub chunks: VecDeque<ChunkSummary>,
     /// The events after the last chunk, which are durable in the journal.
-    pub tail: OpenChunk,
+    pub tail: Chunk,
     /// The agent has been deleted.
     pub is_closed: bool,
 }
 
 impl Log {
     pub fn new(agent_id: Uuid) -> Self {
-        let index = LogIndex { chunks: VecDeque::new(), tail: OpenChunk::new(1), is_closed: false };
+        let index = LogIndex { chunks: VecDeque::new(), tail: Chunk::new(1), is_closed: false };
         Self {
             agent_id,
             index: Mutex::new(index),
@@ -66,7 +66,7 @@ impl Log {
         self.changed.receiver_count() > 0
     }
 
-    pub fn add_to_tail(&self, events: &OpenChunk) {
+    pub fn add_to_tail(&self, events: &Chunk) {
         self.index().tail.extend(events);
         self.wake_followers();
     }
@@ -79,7 +79,7 @@ impl Log {
         let known = index.chunks.back().map_or(0, |chunk| chunk.last_seq);
         for summary in summaries.iter().filter(|summary| summary.last_seq > known) {
             index.chunks.push_back(*summary);
-            index.tail = OpenChunk::new(summary.last_seq + 1);
+            index.tail = Chunk::new(summary.last_seq + 1);
         }
         let new_head = index.tail.last_seq();
         let trimmed = index.chunks.partition_point(|chunk| chunk.last_seq < floor(new_head));

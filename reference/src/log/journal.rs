@@ -9,8 +9,9 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::Logs;
-use super::chunk::{CHUNK_BYTES, Chunk, OpenChunk, rendered_size};
+use super::chunk::{CHUNK_BYTES, Chunk};
 use super::index::Log;
+use super::line::rendered_size;
 use super::retention::store_and_trim;
 use crate::domain::MB;
 use crate::domain::event::EventDrafts;
@@ -41,7 +42,7 @@ impl Journal {
             let mut rest = row.as_slice();
             while !rest.is_empty() {
                 let (agent_id, text) = decode(&mut rest).ok_or_else(Refusal::internal)?;
-                let (log, events) = (logs.open(agent_id).await?, Chunk::parse(text.to_vec())?);
+                let (log, events) = (logs.open(agent_id).await?, Chunk::parse(text)?);
                 if !log.index().is_closed && events.last_seq() > log.head() {
                     log.index().tail.extend(&events);
                     journal.tails.entry(agent_id).or_insert((log, position));
@@ -79,9 +80,9 @@ impl Journal {
             let chunk = start.with(&drafts);
             if is_full {
                 sealed_logs.push(log);
-                sealed.push((agent_id, chunk.seal()));
+                sealed.push((agent_id, chunk));
             } else {
-                encode(&mut row, agent_id, chunk.text());
+                encode(&mut row, agent_id, &chunk.text());
                 extended.push((log, chunk));
             }
         }
@@ -102,7 +103,7 @@ impl Journal {
         }
         for (log, (agent_id, chunk)) in sealed_logs.iter().zip(sealed) {
             let summary = chunk.summary();
-            logs.cache(agent_id, Arc::new(chunk));
+            logs.cache(agent_id, &chunk);
             logs.evict(log, log.add_chunks(&[summary]));
             self.tails.remove(&agent_id);
         }
@@ -124,11 +125,10 @@ impl Journal {
 }
 
 /// The chunk that new events are rendered into, and whether it is then to be sealed. None if the log is closed.
-fn continuation(log: &Log, new_bytes: usize, is_old: bool) -> Option<(OpenChunk, bool)> {
+fn continuation(log: &Log, new_bytes: usize, is_old: bool) -> Option<(Chunk, bool)> {
     let index = log.index();
-    let is_full = is_old || index.tail.text().len() + new_bytes >= CHUNK_BYTES;
-    let start =
-        if is_full { index.tail.clone() } else { OpenChunk::new(index.tail.last_seq() + 1) };
+    let is_full = is_old || index.tail.text_bytes() + new_bytes >= CHUNK_BYTES;
+    let start = if is_full { index.tail.clone() } else { Chunk::new(index.tail.last_seq() + 1) };
     (!index.is_closed).then_some((start, is_full))
 }
 

@@ -1,13 +1,15 @@
 //! The event log.
 //!
-//! An event is rendered once, when the writer numbers it. From then on it is bytes: stored in chunks,
-//! cached after the commit, and handed to readers as slices.
+//! An event's `data` is rendered once, by its author. From then on it is bytes: numbered by the writer, stored in chunks,
+//! cached after the commit, and copied into readers' answers.
 
 mod append;
 mod chunk;
+mod filter;
 mod follow;
 mod index;
 mod journal;
+mod line;
 mod page;
 mod read;
 mod relay;
@@ -22,9 +24,10 @@ use quick_cache::sync::Cache;
 use uuid::Uuid;
 
 use self::chunk::{CHUNK_BYTES, Chunk};
-pub use self::chunk::{EventFilter, rendered_size};
+pub use self::filter::EventFilter;
 pub use self::follow::FollowUntil;
 use self::index::Log;
+pub use self::line::rendered_size;
 
 pub use self::append::Appender;
 use crate::domain::refusal::Result;
@@ -64,10 +67,14 @@ impl Logs {
             let new = || Arc::new(Log::new(agent_id));
             self.open.write().entry(agent_id).or_insert_with(new).clone()
         });
-        if !log.touch() || self.store.is_shared() {
+        if !log.touch() || self.store.is_shared() && Box::pin(self.is_behind(&log)).await? {
             Box::pin(self.refresh(&log)).await?;
         }
         Ok(log)
+    }
+
+    async fn is_behind(&self, log: &Log) -> Result<bool> {
+        Ok(self.store.log_head(log.agent_id).await?.is_none_or(|stored| stored > log.head()))
     }
 
     /// Adds to a log's index the chunks that the database has and it lacks.
@@ -80,8 +87,11 @@ impl Logs {
         Ok(())
     }
 
-    fn cache(&self, agent_id: Uuid, chunk: Arc<Chunk>) {
-        self.chunks.insert((agent_id, chunk.last_seq()), chunk);
+    /// Keeps a clone, which has no spare room.
+    fn cache(&self, agent_id: Uuid, chunk: &Chunk) -> Arc<Chunk> {
+        let chunk = Arc::new(chunk.clone());
+        self.chunks.insert((agent_id, chunk.last_seq()), chunk.clone());
+        chunk
     }
 
     fn evict(&self, log: &Log, last_seqs: Vec<u64>) {

@@ -1,13 +1,12 @@
 //! Reading a log: one selection serves pages and streams alike.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Logs;
-use super::chunk::{Chunk, EventFilter, OpenChunk};
+use super::chunk::{Chunk, Run};
+use super::filter::EventFilter;
 use super::index::Log;
 use super::retention::floor;
-use crate::domain::event::EventKind;
 use crate::domain::refusal::{Refusal, Result};
 
 /// The most chunks that are fetched at once on a cache miss.
@@ -20,12 +19,9 @@ pub(super) struct Wanted {
     pub bytes: usize,
 }
 
-/// Neighbouring events of one kind, by their indexes in a chunk.
-pub(super) type Run = (EventKind, Range<usize>);
-
-/// The form in which events are sent. It is made chunk by chunk, so that a reader holds none that it has passed.
+/// The form in which events are sent. It is a copy, so a slow reader holds no chunk.
 pub(super) trait Rendering: Default {
-    fn add(&mut self, chunk: &Chunk, runs: &[Run]);
+    fn add(&mut self, runs: &[Run]);
 }
 
 pub(super) struct Selection<R> {
@@ -68,9 +64,7 @@ impl Logs {
                 selection = Selection::new(after, log.head(), wanted);
                 continue;
             };
-            for chunk in chunks.iter().map(Arc::as_ref).chain(&planned.tail) {
-                selection.take(chunk, filter);
-            }
+            selection.take(chunks.iter().map(Arc::as_ref).chain(&planned.tail), filter);
             selection.is_at_head = planned.tail.is_some() && !selection.is_full();
         }
         Ok(selection)
@@ -90,9 +84,7 @@ impl Logs {
             return Ok(Some(chunks));
         }
         for text in Box::pin(self.store.chunk_texts(log.agent_id, &missing)).await? {
-            let chunk = Arc::new(Chunk::parse(text)?);
-            self.cache(log.agent_id, chunk.clone());
-            chunks.push(chunk);
+            chunks.push(self.cache(log.agent_id, &Chunk::parse(&text)?));
         }
         if chunks.len() < last_seqs.len() {
             // On SQLite the writer is about to publish the trim; a refresh here would race with it.
@@ -130,9 +122,9 @@ fn plan(log: &Log, position: u64, filter: EventFilter, wanted: Wanted) -> Result
         }
     }
     let head = index.tail.last_seq();
-    let mut tail = OpenChunk::new(position.clamp(index.tail.first_seq() - 1, head) + 1);
+    let mut tail = Chunk::new(position.clamp(index.tail.first_seq() - 1, head) + 1);
     tail.extend(&index.tail);
-    Ok(Some(ReadPlan { last_seqs, tail: Some(tail.seal()) }))
+    Ok(Some(ReadPlan { last_seqs, tail: Some(tail) }))
 }
 
 impl<R: Rendering> Selection<R> {
@@ -153,25 +145,22 @@ impl<R: Rendering> Selection<R> {
         self.still_wanted.events == 0 || self.still_wanted.bytes == 0
     }
 
-    fn take(&mut self, chunk: &Chunk, filter: EventFilter) {
-        if self.is_full() {
-            return;
-        }
-        let (mut runs, mut judged_to) = (Vec::new(), chunk.last_seq());
-        for (kind, mut events) in chunk.matches(filter, self.position) {
-            let wanted = &mut self.still_wanted;
-            let count = chunk.count_to_reach(wanted.bytes, events.clone()).min(wanted.events);
-            events.end = events.start + count;
-            wanted.events -= count;
-            wanted.bytes = wanted.bytes.saturating_sub(chunk.span(events.clone()).len());
-            let last_seq = *self.last_seq.insert(chunk.first_seq() + events.end as u64 - 1);
-            runs.push((kind, events));
-            if self.is_full() {
-                judged_to = last_seq;
-                break;
+    fn take<'a>(&mut self, chunks: impl Iterator<Item = &'a Chunk>, filter: EventFilter) {
+        let mut runs = Vec::new();
+        'chunks: for chunk in chunks {
+            for run in chunk.matches(filter, self.position) {
+                let wanted = &mut self.still_wanted;
+                let run = run.cut(wanted.events, wanted.bytes);
+                wanted.events -= run.count();
+                wanted.bytes = wanted.bytes.saturating_sub(run.text_bytes());
+                self.position = *self.last_seq.insert(run.last_seq());
+                runs.push(run);
+                if self.is_full() {
+                    break 'chunks;
+                }
             }
+            self.position = self.position.max(chunk.last_seq());
         }
-        self.position = self.position.max(judged_to);
-        self.rendered.add(chunk, &runs);
+        self.rendered.add(&runs);
     }
 }

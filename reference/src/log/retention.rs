@@ -26,7 +26,6 @@ pub(super) async fn store_and_trim(
             transaction.delete_chunks_below(*agent_id, floor(head)).await?;
         }
     }
-    let rows: Vec<_> =
-        chunks.iter().map(|(id, chunk)| (*id, chunk.summary(), chunk.text())).collect();
-    transaction.insert_chunks(&rows).await
+    let rows = chunks.iter().map(|(id, chunk)| (*id, chunk.summary(), chunk.text()));
+    transaction.insert_chunks(rows).await
 }

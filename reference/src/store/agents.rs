@@ -84,8 +84,11 @@ impl Store {
 
     /// The child project that owns a live agent.
     pub async fn owner(&self, agent_id: Uuid) -> Result<Option<Uuid>> {
-        let select = "SELECT user_id FROM agents WHERE id = ? AND status <> 'stopped'";
-        let load = || self.readers.first(sql!(select, agent_id), |row| row.get());
+        let load = |ids: Vec<_>| {
+            let select =
+                sql!("SELECT id, user_id FROM agents WHERE status <> 'stopped' AND id IN (…)");
+            self.readers.all_of(select.for_ids(&ids), |row| Ok((row.get()?, row.get()?)))
+        };
         self.owners.get(agent_id, load).await
     }
 

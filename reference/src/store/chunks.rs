@@ -17,7 +17,7 @@ pub struct ChunkSummary {
     pub last_seq: u64,
     pub kinds: u64,
     pub tasks: u64,
-    /// The length of its text.
+    /// About the length of its text.
     pub bytes: u64,
 }
 
@@ -59,6 +59,11 @@ impl Store {
         self.readers.all_of(select_heads(agent_ids), read_head).await
     }
 
+    /// None if the agent has been deleted.
+    pub async fn log_head(&self, agent_id: Uuid) -> Result<Option<u64>> {
+        self.heads.get(agent_id, async |ids| self.log_heads(&ids).await).await
+    }
+
     /// Every row, oldest first, with its position.
     pub async fn journal(&self) -> Result<Vec<(u64, Vec<u8>)>> {
         let select = sql!("SELECT position, entries FROM journal ORDER BY position");
@@ -80,13 +85,16 @@ impl Transaction {
         self.all_of(select_heads(agent_ids), read_head).await
     }
 
-    pub async fn insert_chunks(&mut self, chunks: &[(Uuid, ChunkSummary, &[u8])]) -> Result<()> {
+    pub async fn insert_chunks(
+        &mut self,
+        chunks: impl Iterator<Item = (Uuid, ChunkSummary, Vec<u8>)>,
+    ) -> Result<()> {
         let insert = sql!(
             "INSERT INTO chunks (agent_id, first_seq, last_seq, kinds, tasks, bytes, events) VALUES …"
         );
-        let rows = chunks.iter().map(|&(agent_id, summary, text)| {
+        let rows = chunks.map(|(agent_id, summary, text)| {
             let ChunkSummary { first_seq, last_seq, kinds, tasks, bytes } = summary;
-            row![agent_id, first_seq, last_seq, kinds, tasks, bytes, compress(text)]
+            row![agent_id, first_seq, last_seq, kinds, tasks, bytes, compress(&text)]
         });
         self.execute_all(insert.for_rows(rows)).await.map(drop)
     }

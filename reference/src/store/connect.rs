@@ -14,6 +14,7 @@ use sqlx::{ConnectOptions, Connection, Executor, PgConnection, SqlStr};
 
 use super::Store;
 use super::lookup_cache::LookupCache;
+use super::shared_reads::SharedReads;
 use super::sql::{Connections, Pool};
 use super::unindexed::UnindexedTasks;
 use crate::domain::size::json_bytes;
@@ -89,6 +90,7 @@ impl Store {
                 json_bytes(&(&user.profile, &user.primitives))
             }),
             owners: LookupCache::new(is_exclusive, |_| 0),
+            heads: SharedReads::new(),
             unindexed: UnindexedTasks::new(is_exclusive),
         })
     }

@@ -16,13 +16,13 @@ impl Store {
         let key = digest(key);
         let read = |row: &mut Row| {
             let (company_id, default_user_id) = (row.get()?, row.get()?);
-            Ok(Caller { company_id, default_user_id, sealed_to: row.get()? })
+            Ok((key, Caller { company_id, default_user_id, sealed_to: row.get()? }))
         };
         let select = "SELECT company_id, default_user_id, sealed_to FROM api_keys WHERE digest = ?";
-        // The company is not known yet, so the key stands for it in the readers' queue.
+        let load = |_| self.readers.all(sql!(select, key), read);
+        // The company is not known yet, so the key stands for it, and shares a query with no other key.
         let queue = Uuid::from_slice(&key[..16]).ok();
-        let load = || CurrentCompany::scope(queue, self.readers.first(sql!(select, key), read));
-        self.callers.get(key, load).await
+        CurrentCompany::scope(queue, self.callers.get(key, load)).await
     }
 
     /// Founds a company for `key`, with its default kit and user, unless the key is known.

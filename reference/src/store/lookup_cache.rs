@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use parking_lot::RwLock;
 
+use super::shared_reads::SharedReads;
 use crate::domain::refusal::Result;
 use crate::domain::{KB, MB};
 
@@ -16,6 +17,7 @@ pub(super) struct LookupCache<K, V> {
     is_enabled: bool,
     users_bytes: fn(&V) -> usize,
     state: RwLock<Entries<K, V>>,
+    reads: SharedReads<K, V>,
 }
 
 struct Entries<K, V> {
@@ -32,15 +34,15 @@ impl<K, V> Entries<K, V> {
     }
 }
 
-impl<K: Eq + Hash, V: Clone> LookupCache<K, V> {
+impl<K: Ord + Copy + Hash, V: Clone> LookupCache<K, V> {
     pub fn new(is_enabled: bool, users_bytes: fn(&V) -> usize) -> Self {
         let state = RwLock::new(Entries { entries: HashMap::new(), bytes: 0, generation: 0 });
-        Self { is_enabled, users_bytes, state }
+        Self { is_enabled, users_bytes, state, reads: SharedReads::new() }
     }
 
-    pub async fn get<Load>(&self, key: K, load: impl FnOnce() -> Load) -> Result<Option<V>>
+    pub async fn get<Load>(&self, key: K, load: impl FnOnce(Vec<K>) -> Load) -> Result<Option<V>>
     where
-        Load: Future<Output = Result<Option<V>>>,
+        Load: Future<Output = Result<Vec<(K, V)>>>,
     {
         let generation = {
             let state = self.state.read();
@@ -50,7 +52,7 @@ impl<K: Eq + Hash, V: Clone> LookupCache<K, V> {
             state.generation
         };
         // Boxed, so that the rare miss does not enlarge every request's future.
-        let loaded = Box::pin(load()).await?;
+        let loaded = Box::pin(self.reads.get(key, load)).await?;
         if let Some(value) = loaded.as_ref().filter(|_| self.is_enabled) {
             let bytes = ENTRY_BYTES + (self.users_bytes)(value);
             let mut state = self.state.write();

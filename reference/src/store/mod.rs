@@ -3,6 +3,7 @@
 mod agents;
 mod board;
 mod changes;
+mod checkpoints;
 mod chunks;
 mod columns;
 mod configs;
@@ -16,6 +17,7 @@ mod lookup_cache;
 mod outbox;
 mod paging;
 mod purge;
+mod shared_reads;
 mod spend;
 mod sql;
 mod tasks;
@@ -31,6 +33,7 @@ use uuid::Uuid;
 pub use self::agents::{AgentFilter, AgentScope};
 pub use self::board::TaskFilter;
 pub use self::changes::Changes;
+pub use self::checkpoints::Checkpoints;
 pub use self::chunks::ChunkSummary;
 pub use self::configs::ConfigCache;
 pub use self::connect::Database;
@@ -39,6 +42,7 @@ pub use self::leases::GrantedLease;
 use self::lookup_cache::LookupCache;
 pub use self::outbox::OutboxEntry;
 pub use self::paging::{Cursor, Listing, PAGE_BYTES, Paging};
+use self::shared_reads::SharedReads;
 pub use self::spend::TaskSpend;
 use self::sql::Pool;
 pub use self::sql::Transaction;
@@ -57,6 +61,8 @@ pub struct Store {
     users: LookupCache<Uuid, Arc<User>>,
     /// The child project of each agent.
     owners: LookupCache<Uuid, Uuid>,
+    /// The last stored `seq` of each log.
+    heads: SharedReads<Uuid, u64>,
     unindexed: UnindexedTasks,
 }
 

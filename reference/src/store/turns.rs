@@ -45,26 +45,38 @@ impl CurrentCompany {
 /// thousand requests waiting is thus only a few places ahead of one with a single request.
 pub struct CompanyTurns {
     at_once: usize,
-    queues: Mutex<HashMap<Uuid, Weak<Semaphore>>>,
+    queues: PerCompany<Semaphore>,
 }
 
 impl CompanyTurns {
     pub fn new(at_once: usize) -> Self {
-        Self { at_once, queues: Mutex::default() }
+        Self { at_once, queues: PerCompany::default() }
     }
 
     /// Waits for a turn of the [`CurrentCompany`], which lasts until it is dropped. Work with no company does not wait.
     pub async fn take(&self) -> Option<OwnedSemaphorePermit> {
-        self.queue_of(CurrentCompany::get()?).acquire_owned().await.ok()
+        let queue = self.queues.get(CurrentCompany::get()?, || Semaphore::new(self.at_once));
+        queue.acquire_owned().await.ok()
     }
+}
 
-    fn queue_of(&self, company_id: Uuid) -> Arc<Semaphore> {
-        let mut queues = self.queues.lock();
-        queues.get(&company_id).and_then(Weak::upgrade).unwrap_or_else(|| {
-            queues.retain(|_, queue| queue.strong_count() > 0);
-            let queue = Arc::new(Semaphore::new(self.at_once));
-            queues.insert(company_id, Arc::downgrade(&queue));
-            queue
+/// A `T` for each company, for as long as any of its work holds it.
+pub(super) struct PerCompany<T>(Mutex<HashMap<Uuid, Weak<T>>>);
+
+impl<T> Default for PerCompany<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> PerCompany<T> {
+    pub fn get(&self, company_id: Uuid, new: impl FnOnce() -> T) -> Arc<T> {
+        let mut held = self.0.lock();
+        held.get(&company_id).and_then(Weak::upgrade).unwrap_or_else(|| {
+            held.retain(|_, each| each.strong_count() > 0);
+            let made = Arc::new(new());
+            held.insert(company_id, Arc::downgrade(&made));
+            made
         })
     }
 }

@@ -27,8 +27,11 @@ impl Store {
     }
 
     pub async fn user(&self, id: Uuid) -> Result<Option<Arc<User>>> {
-        let select = || sql!(SELECT).then(sql!("WHERE u.id = ?", id));
-        self.users.get(id, || self.readers.first(select(), |row| read(row).map(Arc::new))).await
+        let load = |ids: Vec<_>| {
+            let select = sql!(SELECT).then(sql!("WHERE u.id IN (…)")).for_ids(&ids);
+            self.readers.all_of(select, |row| read(row).map(|user| (user.id, Arc::new(user))))
+        };
+        self.users.get(id, load).await
     }
 
     pub async fn users(&self, company_id: Uuid, paging: Paging) -> Result<Listing<User>> {

@@ -176,15 +176,13 @@ impl Rig {
             .page(self.leases[query.log].agent_id, after, filter, limit)
             .await
             .unwrap();
-        let (last_seq, truncated, earliest_seq) =
-            (page.last_seq, page.truncated, page.earliest_seq);
-        let events: Vec<Event> =
-            serde_json::from_slice(&page.json_parts(b"[", b"]").concat()).unwrap();
+        let mut page: serde_json::Value = serde_json::from_slice(&page).unwrap();
+        let events: Vec<Event> = serde_json::from_value(page["items"].take()).unwrap();
 
         assert!(events.iter().eq(expected.take(limit)), "{query:?}, limit {limit}");
-        assert_eq!(last_seq, events.last().map(|event| event.seq));
-        assert_eq!(truncated, is_truncated, "{query:?}");
-        assert_eq!(earliest_seq, self.model[query.log].len().saturating_sub(RETAINED) as u64 + 1);
+        assert_eq!(page["next_cursor"], events.last().map_or(after, |event| event.seq).to_string());
+        assert_eq!(page["truncated"], is_truncated, "{query:?}");
+        assert_eq!(page["earliest_seq"], self.model[query.log].len().saturating_sub(RETAINED) + 1);
     }
 
     async fn check_stream(&self, query: &Query) {

@@ -77,12 +77,5 @@ async fn read(
 
     let limit = query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT);
     let page = app.logs.page(agent_id, after, filter, limit).await?;
-    let closing = format!(
-        r#"],"next_cursor":"{}","earliest_seq":{},"truncated":{}}}"#,
-        page.last_seq.unwrap_or(after),
-        page.earliest_seq,
-        page.truncated,
-    );
-    let parts = page.json_parts(br#"{"items":["#, closing.as_bytes());
-    Ok(PlainOrStream::Plain(RenderedJson(parts, PhantomData)))
+    Ok(PlainOrStream::Plain(RenderedJson(page, PhantomData)))
 }

@@ -1,11 +1,11 @@
 //! What handlers answer with. The type gives the status, to the response and to the OpenAPI document.
 
-use std::convert::Infallible;
 use std::marker::PhantomData;
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::HeaderValue;
+use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -54,14 +54,13 @@ impl<T: Serialize> IntoResponse for Accepted<T> {
     }
 }
 
-/// The text of a `T`, in parts that go to the socket as they are, in one vectored write.
-pub struct RenderedJson<T>(pub Vec<Bytes>, pub PhantomData<T>);
+/// The text of a `T`.
+pub struct RenderedJson<T>(pub Vec<u8>, pub PhantomData<T>);
 
 impl<T> IntoResponse for RenderedJson<T> {
     fn into_response(self) -> Response {
-        let length: usize = self.0.iter().map(Bytes::len).sum();
-        let body = Body::from_stream(stream::iter(self.0).map(Ok::<_, Infallible>));
-        ([(CONTENT_TYPE, "application/json")], [(CONTENT_LENGTH, length)], body).into_response()
+        let json = const { HeaderValue::from_static("application/json") };
+        ([(CONTENT_TYPE, json)], Body::from(self.0)).into_response()
     }
 }
 

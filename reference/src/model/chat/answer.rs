@@ -1,6 +1,6 @@
 //! Puts an answer together from the chunks of its stream.
 //!
-//! Endpoints agree on little, so a chunk has no type: a member that is absent, or of an unknown shape, adds nothing.
+//! Endpoints agree on little, so any but a plain chunk of text has no type: a member that is absent, or of an unknown shape, adds nothing.
 
 use serde_json::Value;
 
@@ -8,6 +8,7 @@ use super::echo::MessageEcho;
 use super::finish::finish_for;
 use super::refusal::explanation;
 use super::request::most_tokens;
+use super::text_frame::TextFrame;
 use super::tool_calls::ToolCallsBuilder;
 use super::usage::ReportedUsage;
 use crate::domain::price::{Bill, PriceCard, Usage};
@@ -57,6 +58,10 @@ impl<'a> AnswerBuilder<'a> {
 
     /// Returns what a frame of the stream adds.
     pub fn add_frame(&mut self, event: &str, data: &str) -> Vec<ModelOutput> {
+        if let Some(frame) = TextFrame::read(data).filter(|_| event != "error") {
+            self.note_tier(frame.service_tier);
+            return self.add_text(frame.text()).into_iter().collect();
+        }
         let chunk = serde_json::from_str::<Value>(data);
         match (event, data.trim(), chunk) {
             ("error", text, chunk) => {
@@ -86,11 +91,7 @@ impl<'a> AnswerBuilder<'a> {
             let words = explanation(error).unwrap_or("the endpoint sent an error");
             self.fault = Some(words.to_owned());
         }
-        // An endpoint may serve another tier than it was asked for, and then charges for that one.
-        let served = chunk["service_tier"].as_str().filter(|tier| !tier.is_empty());
-        if served.is_some() && served != self.terms.service_tier {
-            self.terms.window = Window::Asap;
-        }
+        self.note_tier(chunk["service_tier"].as_str());
         let usages = [&chunk["x_groq"]["usage"], &choice["usage"], &chunk["usage"]];
         usages.into_iter().for_each(|usage| self.usage.update(usage));
         if self.usage.has_counts() {
@@ -113,10 +114,22 @@ impl<'a> AnswerBuilder<'a> {
             }
         }
         self.echo.add(delta);
-        self.bytes_written += text.len() + unshown;
+        self.bytes_written += unshown;
+        let unshown = (unshown > 0).then_some(ModelOutput::Unshown(unshown));
+        self.add_text(&text).into_iter().chain(unshown).collect()
+    }
+
+    fn add_text(&mut self, text: &str) -> Option<ModelOutput> {
+        self.bytes_written += text.len();
         self.has_text |= !text.is_empty();
-        let text = (!text.is_empty()).then(|| ModelOutput::Text(text.into()));
-        text.into_iter().chain((unshown > 0).then_some(ModelOutput::Unshown(unshown))).collect()
+        (!text.is_empty()).then(|| ModelOutput::Text(text.into()))
+    }
+
+    /// An endpoint may serve another tier than it was asked for, and then charges for that one.
+    fn note_tier(&mut self, served: Option<&str>) {
+        if served.is_some_and(|tier| !tier.is_empty()) && served != self.terms.service_tier {
+            self.terms.window = Window::Asap;
+        }
     }
 
     fn bill(&self) -> Bill {

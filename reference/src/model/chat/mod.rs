@@ -6,6 +6,7 @@ mod echo;
 mod finish;
 mod refusal;
 mod request;
+mod text_frame;
 mod tool_calls;
 mod usage;
 
