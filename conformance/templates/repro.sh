@@ -39,7 +39,8 @@ show() {
   for secret in "${api_key:-}" "$sealed" "$other_key" ${hidden[@]+"${hidden[@]}"}; do
     [[ -z $secret ]] || line=${line//"$secret"/[redacted]}
   done
-  printf '%s\n' "${line:0:600}" | LC_ALL=C tr -c '[:print:]\n' '?'
+  ((${#line} <= 600)) || line=${line:0:600}...
+  printf '%s\n' "$line" | LC_ALL=C tr -c '[:print:]\n' '?'
 }
 
 give_up() {

@@ -61,7 +61,8 @@ impl Expect {
     pub fn includes(self, expected: impl Into<Value>) -> Judged {
         let expected = expected.into();
         let holds = self.seen.includes(expected.clone());
-        self.to_be(format!("at least {expected}"), holds).tested(|| Test::Includes(expected))
+        let bound = if expected.to_string().contains('{') { "at least " } else { "" };
+        self.to_be(format!("{bound}{expected}"), holds).tested(|| Test::Includes(expected))
     }
 
     /// Null or absent.

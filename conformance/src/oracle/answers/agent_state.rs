@@ -6,6 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::Value;
 
 use super::case::Case;
+use super::control::may_be_held;
 use crate::oracle::exchange::CLOCK_ERROR;
 use crate::oracle::json::{instant, integer};
 use crate::oracle::judge::Shape;
@@ -194,6 +195,9 @@ fn listed_wake(case: &mut Case, record: &Value, activity: Activity) {
 fn next_wake(case: &mut Case, record: &Value, activity: Activity) {
     if case.exchange.target.route == Route::ListAgents {
         return listed_wake(case, record, activity);
+    }
+    if record["next_wake_at"].is_null() && may_be_held(case) {
+        return;
     }
     let Case { agent, exchange, judge, .. } = case;
     let field = (record, "next_wake_at");

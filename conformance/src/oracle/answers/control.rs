@@ -69,6 +69,15 @@ fn is(case: &Case, history: Option<&History>, value: impl Into<Value>) -> bool {
     history.and_then(|it| it.sure(case.exchange.span)) == Some(&value.into())
 }
 
+/// Whether its child project may be suspended or without a runtime, so that the agent cannot wake.
+pub fn may_be_held(case: &Case) -> bool {
+    case.world.project_of(case.agent).is_some_and(|project| {
+        let may_be_cut_off =
+            project.has_conditions && !is(case, Some(&project.runtime), "reachable");
+        project.was_changed || may_be_cut_off
+    })
+}
+
 /// For new work, and for reading spend.
 pub fn review_runtime(case: &Case, demand: &mut Demand) {
     let project = case.world.project_of(case.agent);
