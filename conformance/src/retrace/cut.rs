@@ -72,6 +72,9 @@ impl<'a> Cut<'a> {
         for entry in history.before(last).iter().rev() {
             let is_own = self.lanes.contains(&entry.lane);
             let is_plain_read = entry.is_a_read() && !(is_own && entry.awaited.get().is_some());
+            // A file must be stored before it is recorded, whichever check stored it.
+            let stores_a_kept_file = entry.request.method == "PUT" && self.knows(entry.url());
+            more.extend(stores_a_kept_file.then_some(entry));
             let is_foreign = !is_own && !self.is_about_the_body && !creates_an_agent(last);
             if is_plain_read || is_foreign || entry.status.is_none() || entry.is_throttled {
                 continue;
@@ -156,7 +159,12 @@ impl<'a> Cut<'a> {
         let is_known = |id: &&String| *id == user_id || self.knows(id);
         let mut ids =
             route.iter().filter(|it| *it == user_id || self.history.journal.origin(it).is_some());
-        is_own && ids.clone().next().is_some() && ids.all(|id| is_known(&id))
+        // One that puts a kept kit to use matters, in whichever child project.
+        let sent = entry.request.sent_json();
+        let uses_a_kit = sent["account_kit_id"].as_str().is_some_and(|id| self.knows(id))
+            || route.last().is_some_and(|it| it == "assign")
+                && ids.clone().any(|id| self.knows(id));
+        is_own && (uses_a_kit || ids.clone().next().is_some() && ids.all(|id| is_known(&id)))
     }
 
     fn is_deleted(&self, creation: &JournalEntry) -> bool {

@@ -44,7 +44,13 @@ pub fn retrace(history: &History, claim: &Claim) -> Option<Retraced> {
     while cut.len() <= MAX_STEPS {
         let draft = Draft::of(&cut, claim);
         let (needed, user_id) = (draft.needed(), draft.user_id().to_owned());
-        let steps = draft.into_steps();
+        let mut steps = draft.into_steps();
+        // A player waits out a throttled write and sends it again, so it never has that refusal to judge.
+        let sets_a_rate =
+            |step: &Step| step.body.as_ref().is_some_and(|it| it["call_rate"].is_object());
+        if !cut.last.is_a_read() && cut.last.status == Some(429) && steps.iter().any(sets_a_rate) {
+            steps.iter_mut().for_each(|step| step.expect = None);
+        }
         if !cut.grow(needed, &user_id)? {
             let evidence = cut.entries().map(|entry| Arc::clone(&entry.evidence)).collect();
             return Some(Retraced { steps, evidence });
