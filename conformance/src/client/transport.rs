@@ -145,7 +145,7 @@ impl Transport {
                             .unwrap_or_default(),
                     );
                     drop((listener, recording));
-                    lane.note_delay(started.elapsed() + pause);
+                    lane.note_repeat(started.elapsed() + pause);
                     tokio::time::sleep(pause).await;
                     held_back += signals.refused_for.map_or(Duration::ZERO, |_| started.elapsed());
                 }

@@ -86,19 +86,11 @@ pub struct PausedAtWork {
     /// The ids on the board under `status=running`, and the answer to a reply.
     pub listed: Observed,
     pub reply: Reply,
-    /// The task after those two.
+    /// The task after those two, still running.
     pub task: Observed,
     /// Whether two more turns began, so that neither the turn under way nor the slice was cut short.
     pub went_on: bool,
     pub after_the_pause: Observed,
-}
-
-impl PausedAtWork {
-    /// The task's id. What was seen counts only if the task was running all the while.
-    pub fn running_id(&self) -> Result<&str, Stop> {
-        running(self.task.clone())?;
-        Ok(self.task.id()?)
-    }
 }
 
 pub static PAUSED_AT_WORK: Scenario<PausedAtWork> = Scenario::recording(
@@ -113,7 +105,7 @@ async fn pause_at_work(project: Project) -> Result<PausedAtWork, Stop> {
     let page = agent.tasks().query("status", "running").read().await?;
     let listed = page.derive("the tasks under the filter", ids(&page.at("items").list()?));
     let reply = agent.reply_task(busy.task.id()?, "Go on.").repeatable().await?;
-    let task = agent.reread(&busy.task).await?;
+    let task = busy.still_running().await?;
 
     agent.pause().await?;
     let (turn, mut wait) = (busy.turns().await? + 2, project.wait("a task to take a turn"));
@@ -122,6 +114,9 @@ async fn pause_at_work(project: Project) -> Result<PausedAtWork, Stop> {
         let went_on = followed >= turn || busy.turns().await? >= turn;
         let after_the_pause = agent.reread(&task).await?;
         if went_on || !after_the_pause.at("status").is("running") {
+            if !went_on && project.client().lane().was_late() {
+                return Err(Stop::inconclusive("the pause may have come in the task's last turns"));
+            }
             return Ok(PausedAtWork { listed, reply, task, went_on, after_the_pause });
         }
         wait.tick().await?;

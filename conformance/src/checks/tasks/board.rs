@@ -141,7 +141,7 @@ async fn alone(cx: Cx, name: &str, value: &str) -> Checked {
 
 async fn finds_running(cx: Cx) -> Checked {
     let busy = cx.shared(&PAUSED_AT_WORK)?;
-    cx.expect(&busy.listed).is([busy.running_id()?]);
+    cx.expect(&busy.listed).is([busy.task.id()?]);
     Ok(())
 }
 

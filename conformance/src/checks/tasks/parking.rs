@@ -67,7 +67,6 @@ async fn not_queued(cx: Cx) -> Checked {
 
 async fn not_running(cx: Cx) -> Checked {
     let busy = cx.shared(&PAUSED_AT_WORK)?;
-    busy.running_id()?;
     cx.expect_reply(&busy.reply).is_refused(not_replyable());
     Ok(())
 }

@@ -54,14 +54,20 @@ impl Lane {
         Duration::from_millis(self.waited_ms.load(Relaxed))
     }
 
-    /// Whether a call was held up within a timed step.
+    /// Whether a call was held up or repeated within a timed step.
     pub fn was_late(&self) -> bool {
         self.late.load(Relaxed)
     }
 
-    pub(in crate::client) fn note_delay(&self, delay: Duration) {
+    pub(super) fn note_delay(&self, delay: Duration) {
         self.waited_ms.fetch_add(delay.as_millis() as u64, Relaxed);
         self.late.fetch_or(self.is_timed() && delay > HARMLESS_DELAY, Relaxed);
+    }
+
+    /// However soon it is repeated: what waited on the lost call, such as a stream, may have lost more time.
+    pub(in crate::client) fn note_repeat(&self, delay: Duration) {
+        self.note_delay(delay);
+        self.late.fetch_or(self.is_timed(), Relaxed);
     }
 
     fn is_timed(&self) -> bool {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -34,6 +35,8 @@ pub fn loses_the_race_for_a_key() -> Mutant {
                 request.json.as_object_mut().map(|body| body.remove("idempotency_key"));
             }
         })
+        // Long enough for sends to overlap on a busy machine.
+        .delay(Duration::from_millis(500))
         .response(move |request, _| {
             _ = answered.lock().insert(request.json["idempotency_key"].to_string())
         })

@@ -7,6 +7,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use agents_fixtures::Route;
 use serde_json::{Value, json};
@@ -34,6 +35,8 @@ pub(super) struct Rule {
     tests: Shared<RequestTest>,
     pub status: Option<u16>,
     pub on_request: Shared<RequestEdit>,
+    /// How long the request is held before it goes on.
+    pub delay: Duration,
     /// Answers in place of the server.
     pub instead: Option<Response>,
     pub on_response: Shared<ResponseEdit>,
@@ -141,6 +144,10 @@ impl Mutant {
 impl Mutant {
     pub fn request(self, edit: impl Fn(&mut Request) + Send + Sync + 'static) -> Self {
         self.with(|rule| rule.on_request.push(Arc::new(edit)))
+    }
+
+    pub fn delay(self, delay: Duration) -> Self {
+        self.with(|rule| rule.delay = delay)
     }
 
     pub fn drop_query(self, name: &'static str) -> Self {

@@ -66,6 +66,9 @@ async fn handle(
     }
     let mut request = sent.clone();
     rules.iter().flat_map(|rule| &rule.on_request).for_each(|edit| edit(&mut request));
+    if let Some(rule) = rules.iter().find(|rule| !rule.delay.is_zero()) {
+        tokio::time::sleep(rule.delay).await;
+    }
 
     let (mut response, open) = match rules.iter().find_map(|rule| rule.instead.clone()) {
         Some(response) => (response, None),
