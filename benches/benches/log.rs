@@ -1,13 +1,13 @@
 //! The event log inside one process, on a SQLite file, with no HTTP and no runtime around it.
 //!
-//! Each event has its own random text here. A script repeats one text through a turn, which compresses better.
+//! Each event has its own random text.
 
 use std::hint::black_box;
 use std::sync::Arc;
 
 use agents_reference::internals::{
-    Agent, EventDrafts, EventFilter, EventKind, FollowUntil, GrantedLease, Lease, Logs, Paging,
-    Store, Writer, now,
+    Agent, CommitterThread, EventDrafts, EventFilter, EventKind, FollowUntil, GrantedLease, Lease,
+    LiveAgent, Logs, Paging, Store, Writer, now,
 };
 use agents_reference::{Database, Defects};
 use anyhow::{Context, Result};
@@ -28,6 +28,8 @@ struct Bench {
     writer: Writer,
     leases: Vec<Lease>,
     texts: Vec<Value>,
+    first: LiveAgent,
+    _committer: CommitterThread,
     _data: TempDir,
 }
 
@@ -38,7 +40,7 @@ impl Bench {
         let logs = Arc::new(Logs::new(store.clone(), 320 << 20));
         let (writer, commits) =
             Writer::open(store.clone(), logs.clone(), Defects::default()).await?;
-        tokio::spawn(commits);
+        let _committer = CommitterThread::start(commits)?;
 
         let user = store
             .users(store.ensure_company("nv_sk_bench").await?, Paging { limit: 1, cursor: None })
@@ -57,7 +59,8 @@ impl Bench {
         let texts = (0..10_000)
             .map(|_| json!({"text": Alphanumeric.sample_string(&mut rand::rng(), 66)}))
             .collect();
-        let bench = Self { logs, writer, leases, texts, _data: data };
+        let first = store.live_agent(leases[0].agent_id).await?.context("no first agent")?;
+        let bench = Self { logs, writer, leases, texts, first, _committer, _data: data };
         for _ in 0..40 {
             bench.append(&bench.leases, 500).await?;
         }
@@ -81,7 +84,7 @@ impl Bench {
     }
 
     async fn page(&self, filter: EventFilter, limit: usize) -> Result<()> {
-        let page = self.logs.page(self.leases[0].agent_id, 0, filter, limit).await?;
+        let page = self.logs.page(self.first, 0, filter, limit).await?;
         anyhow::ensure!(!page.starts_with(br#"{"items":[]"#), "the page is empty");
         black_box(page);
         Ok(())
@@ -89,7 +92,7 @@ impl Bench {
 
     async fn fan_out(&self, events: usize) -> Result<()> {
         let agent_id = self.leases[0].agent_id;
-        let head = self.logs.head(agent_id).await?;
+        let head = self.logs.head(self.first).await?;
         let follow =
             |_| self.logs.clone().follow(agent_id, head, EventFilter::ALL, FollowUntil::CaughtUp);
         let followers = try_join_all((0..FOLLOWERS).map(follow)).await?;

@@ -45,9 +45,9 @@ pub use self::store::Database;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::clock::now;
-    pub use crate::commit::{Lease, Writer};
+    pub use crate::commit::{CommitterThread, Lease, Writer};
     pub use crate::domain::agent::Agent;
     pub use crate::domain::event::{EventDrafts, EventKind};
     pub use crate::log::{EventFilter, FollowUntil, Logs};
-    pub use crate::store::{CurrentCompany, GrantedLease, Paging, Store};
+    pub use crate::store::{CurrentCompany, GrantedLease, LiveAgent, Paging, Store};
 }

@@ -10,8 +10,8 @@ use tokio::task::JoinSet;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
-use crate::api::{self, App, CallRateLimiter, LargeBodies};
-use crate::commit::Writer;
+use crate::api::{self, App, CallRateLimiter, LargeBodies, StreamRoom};
+use crate::commit::{CommitterThread, Writer};
 use crate::connections::{Acceptor, listen};
 use crate::domain::MB;
 use crate::domain::conditions::CallRate;
@@ -35,6 +35,7 @@ pub struct Server {
     /// These end by themselves once the server is stopping.
     draining: JoinSet<()>,
     background: JoinSet<()>,
+    committer: CommitterThread,
     stop: DropGuard,
 }
 
@@ -59,6 +60,7 @@ impl Server {
         let (writer, commits) = Writer::open(store.clone(), logs.clone(), settings.defects)
             .await
             .with_context(unusable)?;
+        let committer = CommitterThread::start(commits)?;
         let local_signer = Arc::new(LocalSigner {
             public_url: public_url.clone(),
             secret: store.url_secret().await.with_context(unusable)?,
@@ -105,17 +107,24 @@ impl Server {
             large_bodies: LargeBodies::default(),
             has_control_routes: settings.control,
             cors_origins: settings.cors_origins,
-            max_streams: settings.max_connections / 8 * 7,
+            streams: StreamRoom::new(settings.max_connections / 8 * 7, stopping.clone()),
         });
 
         let (mut draining, mut background) = (JoinSet::new(), JoinSet::new());
         let acceptor = Acceptor::new(settings.max_connections, settings.client_timeouts);
         draining.spawn(acceptor.serve(listener, router, stopping.clone()));
         draining.spawn(runtime.clone().dispatch());
-        background.spawn(commits);
         background.spawn(runtime.empty_outbox());
         background.spawn(async move { _ = tokio::join!(logs.relay(), sweep(&logs)) });
-        Ok(Self { url, first_key, store, draining, background, stop: stopping.drop_guard() })
+        Ok(Self {
+            url,
+            first_key,
+            store,
+            draining,
+            background,
+            committer,
+            stop: stopping.drop_guard(),
+        })
     }
 
     /// The address that it listens on, as a URL.
@@ -134,6 +143,8 @@ impl Server {
         _ = tokio::time::timeout(GRACE, self.draining.join_all()).await;
         self.background.shutdown().await;
         self.store.close().await;
+        // Last, since it has a connection to give back.
+        drop(self.committer);
     }
 }
 

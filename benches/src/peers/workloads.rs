@@ -5,7 +5,7 @@ use futures_util::future::try_join_all;
 
 use crate::event::RETAINED;
 use crate::plan::Workload::{
-    self, Bursts, Enqueue, PostgresEnqueue, PostgresReplay, Replay100, Replay1000, Trickle,
+    self, Bursts, Enqueue, PostgresEnqueue, PostgresReplay, Replay100, Trickle,
 };
 use crate::plan::{LOGS, MANY_LOGS, Plan};
 use crate::results::Results;
@@ -51,7 +51,9 @@ pub trait Peer {
         };
         let connections = || format!("{LOGS} connections");
 
-        for (workloads, page) in [(&[Replay100, PostgresReplay][..], 100), (&[Replay1000], 1000)] {
+        for (workload, page) in Workload::REPLAYS {
+            let workloads: &[_] =
+                if workload == Replay100 { &[workload, PostgresReplay] } else { &[workload] };
             let read = async |log: &mut Self::Log| {
                 let count = log.read(page).await?;
                 ensure!(count == page, "{} gave {count} events for a page of {page}", Self::NAME);

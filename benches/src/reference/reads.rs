@@ -90,9 +90,7 @@ impl Reference {
         let mut logs: Vec<_> = agents.iter().map(place).collect();
         for count in [LOGS, 1, LOGS_PAST_THE_CACHE] {
             while logs.len() < count {
-                let mut more = self.agents(LOGS).await?;
-                fill(&mut more, Script::FILL).await?;
-                logs.extend(more.iter().map(place));
+                logs.extend(self.full_logs().await?.iter().map(place));
             }
             let read = async |agent: &mut Agent| {
                 let (path, floor) = &logs[rand::random_range(0..count)];

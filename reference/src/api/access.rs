@@ -12,7 +12,7 @@ use super::app::App;
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Code, Refusal, Result};
 use crate::domain::tenant::{Caller, User};
-use crate::store::{AgentScope, CurrentCompany};
+use crate::store::{AgentScope, CurrentCompany, LiveAgent};
 
 const USER_HEADER: &str = "x-naive-user-id";
 
@@ -137,6 +137,7 @@ impl FromRequestParts<Arc<App>> for AgentsEnabled {
 /// A request to one agent that the caller may see.
 pub struct TargetAgent {
     pub agent_id: Uuid,
+    pub as_found: LiveAgent,
     /// The agent's child project.
     pub user: Arc<User>,
     pub path: PathParams,
@@ -149,11 +150,12 @@ impl FromRequestParts<Arc<App>> for TargetAgent {
         let AgentsEnabled(Authenticated { caller, user: selected, path }) =
             AgentsEnabled::from_request_parts(parts, app).await?;
         let agent_id = path.id("agent")?;
-        let owner_id = app.store.owner(agent_id).await?;
+        let unknown = || Refusal::not_found("agent");
+        let as_found = app.store.live_agent(agent_id).await?.ok_or_else(unknown)?;
         let user = match selected {
-            Some(user) => Some(user).filter(|user| Some(user.id) == owner_id),
+            Some(user) => Some(user).filter(|user| user.id == as_found.owner_id),
             None => {
-                let owner = user_of(app, caller, owner_id).await?;
+                let owner = user_of(app, caller, Some(as_found.owner_id)).await?;
                 if let Some(owner) = &owner {
                     // A company can still audit and clean up what a suspended child project has.
                     if !matches!(parts.method, Method::GET | Method::HEAD | Method::DELETE) {
@@ -164,7 +166,7 @@ impl FromRequestParts<Arc<App>> for TargetAgent {
                 owner
             }
         };
-        Ok(Self { agent_id, user: user.ok_or_else(|| Refusal::not_found("agent"))?, path })
+        Ok(Self { agent_id, as_found, user: user.ok_or_else(unknown)?, path })
     }
 }
 

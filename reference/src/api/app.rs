@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::call_rate::CallRateLimiter;
 use super::cors::CorsOrigin;
 use super::large_bodies::LargeBodies;
+use super::wire::StreamRoom;
 use crate::domain::conditions::CallRate;
 use crate::domain::defect::Defect;
 use crate::log::Logs;
@@ -29,7 +30,7 @@ pub struct App {
     pub large_bodies: LargeBodies,
     pub has_control_routes: bool,
     pub cors_origins: Vec<CorsOrigin>,
-    pub max_streams: usize,
+    pub streams: StreamRoom,
 }
 
 impl std::ops::Deref for App {

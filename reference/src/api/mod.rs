@@ -11,19 +11,17 @@ mod large_bodies;
 mod openapi;
 mod resources;
 mod routes;
-mod stream_limit;
 mod wire;
 
 use std::sync::Arc;
 
 use axum::middleware::from_fn_with_state;
-use tokio::sync::Semaphore;
 
 pub use self::app::App;
 pub use self::call_rate::CallRateLimiter;
 pub use self::cors::CorsOrigin;
 pub use self::large_bodies::LargeBodies;
-pub use self::stream_limit::is_event_stream;
+pub use self::wire::{StreamRoom, is_event_stream};
 
 pub fn router(app: App) -> axum::Router {
     let mut routes = routes::Routes::default();
@@ -32,8 +30,6 @@ pub fn router(app: App) -> axum::Router {
         routes.add_group("Control", resources::add_control);
     }
     let (app, mut router) = (Arc::new(app), routes.into_router());
-    let room_for_streams = Arc::new(Semaphore::new(app.max_streams));
-    router = router.layer(from_fn_with_state(room_for_streams, stream_limit::limit));
     if let Some(rate) = app.call_rate {
         router = router.layer(from_fn_with_state((app.clone(), rate), company_rate::limit));
     }

@@ -17,7 +17,7 @@ use crate::domain::secret::Digest;
 use crate::domain::size::json_bytes;
 use crate::domain::task::{Task, TaskInput, TaskStatus};
 use crate::log::rendered_size;
-use crate::store::{Changes, ConfigCache, Transaction};
+use crate::store::{AgentCache, Changes, Transaction};
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -76,10 +76,10 @@ impl Batch {
     pub async fn load(
         transaction: &mut Transaction,
         keys: RowsToLoad,
-        configs: &mut ConfigCache,
+        agents: &mut AgentCache,
     ) -> Result<Self> {
         let mut batch = Self::default();
-        for agent in transaction.lock_agents(&keys.agent_ids, configs).await? {
+        for agent in agents.lock(transaction, &keys.agent_ids).await? {
             let held = BatchAgent { agent, is_changed: false, is_reconfigured: false };
             batch.agents.insert(held.agent.id, held);
         }
@@ -180,6 +180,12 @@ impl Batch {
     pub fn take_events(&mut self) -> HashMap<Uuid, Vec<EventDrafts>> {
         self.deleted.iter().for_each(|agent_id| _ = self.events.remove(agent_id));
         std::mem::take(&mut self.events)
+    }
+
+    /// Each with whether its configuration has changed.
+    pub fn into_changed_agents(self) -> impl Iterator<Item = (Agent, bool)> {
+        let changed = self.agents.into_values().filter(|held| held.is_changed);
+        changed.map(|held| (held.agent, held.is_reconfigured))
     }
 
     /// Whether an agent that no node is running may now have a wake armed. The store arms a deleted one's.

@@ -15,7 +15,7 @@ use crate::domain::MB;
 use crate::domain::defect::Defects;
 use crate::domain::refusal::Result;
 use crate::log::Appender;
-use crate::store::{Checkpoints, ConfigCache, Store};
+use crate::store::{AgentCache, Checkpoints, Store, Transaction};
 
 // Every other request waits while a commit is made, so one ends at the first of these bounds that it reaches.
 const MOST_REQUESTS: usize = 4096;
@@ -32,11 +32,13 @@ pub struct WorkDueSignals {
 
 pub(super) struct Committer {
     pub store: Arc<Store>,
-    pub configs: ConfigCache,
+    pub agents: AgentCache,
     pub checkpoints: Checkpoints,
     pub appender: Appender,
     pub defects: Defects,
     pub signals: Arc<WorkDueSignals>,
+    /// Begun by the last commit, and empty. Keeping it spares the next commit two exchanges with the database.
+    pub kept: Option<Transaction>,
 }
 
 /// A request that a commit has worked out.
@@ -59,8 +61,11 @@ impl Committer {
     pub async fn run(mut self, mut queue: mpsc::UnboundedReceiver<WriteRequest>) {
         let mut waiting = WaitingRequests::default();
         loop {
+            if self.store.is_writer_wanted() {
+                self.give_back_connection();
+            }
             if waiting.is_empty() {
-                let Some(first) = queue.recv().await else { return };
+                let Some(first) = self.next_request(&mut queue).await else { return };
                 waiting.push(first);
             }
             while let Ok(request) = queue.try_recv() {
@@ -77,6 +82,22 @@ impl Committer {
             decided.into_iter().for_each(Decided::tell);
             requests.into_iter().rev().for_each(|request| waiting.put_back(request));
         }
+    }
+
+    async fn next_request(
+        &mut self,
+        queue: &mut mpsc::UnboundedReceiver<WriteRequest>,
+    ) -> Option<WriteRequest> {
+        tokio::select! {
+            biased;
+            request = queue.recv() => return request,
+            () = self.store.idle_writer_wanted() => self.give_back_connection(),
+        }
+        queue.recv().await
+    }
+
+    fn give_back_connection(&mut self) {
+        self.kept.take().map(|empty| tokio::spawn(empty.commit()));
     }
 
     fn choose(&self, waiting: &mut WaitingRequests) -> VecDeque<WriteRequest> {
@@ -97,10 +118,16 @@ impl Committer {
         requests: &mut VecDeque<WriteRequest>,
         decided: &mut Vec<Decided>,
     ) -> Result<()> {
-        let mut transaction = self.store.begin().await?;
         let is_shared = self.store.is_shared();
+        if is_shared || self.kept.is_none() {
+            self.agents.forget_rows();
+        }
+        let mut transaction = match self.kept.take() {
+            Some(kept) => kept,
+            None => self.store.begin().await?,
+        };
         let keys = RowsToLoad::of(requests.iter().filter(|request| request.needs_rows(is_shared)));
-        let mut batch = Batch::load(&mut transaction, keys, &mut self.configs).await?;
+        let mut batch = Batch::load(&mut transaction, keys, &mut self.agents).await?;
         let began = Instant::now();
         while let Some(WriteRequest { author, kind, committed, .. }) = requests.pop_front() {
             let outcome = batch.add(&author, kind, self.defects);
@@ -110,7 +137,8 @@ impl Committer {
             }
         }
         let written = self.store.write_changes(&mut transaction, batch.changes()).await?;
-        self.appender.commit(transaction, batch.take_events(), &batch.deleted).await?;
+        self.appender.commit(&mut transaction, batch.take_events(), &batch.deleted).await?;
+        self.kept = Some(transaction);
 
         self.store.changes_committed(&written);
         self.checkpoints.committed(&self.store, batch.bytes);
@@ -120,6 +148,7 @@ impl Committer {
         if batch.armed_a_wake() {
             self.signals.wake_armed.notify_one();
         }
+        self.agents.committed(batch.into_changed_agents(), &written);
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use crate::domain::refusal::{Refusal, Result};
 use crate::domain::secret::Digest;
 use crate::domain::task::Task;
 use crate::log::{Appender, Logs};
-use crate::store::{Checkpoints, ConfigCache, CurrentCompany, Store};
+use crate::store::{AgentCache, Checkpoints, CurrentCompany, Store};
 
 pub struct Writer {
     /// Unbounded, since every sender soon waits: a handler for its one change, a wake at the end of its turn.
@@ -30,10 +30,16 @@ impl Writer {
         defects: Defects,
     ) -> Result<(Self, impl Future<Output = ()>)> {
         let (queue, requests) = mpsc::unbounded_channel();
-        let (appender, signals) = (Appender::open(logs).await?, Arc::<WorkDueSignals>::default());
-        let (configs, checkpoints) = (ConfigCache::default(), Checkpoints::default());
-        let committer =
-            Committer { store, configs, checkpoints, appender, defects, signals: signals.clone() };
+        let signals = Arc::<WorkDueSignals>::default();
+        let committer = Committer {
+            store,
+            agents: AgentCache::default(),
+            checkpoints: Checkpoints::default(),
+            appender: Appender::open(logs).await?,
+            defects,
+            signals: signals.clone(),
+            kept: None,
+        };
         Ok((Self { queue, signals }, committer.run(requests)))
     }
 

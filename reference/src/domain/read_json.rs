@@ -74,6 +74,8 @@ impl ReadJson for RawValue {
 /// Writes a name of [`ReadJson::fields`], and its colon.
 pub fn write_name(name: &FieldName, json: &mut String) {
     match name {
+        // It had no escapes where it was read.
+        Ok(Cow::Borrowed(name)) => json.extend(["\"", name, "\""]),
         Ok(name) => *json += &serde_json::to_string(name).expect("a string is plain JSON"),
         Err(quoted) => *json += quoted,
     }

@@ -11,7 +11,7 @@ use super::journal::Journal;
 use super::retention::store_and_trim;
 use crate::domain::event::EventDrafts;
 use crate::domain::refusal::Result;
-use crate::store::Transaction;
+use crate::store::{LiveAgent, Transaction};
 
 pub struct Appender {
     logs: Arc<Logs>,
@@ -29,7 +29,7 @@ impl Appender {
     /// Adds the events to the transaction, closes the logs of `deleted` agents, and commits.
     pub async fn commit(
         &mut self,
-        mut transaction: Transaction,
+        transaction: &mut Transaction,
         events: HashMap<Uuid, Vec<EventDrafts>>,
         deleted: &[Uuid],
     ) -> Result<()> {
@@ -40,13 +40,13 @@ impl Appender {
         // of order, and a reader that followed it would lose events.
         let mut agent_ids: Vec<_> = events.keys().copied().collect();
         let mut chunks = Vec::new();
-        for (agent_id, head) in transaction.log_heads(&agent_ids).await? {
-            chunks.push((agent_id, Chunk::new(head + 1).with(&events[&agent_id])));
+        for LiveAgent { id, stored_head, .. } in transaction.live_agents(&agent_ids).await? {
+            chunks.push((id, Chunk::new(stored_head + 1).with(&events[&id])));
         }
-        store_and_trim(&mut transaction, &chunks).await?;
+        store_and_trim(transaction, &chunks).await?;
         agent_ids.extend(deleted);
         transaction.announce_appends(&agent_ids).await?;
-        transaction.commit().await?;
+        transaction.commit_and_go_on().await?;
 
         // Followers here learn of these as those on other nodes do, from the relay.
         chunks.iter().for_each(|(agent_id, chunk)| _ = self.logs.cache(*agent_id, chunk));

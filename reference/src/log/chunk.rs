@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::filter::{EventFilter, kind_bit, task_bit};
-use super::line::{Heading, TERMINATOR, read_lines};
+use super::line::{Form, Heading, read_lines};
 use crate::domain::KB;
 use crate::domain::event::EventDrafts;
 use crate::domain::refusal::{Refusal, Result};
@@ -101,7 +101,7 @@ impl Chunk {
     /// The form in which it is stored.
     pub fn text(&self) -> Vec<u8> {
         let mut text = Vec::with_capacity(self.text_bytes);
-        self.runs_after(0).for_each(|run| run.write_lines(&mut text));
+        self.runs_after(0).for_each(|run| run.write_lines(&mut text, Form::Item));
         text
     }
 
@@ -177,7 +177,7 @@ impl<'a> Run<'a> {
         (chunk.first_seq + first as u64..).zip(data)
     }
 
-    pub fn write_lines(&self, text: &mut Vec<u8>) {
-        self.heading.write_lines(text, self.events(), |_, _| {}, TERMINATOR);
+    pub fn write_lines(&self, text: &mut Vec<u8>, form: Form) {
+        self.heading.write_lines(text, self.events(), form);
     }
 }

@@ -13,6 +13,7 @@ use uuid::Uuid;
 use super::Logs;
 use super::chunk::Run;
 use super::filter::EventFilter;
+use super::line::Form;
 use super::read::{Rendering, Selection, Wanted};
 use crate::domain::KB;
 use crate::domain::event::EventKind;
@@ -22,7 +23,7 @@ const BATCH: Wanted = Wanted { events: usize::MAX, bytes: 64 * KB };
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// The most that a frame adds to its event.
 const FRAME_BYTES: usize = 56;
-const FRAME_END: &[u8] = b"\n\n";
+const FRAME_END: &[u8] = Form::Frame.ending();
 
 /// When a stream ends. Every stream also ends when its agent is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +42,7 @@ impl Logs {
         filter: EventFilter,
         until: FollowUntil,
     ) -> Result<impl Stream<Item = Bytes> + use<>> {
-        let log = self.open(agent_id).await?;
+        let log = self.open(agent_id, 0).await?;
         let mut changed = log.subscribe();
         if self.store.is_shared() {
             // The relay passes over logs with no followers, as this one had until now.
@@ -98,15 +99,9 @@ impl Rendering for Frames {
         self.text
             .reserve(runs.iter().map(|run| run.text_bytes() + run.count() * FRAME_BYTES).sum());
         for run in runs {
-            let kind = run.heading.kind;
-            let start_frame = |text: &mut Vec<u8>, seq: &str| {
-                for part in ["id: ", seq, "\nevent: ", kind.as_str(), "\ndata: "] {
-                    text.extend_from_slice(part.as_bytes());
-                }
-            };
             let start = self.text.len();
-            run.heading.write_lines(&mut self.text, run.events(), start_frame, FRAME_END);
-            if kind == EventKind::TaskFinished && self.first_finish.is_none() {
+            run.write_lines(&mut self.text, Form::Frame);
+            if run.heading.kind == EventKind::TaskFinished && self.first_finish.is_none() {
                 let end = memchr::memmem::find(&self.text[start..], FRAME_END);
                 self.first_finish = end.map(|end| start + end + FRAME_END.len());
             }

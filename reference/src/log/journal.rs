@@ -42,7 +42,7 @@ impl Journal {
             let mut rest = row.as_slice();
             while !rest.is_empty() {
                 let (agent_id, text) = decode(&mut rest).ok_or_else(Refusal::internal)?;
-                let (log, events) = (logs.open(agent_id).await?, Chunk::parse(text)?);
+                let (log, events) = (logs.open(agent_id, 0).await?, Chunk::parse(text)?);
                 if !log.index().is_closed && events.last_seq() > log.head() {
                     log.index().tail.extend(&events);
                     journal.tails.entry(agent_id).or_insert((log, position));
@@ -56,7 +56,7 @@ impl Journal {
     pub async fn commit(
         &mut self,
         logs: &Logs,
-        mut transaction: Transaction,
+        transaction: &mut Transaction,
         mut events: HashMap<Uuid, Vec<EventDrafts>>,
         deleted: &[Uuid],
     ) -> Result<()> {
@@ -72,7 +72,7 @@ impl Journal {
         for (agent_id, drafts) in events {
             let (log, is_old) = match self.tails.get(&agent_id) {
                 Some((log, start)) => (log.clone(), cut.is_some_and(|cut| *start < cut)),
-                None => (logs.open(agent_id).await?, false),
+                None => (logs.open(agent_id, 0).await?, false),
             };
             let Some((start, is_full)) = continuation(&log, rendered_size(&drafts), is_old) else {
                 continue;
@@ -87,14 +87,14 @@ impl Journal {
             }
         }
 
-        store_and_trim(&mut transaction, &sealed).await?;
+        store_and_trim(transaction, &sealed).await?;
         if let Some(cut) = cut {
             transaction.delete_journal_below(cut).await?;
         }
         if !row.is_empty() {
             transaction.append_to_journal(self.position, &row).await?;
         }
-        transaction.commit().await?;
+        transaction.commit_and_go_on().await?;
 
         // Memory changes only now, so a commit that fails leaves it as it was.
         for (log, events) in extended {

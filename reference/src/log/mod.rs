@@ -31,7 +31,7 @@ pub use self::line::rendered_size;
 
 pub use self::append::Appender;
 use crate::domain::refusal::Result;
-use crate::store::Store;
+use crate::store::{LiveAgent, Store};
 
 /// Every agent's log.
 pub struct Logs {
@@ -56,25 +56,21 @@ impl Logs {
         Self { store, open: RwLock::default(), chunks }
     }
 
-    pub async fn head(&self, agent_id: Uuid) -> Result<u64> {
-        Ok(self.open(agent_id).await?.head())
+    pub async fn head(&self, agent: LiveAgent) -> Result<u64> {
+        Ok(self.open(agent.id, agent.stored_head).await?.head())
     }
 
-    /// The log, with everything in it that had been committed when this was called.
-    async fn open(&self, agent_id: Uuid) -> Result<Arc<Log>> {
+    /// The log, with all that this node has committed, and with other nodes' events up to `stored_head` at least.
+    async fn open(&self, agent_id: Uuid, stored_head: u64) -> Result<Arc<Log>> {
         let known = self.open.read().get(&agent_id).cloned();
         let log = known.unwrap_or_else(|| {
             let new = || Arc::new(Log::new(agent_id));
             self.open.write().entry(agent_id).or_insert_with(new).clone()
         });
-        if !log.touch() || self.store.is_shared() && Box::pin(self.is_behind(&log)).await? {
+        if !log.touch() || self.store.is_shared() && stored_head > log.head() {
             Box::pin(self.refresh(&log)).await?;
         }
         Ok(log)
-    }
-
-    async fn is_behind(&self, log: &Log) -> Result<bool> {
-        Ok(self.store.log_head(log.agent_id).await?.is_none_or(|stored| stored > log.head()))
     }
 
     /// Adds to a log's index the chunks that the database has and it lacks.

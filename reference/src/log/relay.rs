@@ -48,7 +48,8 @@ impl Logs {
         let mut logs: Vec<_> =
             self.open.read().values().filter(|log| log.is_followed()).cloned().collect();
         let agent_ids: Vec<_> = logs.iter().map(|log| log.agent_id).collect();
-        let heads: HashMap<_, _> = self.store.log_heads(&agent_ids).await?.into_iter().collect();
+        let live = self.store.live_agents(&agent_ids).await?;
+        let heads: HashMap<_, _> = live.iter().map(|agent| (agent.id, agent.stored_head)).collect();
         logs.retain(|log| heads.get(&log.agent_id).is_none_or(|&head| head > log.head()));
         self.refresh_all(logs).await;
         Ok(())

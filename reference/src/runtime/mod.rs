@@ -84,7 +84,7 @@ impl Runtime {
 
     /// Call after storing a file, since deleting its agent may have overtaken that. Refuses if so.
     pub async fn discard_files_if_gone(&self, agent_id: Uuid) -> Result<()> {
-        let (Some(sink), None) = (&self.sink, self.store.owner(agent_id).await?) else {
+        let (Some(sink), None) = (&self.sink, self.store.live_agent(agent_id).await?) else {
             return Ok(());
         };
         sink.delete_all_of(agent_id).await?;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::columns::{Row, json, row};
-use super::configs::ConfigCache;
+use super::columns::{Row, corrupt, json, row};
 use super::paging::{ListQuery, Order};
 use super::sql::{Statement, sql};
 use super::users::{read_conditions, read_suspension};
@@ -82,16 +81,6 @@ impl Store {
         transaction.commit().await
     }
 
-    /// The child project that owns a live agent.
-    pub async fn owner(&self, agent_id: Uuid) -> Result<Option<Uuid>> {
-        let load = |ids: Vec<_>| {
-            let select =
-                sql!("SELECT id, user_id FROM agents WHERE status <> 'stopped' AND id IN (…)");
-            self.readers.all_of(select.for_ids(&ids), |row| Ok((row.get()?, row.get()?)))
-        };
-        self.owners.get(agent_id, load).await
-    }
-
     pub async fn agent(&self, id: Uuid) -> Result<Agent> {
         let agent = self.readers.first(select().then(sql!("WHERE t.id = ?", id)), read).await?;
         agent.filter(|agent| !agent.state.deleted).ok_or_else(|| Refusal::not_found("agent"))
@@ -126,22 +115,42 @@ impl Store {
     }
 }
 
+pub(super) struct AgentRow<Complete> {
+    pub id: Uuid,
+    pub config_version: i64,
+    /// Makes the agent from its configuration.
+    pub complete: Complete,
+}
+
 impl Transaction {
-    /// Locks in the order of `ids`, which must be sorted, so that two nodes cannot deadlock.
-    pub async fn lock_agents(
+    /// Locks them in the order of their ids.
+    pub(super) async fn lock_agent_rows(
         &mut self,
         ids: &[Uuid],
-        cache: &mut ConfigCache,
-    ) -> Result<Vec<Agent>> {
+    ) -> Result<Vec<AgentRow<impl FnOnce(Arc<AgentConfig>) -> Agent + use<>>>> {
         let select = sql!(SELECT).then(sql!(
             ", t.config_version FROM agents t JOIN users u ON u.id = t.user_id
              WHERE t.id IN (…) {ORDER BY t.id FOR UPDATE OF t}"
         ));
-        let read = |row: &mut Row| Ok((read_all_but_config(row)?, row.get::<i64>()?));
-        let rows = self.all_of(select.for_ids(ids), read).await?;
-        let versions = rows.iter().map(|&((id, _), version)| (id, version)).collect();
-        let configs = cache.load(self, versions).await?;
-        Ok(rows.into_iter().map(|((id, complete), _)| complete(configs[&id].clone())).collect())
+        let read = |row: &mut Row| {
+            let (id, complete) = read_all_but_config(row)?;
+            Ok(AgentRow { id, config_version: row.get()?, complete })
+        };
+        self.all_of(select.for_ids(ids), read).await
+    }
+
+    /// Each with the length of its text.
+    pub(super) async fn agent_configs(
+        &mut self,
+        ids: &[Uuid],
+    ) -> Result<Vec<(Uuid, (Arc<AgentConfig>, usize))>> {
+        let read = |row: &mut Row| {
+            let id = row.get()?;
+            let text: &str = row.get()?;
+            Ok((id, (serde_json::from_str(text).map_err(corrupt)?, text.len())))
+        };
+        let select = sql!("SELECT agent_id, config FROM agent_configs WHERE agent_id IN (…)");
+        self.all_of(select.for_ids(ids), read).await
     }
 
     /// Each agent comes with whether its configuration has changed.

@@ -32,7 +32,7 @@ pub struct Changes<'a> {
 #[derive(Default)]
 pub struct WrittenChanges {
     pub filled_outbox: bool,
-    drew_on_balance: bool,
+    pub(super) drew_on_balance: bool,
     deleted_an_agent: bool,
     new_tasks: usize,
     indexed_all_tasks: bool,
@@ -62,7 +62,7 @@ impl Store {
     pub fn changes_committed(&self, written: &WrittenChanges) {
         self.unindexed.committed(written.new_tasks, written.indexed_all_tasks);
         if written.deleted_an_agent {
-            self.owners.forget();
+            self.live_agents.forget();
         }
         if written.drew_on_balance {
             self.users.forget();

@@ -4,7 +4,7 @@ use sqlx::postgres::PgListener;
 use uuid::Uuid;
 
 use super::columns::{Row, compress, decompress, row};
-use super::sql::{Connections, Statement, sql};
+use super::sql::{Connections, sql};
 use super::{Store, Transaction};
 use crate::domain::refusal::Result;
 
@@ -54,16 +54,6 @@ impl Store {
         self.readers.all_of(statements, |row| decompress(row.get()?)).await
     }
 
-    /// The last stored `seq` of each log whose agent is alive.
-    pub async fn log_heads(&self, agent_ids: &[Uuid]) -> Result<Vec<(Uuid, u64)>> {
-        self.readers.all_of(select_heads(agent_ids), read_head).await
-    }
-
-    /// None if the agent has been deleted.
-    pub async fn log_head(&self, agent_id: Uuid) -> Result<Option<u64>> {
-        self.heads.get(agent_id, async |ids| self.log_heads(&ids).await).await
-    }
-
     /// Every row, oldest first, with its position.
     pub async fn journal(&self) -> Result<Vec<(u64, Vec<u8>)>> {
         let select = sql!("SELECT position, entries FROM journal ORDER BY position");
@@ -80,11 +70,6 @@ impl Store {
 }
 
 impl Transaction {
-    /// As [`Store::log_heads`]. Under the agents' row locks, no other node can move these.
-    pub async fn log_heads(&mut self, agent_ids: &[Uuid]) -> Result<Vec<(Uuid, u64)>> {
-        self.all_of(select_heads(agent_ids), read_head).await
-    }
-
     pub async fn insert_chunks(
         &mut self,
         chunks: impl Iterator<Item = (Uuid, ChunkSummary, Vec<u8>)>,
@@ -118,18 +103,6 @@ impl Transaction {
         let notify = sql!("SELECT pg_notify(?, id::text) FROM unnest(ARRAY[…]) AS id", CHANNEL);
         self.execute_all(notify.for_ids(agent_ids)).await.map(drop)
     }
-}
-
-fn select_heads(agent_ids: &[Uuid]) -> Vec<Statement> {
-    let select = sql!(
-        "SELECT a.id, COALESCE((SELECT MAX(last_seq) FROM chunks WHERE agent_id = a.id), 0)
-         FROM agents a WHERE a.status <> 'stopped' AND a.id IN (…)"
-    );
-    select.for_ids(agent_ids)
-}
-
-fn read_head(row: &mut Row) -> Result<(Uuid, u64)> {
-    Ok((row.get()?, row.unsigned()?))
 }
 
 pub struct LogListener(PgListener);

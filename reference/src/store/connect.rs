@@ -14,7 +14,6 @@ use sqlx::{ConnectOptions, Connection, Executor, PgConnection, SqlStr};
 
 use super::Store;
 use super::lookup_cache::LookupCache;
-use super::shared_reads::SharedReads;
 use super::sql::{Connections, Pool};
 use super::unindexed::UnindexedTasks;
 use crate::domain::size::json_bytes;
@@ -85,12 +84,12 @@ impl Store {
             readers,
             writers,
             file_lock,
-            callers: LookupCache::new(is_exclusive, |_| 0),
+            // A key never changes, and is never deleted.
+            callers: LookupCache::new(true, |_| 0),
             users: LookupCache::new(is_exclusive, |user| {
                 json_bytes(&(&user.profile, &user.primitives))
             }),
-            owners: LookupCache::new(is_exclusive, |_| 0),
-            heads: SharedReads::new(),
+            live_agents: LookupCache::new(is_exclusive, |_| 0),
             unindexed: UnindexedTasks::new(is_exclusive),
         })
     }

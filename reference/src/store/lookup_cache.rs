@@ -1,4 +1,5 @@
-//! Remembers who may see what, so that reading a log costs no query. Off when the database is shared.
+//! Remembers who may see what, so that reading a log costs no query. What can change is not remembered when
+//! the database is shared.
 
 use std::collections::HashMap;
 use std::hash::Hash;

@@ -1,18 +1,20 @@
 //! Storage, on SQLite or PostgreSQL. Each statement is written once, for both.
 
+mod agent_cache;
 mod agents;
 mod board;
 mod changes;
 mod checkpoints;
 mod chunks;
 mod columns;
-mod configs;
 mod connect;
 mod deliverables;
+mod demand;
 mod hooks;
 mod keys;
 mod kits;
 mod leases;
+mod live_agents;
 mod lookup_cache;
 mod outbox;
 mod paging;
@@ -30,19 +32,19 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
+pub use self::agent_cache::AgentCache;
 pub use self::agents::{AgentFilter, AgentScope};
 pub use self::board::TaskFilter;
 pub use self::changes::Changes;
 pub use self::checkpoints::Checkpoints;
 pub use self::chunks::ChunkSummary;
-pub use self::configs::ConfigCache;
 pub use self::connect::Database;
 pub use self::hooks::Hook;
 pub use self::leases::GrantedLease;
+pub use self::live_agents::LiveAgent;
 use self::lookup_cache::LookupCache;
 pub use self::outbox::OutboxEntry;
 pub use self::paging::{Cursor, Listing, PAGE_BYTES, Paging};
-use self::shared_reads::SharedReads;
 pub use self::spend::TaskSpend;
 use self::sql::Pool;
 pub use self::sql::Transaction;
@@ -59,10 +61,7 @@ pub struct Store {
     file_lock: Option<File>,
     callers: LookupCache<Digest, Caller>,
     users: LookupCache<Uuid, Arc<User>>,
-    /// The child project of each agent.
-    owners: LookupCache<Uuid, Uuid>,
-    /// The last stored `seq` of each log.
-    heads: SharedReads<Uuid, u64>,
+    live_agents: LookupCache<Uuid, LiveAgent>,
     unindexed: UnindexedTasks,
 }
 
@@ -74,6 +73,18 @@ impl Store {
 
     pub async fn begin(&self) -> Result<Transaction> {
         self.writers.begin().await
+    }
+
+    /// Whether anyone waits for SQLite's one writing connection.
+    pub fn is_writer_wanted(&self) -> bool {
+        !self.is_shared() && self.writers.demand.is_present()
+    }
+
+    /// Ends when a writing connection that has no work should be given back: on PostgreSQL, at once.
+    pub async fn idle_writer_wanted(&self) {
+        if !self.is_shared() {
+            self.writers.demand.until_present().await;
+        }
     }
 
     pub async fn ping(&self) -> Result<()> {

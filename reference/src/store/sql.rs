@@ -11,6 +11,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use uuid::Uuid;
 
 use super::columns::{Param, Row};
+use super::demand::{Demand, Want};
 use super::turns::CompanyTurns;
 use crate::domain::refusal::{Code, Refusal, Result};
 
@@ -80,8 +81,12 @@ impl Statement {
         statements
     }
 
+    /// For a set. Its last id is repeated up to a power of two, so that few shapes have to be planned.
     pub fn for_ids(&self, ids: &[Uuid]) -> Vec<Self> {
-        self.for_rows(ids.iter().map(|&id| [id.into()]))
+        let in_last_statement = ids.len() % ROWS_PER_STATEMENT;
+        let repeats = in_last_statement.next_power_of_two() - in_last_statement.max(1);
+        let ids = ids.iter().chain(ids.last().into_iter().cycle().take(repeats));
+        self.for_rows(ids.map(|&id| [id.into()]))
     }
 
     fn for_sqlite(text: String) -> String {
@@ -192,6 +197,7 @@ impl Connections {
 /// Connections, at which companies take turns.
 pub(super) struct Pool {
     pub connections: Connections,
+    pub demand: Demand,
     turns: CompanyTurns,
 }
 
@@ -202,7 +208,8 @@ impl Pool {
             Connections::Sqlite(pool) => pool.options().get_max_connections(),
             Connections::Postgres(pool) => pool.options().get_max_connections(),
         };
-        Self { connections, turns: CompanyTurns::new((count as usize * 2).div_ceil(3)) }
+        let turns = CompanyTurns::new((count as usize * 2).div_ceil(3));
+        Self { connections, demand: Demand::default(), turns }
     }
 
     readers!(&);
@@ -226,17 +233,19 @@ impl Pool {
     }
 
     pub async fn close(&self) {
+        let _want = self.demand.add();
         match &self.connections {
             Connections::Sqlite(pool) => pool.close().await,
             Connections::Postgres(pool) => _ = tokio::time::timeout(DEADLINE, pool.close()).await,
         }
     }
 
-    async fn turn(&self) -> Result<Option<OwnedSemaphorePermit>> {
-        Ok(match self.connections {
+    async fn turn(&self) -> Result<(Option<OwnedSemaphorePermit>, Want<'_>)> {
+        let turn = match self.connections {
             Connections::Sqlite(_) => self.turns.take().await,
             Connections::Postgres(_) => in_time(async { Ok(self.turns.take().await) }).await?,
-        })
+        };
+        Ok((turn, self.demand.add()))
     }
 }
 
@@ -255,6 +264,15 @@ impl Transaction {
             affected += self.execute(statement).await?;
         }
         Ok(affected)
+    }
+
+    /// Commits, and begins the next transaction on the same connection, in one exchange.
+    pub async fn commit_and_go_on(&mut self) -> Result<()> {
+        let text = match self {
+            Self::Sqlite(_) => "COMMIT; BEGIN",
+            Self::Postgres(_) => "COMMIT AND CHAIN",
+        };
+        self.execute(sql!(text)).await.map(drop)
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -170,12 +170,8 @@ impl Rig {
 
     async fn check_page(&self, query: &Query, limit: usize) {
         let (after, filter, is_truncated, expected) = self.expect(query);
-        let page = self
-            .node
-            .logs
-            .page(self.leases[query.log].agent_id, after, filter, limit)
-            .await
-            .unwrap();
+        let agent = self.node.store.live_agent(self.leases[query.log].agent_id).await.unwrap();
+        let page = self.node.logs.page(agent.unwrap(), after, filter, limit).await.unwrap();
         let mut page: serde_json::Value = serde_json::from_slice(&page).unwrap();
         let events: Vec<Event> = serde_json::from_value(page["items"].take()).unwrap();
 

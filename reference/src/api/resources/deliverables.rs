@@ -179,7 +179,7 @@ async fn list(
 }
 
 async fn read(app: AppState, target: TargetAgent) -> Result<Json<DeliverableResponse>> {
-    let TargetAgent { agent_id, user, path } = target;
+    let TargetAgent { agent_id, user, path, .. } = target;
     let id = path.id("deliverable").map_err(|unknown| {
         if app.exhibits(Defect::DeliverableId500) { Refusal::internal() } else { unknown }
     })?;

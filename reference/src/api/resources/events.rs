@@ -11,7 +11,7 @@ use crate::api::access::TargetAgent;
 use crate::api::app::AppState;
 use crate::api::event_schema::Event;
 use crate::api::routes::Routes;
-use crate::api::wire::{PlainOrStream, Query, RenderedJson, accepts_stream};
+use crate::api::wire::{PlainOrStream, Query, RenderedJson};
 use crate::domain::defect::Defect;
 use crate::domain::refusal::{Refusal, Result};
 use crate::log::{EventFilter, FollowUntil};
@@ -46,7 +46,7 @@ struct EventPage {
 
 async fn read(
     app: AppState,
-    TargetAgent { agent_id, .. }: TargetAgent,
+    TargetAgent { agent_id, as_found, .. }: TargetAgent,
     Query(query): Query<EventQuery>,
     request: Request,
 ) -> Result<PlainOrStream<RenderedJson<EventPage>>> {
@@ -59,8 +59,8 @@ async fn read(
     }
 
     let headers = request.into_parts().0.headers;
-    let is_stream = accepts_stream(&headers);
-    let after = match (query.after, headers.get("last-event-id").filter(|_| is_stream)) {
+    let place = app.streams.place_for(&headers)?;
+    let after = match (query.after, headers.get("last-event-id").filter(|_| place.is_some())) {
         (Some(after), _) => after,
         (None, Some(id)) => {
             let seq = id.to_str().ok().and_then(|id| id.parse().ok());
@@ -69,13 +69,13 @@ async fn read(
         (None, None) => 0,
     };
     let after = u64::try_from(after).unwrap_or(0);
-    if is_stream {
+    if let Some(place) = place {
         let follow = app.logs.clone().follow(agent_id, after, filter, FollowUntil::Forever);
         let frames = Box::pin(follow).await?;
-        return Ok(PlainOrStream::stream(": open\n\n".to_owned(), frames, &app.stopping));
+        return Ok(place.stream(": open\n\n".to_owned(), frames));
     }
 
     let limit = query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT);
-    let page = app.logs.page(agent_id, after, filter, limit).await?;
+    let page = app.logs.page(as_found, after, filter, limit).await?;
     Ok(PlainOrStream::Plain(RenderedJson(page, PhantomData)))
 }

@@ -12,9 +12,7 @@ use uuid::Uuid;
 use crate::api::access::TargetAgent;
 use crate::api::app::{App, AppState};
 use crate::api::routes::Routes;
-use crate::api::wire::{
-    Accepted, Body, List, PageQuery, PlainOrStream, Query, UncheckedBody, accepts_stream,
-};
+use crate::api::wire::{Accepted, Body, List, PageQuery, PlainOrStream, Query, UncheckedBody};
 use crate::domain::board::NewTask;
 use crate::domain::change::AgentChange;
 use crate::domain::defect::{Defect, Defects};
@@ -135,14 +133,17 @@ impl TaskView {
 
 async fn send(
     app: AppState,
-    TargetAgent { agent_id, .. }: TargetAgent,
+    TargetAgent { agent_id, as_found, .. }: TargetAgent,
     headers: HeaderMap,
     mut body: UncheckedBody<TaskRequest>,
 ) -> Result<PlainOrStream<Accepted<TaskResponse>>> {
     drop_misread_fields(&app, &mut body.0);
     let new_task = body.check()?.into_new_task()?;
-    // Taken first, so that the stream cannot miss an event that follows the commit.
-    let head = if accepts_stream(&headers) { Some(app.logs.head(agent_id).await?) } else { None };
+    // Both come first, so that no task is queued for a stream that cannot be sent, and the stream misses no event.
+    let stream = match app.streams.place_for(&headers)? {
+        Some(place) => Some((place, app.logs.head(as_found).await?)),
+        None => None,
+    };
 
     let key = new_task.idempotency_key.as_ref().map(digest);
     let accept = move |change: &mut AgentChange, first: Option<&mut Task>| match first {
@@ -151,7 +152,7 @@ async fn send(
     };
     let (task, new_input) = app.writer.change_keyed(agent_id, key, accept).await?;
 
-    let Some(head) = head else {
+    let Some((place, head)) = stream else {
         let task = match new_input {
             Some(input) => (task, input),
             None => app.store.task(agent_id, task.id).await?,
@@ -164,7 +165,7 @@ async fn send(
     let frames =
         app.logs.clone().follow(agent_id, after, EventFilter::ALL.of_task(task.id), until).await?;
     let frame_zero = format!("event: task_created\ndata: {}\n\n", json!({"task_id": task.id}));
-    Ok(PlainOrStream::stream(frame_zero, frames, &app.stopping))
+    Ok(place.stream(frame_zero, frames))
 }
 
 /// Three defects with one cause: a value that was not recognised was taken for an absent one.

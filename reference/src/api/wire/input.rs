@@ -1,5 +1,6 @@
 //! Extractors for bodies and query strings.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -11,9 +12,10 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::schema::{request_schema, types, validate};
+use super::schema::Schema;
+use super::validate::validate;
 use crate::domain::MB;
 use crate::domain::raw_json::RawJson;
 use crate::domain::refusal::{Code, Refusal, Result};
@@ -57,7 +59,7 @@ async fn read_json(request: Request) -> Result<RawJson> {
 }
 
 fn check<T: JsonSchema + DeserializeOwned + 'static>(json: &RawJson) -> Result<T> {
-    serde_json::from_str(&validate(&request_schema::<T>(), json)?)
+    serde_json::from_str(&validate(Schema::of::<T>(), json)?)
         .map_err(|_| Refusal::invalid("body", "has a value that is out of range or malformed"))
 }
 
@@ -95,16 +97,17 @@ impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequestParts<S> fo
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let schema = request_schema::<T>();
-        let mut fields = Map::new();
+        let schema = Schema::of::<T>();
         let query = parts.uri.query().unwrap_or_default();
+        let mut fields = BTreeMap::new();
         for (key, text) in url::form_urlencoded::parse(query.as_bytes()) {
-            let value = match types(&schema["properties"][&*key]).next() {
+            let Some(field) = schema.field(&key) else { continue };
+            let value = match field.types.first().map(String::as_str) {
                 Some("integer") => text.parse::<i64>().ok().map(Value::from),
                 Some("boolean") => text.parse::<bool>().ok().map(Value::from),
                 _ => None,
             };
-            fields.insert(key.into_owned(), value.unwrap_or_else(|| text.into()));
+            fields.insert(key, value.unwrap_or_else(|| text.into()));
         }
         check(&RawJson::of(&fields)).map(Self)
     }

@@ -11,18 +11,25 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::sync::oneshot;
 
+use crate::domain::KB;
 use crate::domain::refusal::{Refusal, Result};
 use crate::store::{CurrentCompany, Listing, Paging};
 
 const ROWS_PER_PART: usize = 500;
+/// Waiting for a part to be written costs more than a short one does, and the HTTP library queues only 16.
+const SHORT_PART_BYTES: usize = KB;
 
-/// Asks for a part only once the last is written to the socket, so a client that stops reading holds one.
+/// Asks for a part only once the last long one is written to the socket, so a client that stops reading holds one.
 /// An error breaks the connection, which tells the client that the answer is not whole.
 pub(super) fn paced(parts: impl Stream<Item = Result<Bytes>> + Send + 'static) -> Body {
     let company_id = CurrentCompany::get();
     Body::from_stream(async_stream::stream! {
         let mut parts = std::pin::pin!(parts);
         while let Some(part) = CurrentCompany::scope(company_id, parts.next()).await {
+            if part.as_ref().is_ok_and(|bytes| bytes.len() <= SHORT_PART_BYTES) {
+                yield part;
+                continue;
+            }
             let (_unwritten, written) = oneshot::channel();
             yield part.map(|bytes| Bytes::from_owner(UnwrittenPart { bytes, _unwritten }));
             _ = written.await;
@@ -151,14 +158,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_part_is_made_only_once_the_last_is_written() {
-        let parts = stream::iter(["first", "second"]).map(|part| Ok(part.into()));
+    fn a_part_is_made_only_once_the_last_long_one_is_written() {
+        let parts = ["short".to_owned(), "long".repeat(KB), "last".to_owned()];
+        let parts = stream::iter(parts).map(|part| Ok(part.into()));
         let mut body = paced(parts).into_data_stream();
         let mut next = || Some(body.next().now_or_never()??.unwrap());
 
-        let first = next().unwrap();
+        let (_short, long) = (next().unwrap(), next().unwrap());
         assert_eq!(next(), None);
-        drop(first);
-        assert_eq!(next().unwrap(), "second");
+        drop(long);
+        assert_eq!(next().unwrap(), "last");
     }
 }

@@ -1,6 +1,7 @@
 //! Puts an answer together from the chunks of its stream.
 //!
-//! Endpoints agree on little, so any but a plain chunk of text has no type: a member that is absent, or of an unknown shape, adds nothing.
+//! Endpoints agree on little, so only a plain chunk of text has a type. In any other, a member that is absent or of an
+//! unknown shape adds nothing.
 
 use serde_json::Value;
 
@@ -8,7 +9,7 @@ use super::echo::MessageEcho;
 use super::finish::finish_for;
 use super::refusal::explanation;
 use super::request::most_tokens;
-use super::text_frame::TextFrame;
+use super::text_frame::TextFrames;
 use super::tool_calls::ToolCallsBuilder;
 use super::usage::ReportedUsage;
 use crate::domain::price::{Bill, PriceCard, Usage};
@@ -28,6 +29,7 @@ pub(super) struct CallTerms<'a> {
 
 pub(super) struct AnswerBuilder<'a> {
     terms: CallTerms<'a>,
+    text_frames: TextFrames,
     calls: ToolCallsBuilder,
     echo: MessageEcho,
     usage: ReportedUsage,
@@ -42,6 +44,7 @@ impl<'a> AnswerBuilder<'a> {
     pub fn new(terms: CallTerms<'a>) -> Self {
         Self {
             terms,
+            text_frames: TextFrames::default(),
             calls: ToolCallsBuilder::default(),
             echo: MessageEcho::default(),
             usage: ReportedUsage::default(),
@@ -58,9 +61,11 @@ impl<'a> AnswerBuilder<'a> {
 
     /// Returns what a frame of the stream adds.
     pub fn add_frame(&mut self, event: &str, data: &str) -> Vec<ModelOutput> {
-        if let Some(frame) = TextFrame::read(data).filter(|_| event != "error") {
+        if event != "error"
+            && let Some(frame) = self.text_frames.read(data)
+        {
             self.note_tier(frame.service_tier);
-            return self.add_text(frame.text()).into_iter().collect();
+            return self.add_text(&frame.text).into_iter().collect();
         }
         let chunk = serde_json::from_str::<Value>(data);
         match (event, data.trim(), chunk) {

@@ -1,6 +1,7 @@
 //! The writer and the log, with every request queued before the first commit.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use agents_reference::Defects;
 use agents_reference::internals::{
@@ -136,4 +137,31 @@ async fn a_deleted_agents_rows_go_a_portion_in_each_commit(database: TestDatabas
         assert_eq!(chunks.len(), left);
         assert_eq!(!store.next_agents_due().await.unwrap().is_empty(), is_due);
     }
+}
+
+#[apply(on_both_databases)]
+async fn a_writer_that_never_rests_lets_others_write_and_sees_what_they_wrote(
+    database: TestDatabase,
+) {
+    let IdleWriter { store, writer, commits, lease, .. } = IdleWriter::on(&database).await;
+    tokio::spawn(commits);
+    let user_id = writer.change(&lease, |change| Ok(change.agent.user_id)).await.unwrap();
+    let until_the_clock_moves = async |_| {
+        let read_clock =
+            || writer.change(&lease, |change| Ok(change.agent.conditions.clock_offset_ms));
+        while read_clock().await.unwrap() == 0 {}
+    };
+    let move_the_clock = async {
+        writer.change(&lease, |_| Ok(())).await.unwrap();
+        let moved = store.update_user(user_id, |user| {
+            user.conditions.clock_offset_ms = 1000;
+            Ok(())
+        });
+        moved.await
+    };
+
+    // More requests than a commit takes, so that some always wait.
+    let all = join(join_all((0..600).map(until_the_clock_moves)), move_the_clock);
+    let (_, moved) = tokio::time::timeout(Duration::from_secs(30), all).await.unwrap();
+    moved.unwrap();
 }
