@@ -8,7 +8,7 @@ use agents_reference::internals::{
     Agent, CurrentCompany, EventDrafts, EventFilter, EventKind, FollowUntil, GrantedLease, Lease,
     Logs, Paging, Store, Writer, now,
 };
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join};
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use uuid::Uuid;
