@@ -1,6 +1,7 @@
 //! HTTP/1.1 on one connection.
 
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use bytes::Buf;
@@ -8,7 +9,13 @@ use tokio::io::AsyncWriteExt;
 
 use super::socket::Socket;
 
-pub struct HttpConnection(Socket);
+/// The reference closes a connection that has rested for 65 s, as one can while others are measured.
+const LONGEST_REST: Duration = Duration::from_secs(60);
+
+pub struct HttpConnection {
+    socket: Socket,
+    last_used: Instant,
+}
 
 /// Each of `headers` ends with CRLF.
 pub fn request(method: &str, path: &str, headers: &str, body: &str) -> Vec<u8> {
@@ -24,12 +31,15 @@ pub fn request(method: &str, path: &str, headers: &str, body: &str) -> Vec<u8> {
 
 impl HttpConnection {
     pub async fn connect(address: SocketAddr) -> Result<Self> {
-        Socket::connect(address).await.map(Self)
+        Ok(Self { socket: Socket::connect(address).await?, last_used: Instant::now() })
     }
 
     /// The body of a 2xx answer. For a stream it is empty, and [`HttpConnection::follow`] reads the rest.
     pub async fn send(&mut self, request: &[u8]) -> Result<&[u8]> {
-        let socket = &mut self.0;
+        let socket = &mut self.socket;
+        if std::mem::replace(&mut self.last_used, Instant::now()).elapsed() > LONGEST_REST {
+            *socket = Socket::connect(socket.address).await?;
+        }
         socket.buffer.clear();
         socket.stream.write_all(request).await?;
         let (status, length) = loop {
@@ -57,9 +67,9 @@ impl HttpConnection {
     /// Passes on a stream's bytes, chunk headers and all, until it fails.
     pub async fn follow(mut self, receive: impl Fn(&[u8])) -> Result<()> {
         loop {
-            receive(&self.0.buffer);
-            self.0.buffer.clear();
-            self.0.fill().await?;
+            receive(&self.socket.buffer);
+            self.socket.buffer.clear();
+            self.socket.fill().await?;
         }
     }
 }

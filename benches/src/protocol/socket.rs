@@ -10,6 +10,7 @@ use tokio::net::TcpStream;
 const READ_BYTES: usize = 128 * 1024;
 
 pub struct Socket {
+    pub address: SocketAddr,
     pub stream: TcpStream,
     pub buffer: BytesMut,
 }
@@ -18,7 +19,7 @@ impl Socket {
     pub async fn connect(address: SocketAddr) -> Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        Ok(Self { stream, buffer: BytesMut::new() })
+        Ok(Self { address, stream, buffer: BytesMut::new() })
     }
 
     pub async fn fill(&mut self) -> Result<()> {
