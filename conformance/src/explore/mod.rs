@@ -109,7 +109,7 @@ async fn sites(
         let requirements = Requirements::LIGHT.agents(0).needing(Need::CompanyKey);
         match deployment.run_tracked(requirements, &make).await {
             (Err(Stop::Error(error)), work)
-                if deployment.try_again("the child projects", &error) =>
+                if deployment.try_again("the child projects", &error).await =>
             {
                 deployment.release(&work, false).await;
             }

@@ -43,7 +43,7 @@ pub async fn play(
         let verdict = match outcome {
             _ if observations.values().any(shows_it) => Some(ReproVerdict::Present),
             Ok(()) => Some(ReproVerdict::Fixed),
-            Err(Stop::Error(error)) if deployment.try_again("the steps", &error) => None,
+            Err(Stop::Error(error)) if deployment.try_again("the steps", &error).await => None,
             Err(stop) => {
                 let reason = deployment.client().redactor().redact(&stop.to_string());
                 Some(ReproVerdict::CannotTell(reason))

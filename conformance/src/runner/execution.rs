@@ -119,12 +119,13 @@ impl Execution {
                 return (result, Vec::new());
             }
         }
-        let _job = self.jobs.take(check.requirements).await;
         loop {
+            let job = self.jobs.take(check.requirements).await;
             let (result, exchanges) = self.attempt(check, &private).await;
-            let error = result.reason.as_deref().filter(|_| result.verdict == Verdict::Error);
-            if !error.is_some_and(|error| deployment.try_again(&check.id, error)) {
-                return (result, exchanges);
+            drop(job);
+            match result.reason.as_deref().filter(|_| result.verdict == Verdict::Error) {
+                Some(error) if deployment.try_again(&check.id, error).await => {}
+                _ => return (result, exchanges),
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -92,7 +93,7 @@ impl Deployment {
                 clear(&safeguards, &settings, &capabilities, &run_id, tracker.take_made()).await;
             if !left.is_empty()
                 || retries.len() >= settings.retries
-                || safeguards.interrupt.is_cancelled()
+                || !pause_before_retry(retries.len(), &safeguards.interrupt).await
             {
                 let left: String =
                     left.iter().map(|thing| format!("; left behind: {thing}")).collect();
@@ -141,21 +142,27 @@ impl Deployment {
         self.interrupt.is_cancelled()
     }
 
-    /// Whether `subject`, which has ended in an error, gets another try. If so, that is recorded.
-    pub fn try_again(&self, subject: &str, error: &str) -> bool {
-        let mut retries = self.retries.lock();
-        let earlier = retries.iter().filter(|retry| retry.subject == subject).count();
+    /// Whether `subject`, which has ended in an error, gets another try. If so, that is recorded, and it returns when
+    /// the try is due.
+    pub async fn try_again(&self, subject: &str, error: &str) -> bool {
+        let earlier = self.retries.lock().iter().filter(|retry| retry.subject == subject).count();
         let goes_on = earlier < self.settings.retries
-            && !self.is_interrupted()
-            && !self.traffic.has_gone_silent();
+            && !self.traffic.has_gone_silent()
+            && pause_before_retry(earlier, &self.interrupt).await;
         let error = self.client().redactor().line(error);
-        retries.extend(goes_on.then(|| Retry { subject: subject.to_owned(), error }));
+        self.retries.lock().extend(goes_on.then(|| Retry { subject: subject.to_owned(), error }));
         goes_on
     }
 
     pub fn retries(&self) -> Vec<Retry> {
         self.retries.lock().clone()
     }
+}
+
+/// A gateway loses calls in bursts, so tries that follow each other at once would fail together. False if interrupted.
+async fn pause_before_retry(earlier_retries: usize, interrupt: &CancellationToken) -> bool {
+    let pause = Duration::from_secs(if earlier_retries == 0 { 1 } else { 3 });
+    interrupt.run_until_cancelled(tokio::time::sleep(pause)).await.is_some()
 }
 
 /// The last clean-up of a run. Returns what is left.

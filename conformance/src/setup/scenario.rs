@@ -132,7 +132,8 @@ impl Deployment {
                 let subject = format!("scenario {}", scenario.name());
                 loop {
                     match deployment.build(scenario, rank).await {
-                        Err(Stop::Error(error)) if deployment.try_again(&subject, &error) => {}
+                        Err(Stop::Error(error)) if deployment.try_again(&subject, &error).await => {
+                        }
                         Err(Stop::Error(error)) => {
                             return Err(Stop::Error(format!("{subject}: {error}")));
                         }
