@@ -141,7 +141,7 @@ impl Committer {
         self.kept = Some(transaction);
 
         self.store.changes_committed(&written);
-        self.checkpoints.committed(&self.store, batch.bytes);
+        self.checkpoints.committed(batch.bytes);
         if written.filled_outbox {
             self.signals.outbox_filled.notify_one();
         }

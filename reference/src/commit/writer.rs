@@ -32,9 +32,9 @@ impl Writer {
         let (queue, requests) = mpsc::unbounded_channel();
         let signals = Arc::<WorkDueSignals>::default();
         let committer = Committer {
+            checkpoints: Checkpoints::start(store.clone()),
             store,
             agents: AgentCache::default(),
-            checkpoints: Checkpoints::default(),
             appender: Appender::open(logs).await?,
             defects,
             signals: signals.clone(),

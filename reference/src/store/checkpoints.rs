@@ -5,35 +5,48 @@
 
 use std::sync::Arc;
 
-use tokio::task::JoinHandle;
+use tokio::sync::Notify;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Store;
 use super::sql::sql;
 use crate::domain::{KB, MB};
 
-/// How much is committed between the end of one copy and the start of the next.
+/// How much is committed before a copy is due.
 const INTERVAL_BYTES: usize = 2 * MB;
 /// About what even the smallest commit writes, in whole pages.
 const COMMIT_BYTES: usize = 16 * KB;
 
-#[derive(Default)]
 pub struct Checkpoints {
-    latest: Option<JoinHandle<()>>,
     bytes_since: usize,
+    due: Arc<Notify>,
+    _copier: AbortOnDropHandle<()>,
 }
 
 impl Checkpoints {
-    pub fn committed(&mut self, store: &Arc<Store>, bytes: usize) {
-        if store.is_shared() || self.latest.as_ref().is_some_and(|copy| !copy.is_finished()) {
-            return;
-        }
+    pub fn start(store: Arc<Store>) -> Self {
+        let due = Arc::<Notify>::default();
+        let copier = tokio::spawn(copy_when_due(store, due.clone()));
+        Self { bytes_since: 0, due, _copier: AbortOnDropHandle::new(copier) }
+    }
+
+    pub fn committed(&mut self, bytes: usize) {
         self.bytes_since += COMMIT_BYTES + bytes;
         if self.bytes_since >= INTERVAL_BYTES {
-            let store = store.clone();
-            let copy = async move {
-                _ = store.readers.execute(sql!("PRAGMA wal_checkpoint(PASSIVE)")).await
-            };
-            *self = Self { latest: Some(tokio::spawn(copy)), bytes_since: 0 };
+            self.bytes_since = 0;
+            self.due.notify_one();
         }
+    }
+}
+
+/// A failure here loses nothing, since the writer's own copy makes up for it.
+async fn copy_when_due(store: Arc<Store>, due: Arc<Notify>) {
+    let Some(files) = &store.sqlite_files else { return };
+    loop {
+        due.notified().await;
+        _ = store.readers.execute(sql!("PRAGMA wal_checkpoint(PASSIVE)")).await;
+        // SQLite flushes the file only after a copy that no commit has overtaken, so under load that would fall to the writer.
+        let database = files.database.clone();
+        _ = tokio::task::spawn_blocking(move || database.sync_data()).await;
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -71,19 +72,27 @@ impl FromStr for Database {
     }
 }
 
+/// Held for as long as a SQLite file is open.
+pub(super) struct SqliteFiles {
+    /// Closing it sooner would give up the POSIX locks that SQLite holds on the same file.
+    pub database: Arc<File>,
+    /// Keeps other processes out.
+    _lock: File,
+}
+
 impl Store {
     pub async fn open(database: &Database) -> anyhow::Result<Self> {
         let opened = match database {
             Database::Sqlite(path) => open_sqlite(path).await,
             Database::Postgres(url) => open_postgres(url).await,
         };
-        let (readers, writers, file_lock) =
+        let (readers, writers, sqlite_files) =
             opened.with_context(|| format!("cannot open {database}"))?;
-        let is_exclusive = file_lock.is_some();
+        let is_exclusive = sqlite_files.is_some();
         Ok(Self {
             readers,
             writers,
-            file_lock,
+            sqlite_files,
             // A key never changes, and is never deleted.
             callers: LookupCache::new(true, |_| 0),
             users: LookupCache::new(is_exclusive, |user| {
@@ -95,8 +104,8 @@ impl Store {
     }
 }
 
-async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool, Option<File>)> {
-    create_private(path)?;
+async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool, Option<SqliteFiles>)> {
+    let database = Arc::new(create_private(path)?);
     let lock = create_private(&path.canonicalize()?.with_added_extension("lock"))?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => {
@@ -126,7 +135,7 @@ async fn open_sqlite(path: &Path) -> anyhow::Result<(Pool, Pool, Option<File>)> 
     Ok((
         Pool::new(Connections::Sqlite(readers)),
         Pool::new(Connections::Sqlite(writers)),
-        Some(lock),
+        Some(SqliteFiles { database, _lock: lock }),
     ))
 }
 
@@ -139,7 +148,7 @@ fn create_private(path: &Path) -> std::io::Result<File> {
     options.write(true).create(true).truncate(false).open(path)
 }
 
-async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool, Option<File>)> {
+async fn open_postgres(url: &str) -> anyhow::Result<(Pool, Pool, Option<SqliteFiles>)> {
     // A pooler refuses settings that come with the connection, so none is sent.
     let options = PgConnectOptions::from_str(url)?
         .extra_float_digits(None)

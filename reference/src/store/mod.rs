@@ -27,7 +27,6 @@ mod turns;
 mod unindexed;
 mod users;
 
-use std::fs::File;
 use std::sync::Arc;
 
 use uuid::Uuid;
@@ -39,6 +38,7 @@ pub use self::changes::Changes;
 pub use self::checkpoints::Checkpoints;
 pub use self::chunks::ChunkSummary;
 pub use self::connect::Database;
+use self::connect::SqliteFiles;
 pub use self::hooks::Hook;
 pub use self::leases::GrantedLease;
 pub use self::live_agents::LiveAgent;
@@ -57,8 +57,7 @@ use crate::domain::tenant::{Caller, User};
 pub struct Store {
     readers: Pool,
     writers: Pool,
-    /// Held for as long as a SQLite file is open, to keep other processes out.
-    file_lock: Option<File>,
+    sqlite_files: Option<SqliteFiles>,
     callers: LookupCache<Digest, Caller>,
     users: LookupCache<Uuid, Arc<User>>,
     live_agents: LookupCache<Uuid, LiveAgent>,
@@ -68,7 +67,7 @@ pub struct Store {
 impl Store {
     /// Whether other processes may write too. If so, nothing that can change may be cached.
     pub fn is_shared(&self) -> bool {
-        self.file_lock.is_none()
+        self.sqlite_files.is_none()
     }
 
     pub async fn begin(&self) -> Result<Transaction> {
