@@ -1,9 +1,10 @@
-//! A company's requests with large bodies are handled a few at a time. The others wait, unread.
+//! Keeps requests with large bodies from delaying others. A company's are handled a few at a time, and the rest wait unread.
 
 use axum::http::HeaderMap;
 use axum::http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 
 use crate::domain::KB;
+use crate::domain::refusal::{Refusal, Result};
 use crate::store::{CompanyTurns, CurrentCompany};
 
 const LARGEST_SMALL_BODY: usize = 64 * KB;
@@ -25,4 +26,15 @@ impl LargeBodies {
             CurrentCompany::keep(self.0.take().await);
         }
     }
+}
+
+/// A large body takes so long to parse that every request on the same worker would wait, so it gets a thread.
+pub(super) async fn parse_apart<T: Send + 'static>(
+    bytes: usize,
+    parse: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if bytes <= LARGEST_SMALL_BODY {
+        return parse();
+    }
+    tokio::task::spawn_blocking(parse).await.map_err(|_| Refusal::internal())?
 }

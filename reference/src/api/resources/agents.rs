@@ -79,7 +79,7 @@ async fn create(
             .hint("Address /v1/users/:user_id/agents, or send the X-Naive-User-Id header")
     })?;
     let pinned_workspace = misread_tools(&app, &mut body.0);
-    let config = body.check()?;
+    let config = body.check().await?;
     let now = clock::project_now(&user.conditions);
     config.validate(now)?;
 
@@ -127,7 +127,7 @@ async fn update(
     mut body: UncheckedBody<AgentPatch>,
 ) -> Result<Json<AgentResponse>> {
     let pinned_workspace = misread_tools(&app, &mut body.0);
-    let patch = body.check()?;
+    let patch = body.check().await?;
     let apply = move |change: &mut AgentChange| {
         if patch.0.fields.get("tools").is_some_and(|tools| tools.field("sandbox").is_some()) {
             change.agent.state.pinned_workspace = pinned_workspace;

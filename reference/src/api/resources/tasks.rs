@@ -138,7 +138,7 @@ async fn send(
     mut body: UncheckedBody<TaskRequest>,
 ) -> Result<PlainOrStream<Accepted<TaskResponse>>> {
     drop_misread_fields(&app, &mut body.0);
-    let new_task = body.check()?.into_new_task()?;
+    let new_task = body.check().await?.into_new_task()?;
     // Both come first, so that no task is queued for a stream that cannot be sent, and the stream misses no event.
     let stream = match app.streams.place_for(&headers)? {
         Some(place) => Some((place, app.logs.head(as_found).await?)),

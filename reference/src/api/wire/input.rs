@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::schema::Schema;
 use super::validate::validate;
+use crate::api::large_bodies::parse_apart;
 use crate::domain::MB;
 use crate::domain::raw_json::RawJson;
 use crate::domain::refusal::{Code, Refusal, Result};
@@ -55,7 +56,9 @@ fn is_identity(encoding: &HeaderValue) -> bool {
 
 async fn read_json(request: Request) -> Result<RawJson> {
     let body = read_body(request, MAX_JSON_BYTES).await?;
-    RawJson::parse(&body).map_err(|fault| Refusal::invalid("body", fault))
+    let bytes = body.len();
+    let parse = move || RawJson::parse(&body).map_err(|fault| Refusal::invalid("body", fault));
+    parse_apart(bytes, parse).await
 }
 
 fn check<T: JsonSchema + DeserializeOwned + 'static>(json: &RawJson) -> Result<T> {
@@ -65,20 +68,21 @@ fn check<T: JsonSchema + DeserializeOwned + 'static>(json: &RawJson) -> Result<T
 
 pub struct Body<T>(pub T);
 
-impl<S: Sync, T: JsonSchema + DeserializeOwned + 'static> FromRequest<S> for Body<T> {
+impl<S: Sync, T: JsonSchema + DeserializeOwned + Send + 'static> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self> {
-        check(&read_json(request).await?).map(Self)
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        UncheckedBody::from_request(request, state).await?.check().await.map(Self)
     }
 }
 
 /// JSON that must become a `T`, for a handler that has another refusal to make first, or a defect to apply.
 pub struct UncheckedBody<T>(pub RawJson, PhantomData<T>);
 
-impl<T: JsonSchema + DeserializeOwned + 'static> UncheckedBody<T> {
-    pub fn check(self) -> Result<T> {
-        check(&self.0)
+impl<T: JsonSchema + DeserializeOwned + Send + 'static> UncheckedBody<T> {
+    pub async fn check(self) -> Result<T> {
+        let Self(json, _) = self;
+        parse_apart(json.get().len(), move || check(&json)).await
     }
 }
 
