@@ -52,7 +52,7 @@ impl Settings {
     pub const DEFAULT_MAX_AGENTS_PER_USER: usize = 25;
     pub const DEFAULT_LOG_CACHE_MB: usize = 128;
     pub const DEFAULT_LEASE_SECONDS: u64 = 10;
-    pub const DEFAULT_MAX_CONNECTIONS: usize = 16_384;
+    const DEFAULT_MAX_CONNECTIONS: usize = 16_384;
 
     /// A conforming server on a free port of loopback. A SQLite file gets a sink in a folder beside it.
     pub fn new(database: Database) -> Self {

@@ -80,7 +80,7 @@ impl Auditor {
 
     pub fn frame(&mut self, call: &UnansweredRequest, frame: StreamFrame, now: Moment) {
         let findings = self.oracle.frame(call.id, frame, now);
-        let answer = Answer { status: 200, is_stream: true, body: &[], json: frame.data };
+        let answer = frame.as_answer();
         self.keep(call, findings, answer, now);
     }
 

@@ -17,8 +17,7 @@ impl FromStr for EarlierReport {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        let json: Value =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).context("it is not JSON")?;
+        let json: Value = serde_json::from_str(text).context("it is not JSON")?;
         ensure!(json["workloads"].is_array(), "it was not written by `bench --json`");
         let version = &json["schema_version"];
         ensure!(

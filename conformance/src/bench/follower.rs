@@ -2,7 +2,6 @@
 //! its `id` and `event` do not say enough.
 
 use std::mem::take;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,9 +12,9 @@ use tokio::time::timeout;
 use super::pages::EventHeader;
 use super::recorder::Arrival;
 use super::verify::ReadBatch;
+use crate::client::frame_decoder;
 use crate::client::{Error, UnrecordedCall, UnrecordedStream};
 
-const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
 /// Well past a full log.
 const MAX_EVENTS: usize = 100_000;
 /// How many streams in a row may end without an event.
@@ -48,7 +47,7 @@ impl Follower {
         Self {
             call,
             stream: None,
-            decoder: SseDecoder::with_limit(MAX_FRAME_BYTES),
+            decoder: frame_decoder(),
             pending: Bytes::new(),
             last_id: None,
             position: None,

@@ -105,7 +105,7 @@ struct LoadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports and comparison")]
 struct BenchOutputArgs {
-    /// Write the results as JSON. For either report, - is standard output
+    /// Write the results as JSON. For any report, - is standard output
     #[arg(long, value_name = "PATH")]
     json: Option<PathBuf>,
     /// Write one self-contained HTML page, with plots

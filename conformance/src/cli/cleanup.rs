@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Context;
 use chrono::TimeDelta;
 
-use super::connection::{ConnectionArgs, duration, required_key};
-use super::outputs::print;
+use super::connection::{ConnectionArgs, duration};
+use super::destinations::print;
 use super::report_file::read_report;
 use super::{Failure, usage};
 use crate::outcome::{EarlierRun, ExitStatus};
@@ -32,8 +32,7 @@ pub struct CleanupArgs {
 }
 
 pub async fn run(args: CleanupArgs) -> Result<ExitStatus, Failure> {
-    let url = args.connection.url.as_ref().context("pass the deployment's --url").map_err(usage)?;
-    let client = args.connection.client(url, &required_key().map_err(usage)?).map_err(usage)?;
+    let client = args.connection.required_client().map_err(usage)?;
     let sweep = match (args.run, &args.report) {
         (Some(run_id), _) => SweepScope::Runs(vec![run_id]),
         (_, Some(path)) => match runs_of(path).map_err(usage)? {

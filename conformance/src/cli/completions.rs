@@ -3,7 +3,7 @@
 use clap_complete::Shell;
 
 use super::Failure;
-use super::outputs::print;
+use super::destinations::print;
 use crate::outcome::ExitStatus;
 
 pub const AFTER_HELP: &str = "\

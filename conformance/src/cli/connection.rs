@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 
-use super::outputs::note;
+use super::destinations::note;
 use crate::client::{Client, Connection, Redactor, flaw_in_key};
 use crate::report::invocation::{Invocation, option, words};
 
@@ -59,6 +59,11 @@ impl ConnectionArgs {
         let client = Client::new(self.connection(url, key)?)?;
         client.pacer().report_waits(note);
         Ok(client)
+    }
+
+    /// For a command that has no built-in reference to fall back on.
+    pub fn required_client(&self) -> anyhow::Result<Client> {
+        self.client(self.url.as_ref().context("pass the deployment's --url")?, &required_key()?)
     }
 
     /// For the commands that a report suggests. What may be a secret is left to a variable of the shell's.

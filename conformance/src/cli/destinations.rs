@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::atomic_file;
+use crate::report::text::visible;
 
 /// The paths that are in use. Reserve them before the work, so that a bad one costs nothing.
 #[derive(Default)]
@@ -76,6 +77,11 @@ pub fn write_with(
 pub fn print(text: &str) -> anyhow::Result<()> {
     send(anstream::stdout(), |it| it.write_all(text.as_bytes()))
         .context("cannot write to standard output")
+}
+
+/// Writes a line to standard error. A closed log must not end a run that still has to clean up.
+pub fn note(line: &str) {
+    _ = writeln!(anstream::stderr(), "{}", visible(line));
 }
 
 /// A reader that has had enough is no error.

@@ -2,7 +2,7 @@
 
 use agents_fixtures::{clause, clauses, defect, defects};
 
-use super::outputs::print;
+use super::destinations::print;
 use super::{Failure, usage};
 use crate::checks::{catalogue, check};
 use crate::outcome::ExitStatus;

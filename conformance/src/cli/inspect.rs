@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::builder::NonEmptyStringValueParser;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{ConnectionArgs, required_key};
+use super::connection::ConnectionArgs;
 use super::destinations::{self, Destinations};
 use super::{Failure, note, usage};
 use crate::client::{AgentClient, Redactor};
@@ -63,8 +63,7 @@ pub async fn run(args: InspectArgs) -> Result<ExitStatus, Failure> {
         }
         destinations.reserve(path).map_err(usage)?;
     }
-    let url = args.connection.url.as_ref().context("pass the deployment's --url").map_err(usage)?;
-    let company = args.connection.client(url, &required_key().map_err(usage)?).map_err(usage)?;
+    let company = args.connection.required_client().map_err(usage)?;
     let client =
         args.connection.user_id.as_ref().map_or(company.clone(), |id| company.for_user(id));
     let record = match find(&client, &args.agent).await? {

@@ -1,6 +1,6 @@
 //! `list`: one line for each check, clause or defect, with its id first.
 
-use super::outputs::print;
+use super::destinations::print;
 use super::{Failure, usage};
 use crate::outcome::ExitStatus;
 use crate::report::style::{BOLD, DIM, paint};

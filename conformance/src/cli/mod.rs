@@ -30,8 +30,8 @@ mod target;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use destinations::note;
 use failure::{Failure, usage};
-use outputs::note;
 pub use target::{LaunchedServer, Launcher};
 
 use crate::outcome::ExitStatus;

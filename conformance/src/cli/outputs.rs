@@ -1,15 +1,12 @@
 //! The options of `check` that say where its results go, and which baseline they are held to.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-pub use super::destinations::print;
 use super::destinations::{Destinations, is_rewritable, is_standard, write};
 use super::input::read_text;
 use crate::outcome::{ExitStatus, Run};
-use crate::report::text::visible;
 use crate::report::{self, Format, Invocation};
 use crate::runner::baseline::Baseline;
 
@@ -136,9 +133,4 @@ impl Outputs {
 fn read_baseline(path: &Path) -> anyhow::Result<Baseline> {
     let baseline = read_text(path).and_then(|text| text.parse());
     baseline.with_context(|| format!("cannot read the baseline {}", path.display()))
-}
-
-/// Writes a line to standard error. A closed log must not end a run that still has to clean up.
-pub fn note(line: &str) {
-    _ = writeln!(anstream::stderr(), "{}", visible(line));
 }

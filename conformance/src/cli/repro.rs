@@ -10,7 +10,7 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::{ConnectionArgs, key_in};
-use super::outputs::print;
+use super::destinations::print;
 use super::report_file::read_report;
 use super::run_options::RunArgs;
 use super::target::{Launcher, Target};

@@ -20,6 +20,16 @@ const SHOWN_CHARS: usize = 2_000;
 const MAX_FLAWS: usize = 8;
 const SHOWN_HEADERS: usize = 30;
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
+
+/// Every reader of a stream has the same limit, so that no frame is read whose secrets were not learnt.
+pub fn frame_decoder() -> SseDecoder {
+    SseDecoder::with_limit(MAX_FRAME_BYTES)
+}
+
+pub(super) fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let stated = headers.get("content-type").and_then(|value| value.to_str().ok());
+    stated.is_some_and(|stated| stated.to_ascii_lowercase().starts_with(media_type))
+}
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// A header whose name holds one of these is a credential.
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "secret", "signature", "token"];
@@ -58,11 +68,6 @@ impl CapturedMessage {
         let room = KEPT_BYTES - self.start.len();
         self.start.extend_from_slice(&bytes[..bytes.len().min(room)]);
         self.length += bytes.len();
-    }
-
-    fn has_type(&self, media_type: &str) -> bool {
-        let stated = self.headers.get("content-type").and_then(|value| value.to_str().ok());
-        stated.is_some_and(|stated| stated.to_ascii_lowercase().starts_with(media_type))
     }
 
     fn body(&self, redactor: &Redactor) -> String {
@@ -127,8 +132,8 @@ impl Evidence {
         let mut answer = self.answer.lock();
         answer.status = Some(status);
         answer.message.headers = headers;
-        let is_stream = answer.message.has_type("text/event-stream");
-        answer.frames = is_stream.then(|| SseDecoder::with_limit(MAX_FRAME_BYTES));
+        let is_stream = has_type(&answer.message.headers, "text/event-stream");
+        answer.frames = is_stream.then(frame_decoder);
     }
 
     pub(super) fn append(&self, mut bytes: &[u8]) {
@@ -191,7 +196,7 @@ impl Evidence {
         let status = answer.status.unwrap_or_default();
         if let Some(failure) = &answer.failure {
             format!("{request}: {}", self.redactor.line(failure))
-        } else if answer.message.has_type("text/html") {
+        } else if has_type(&answer.message.headers, "text/html") {
             format!("{request} answered {status} with an HTML page, as a proxy or a web site would")
         } else if (300..400).contains(&status) {
             format!("{request} answered {status}, and the harness follows no redirect")

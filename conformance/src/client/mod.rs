@@ -61,7 +61,7 @@ pub use call::Call;
 use chrono::{DateTime, Utc};
 pub use connection::Connection;
 pub use error::Error;
-pub use evidence::Evidence;
+pub use evidence::{Evidence, frame_decoder};
 pub(crate) use excerpt::excerpt;
 pub use first_contact::lists_users;
 pub use frame::Frame;

@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::evidence::has_type;
 use super::{Error, Evidence, Observed, json};
 
 #[derive(Clone)]
@@ -118,6 +119,5 @@ impl fmt::Debug for Reply {
 }
 
 pub(super) fn is_event_stream(headers: &HeaderMap) -> bool {
-    let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("text/event-stream"))
+    has_type(headers, "text/event-stream")
 }

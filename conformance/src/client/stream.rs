@@ -1,6 +1,5 @@
 //! Reads server-sent events, within bounds: a deployment may send for ever, or never.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +9,10 @@ use sse_core::{SseDecoder, SseEvent};
 use tokio::time::timeout;
 
 use super::error::root_cause;
+use super::evidence::frame_decoder;
 use super::transport::OpenStream;
 use super::{Error, Frame, Observed, Reply, json};
 
-const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
 /// What one call of [`EventStream::until`] collects at most: room for a full log.
 const MAX_COLLECTED_BYTES: usize = 48 << 20;
 const MAX_COLLECTED_FRAMES: usize = 50_000;
@@ -31,7 +30,7 @@ pub struct EventStream {
 
 impl EventStream {
     pub(super) fn new(reply: Reply, open: Option<OpenStream>, patience: Duration) -> Self {
-        let decoder = SseDecoder::with_limit(MAX_FRAME_BYTES);
+        let decoder = frame_decoder();
         Self { reply, open, decoder, pending: Bytes::new(), bytes_read: 0, patience }
     }
 

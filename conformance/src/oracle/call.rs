@@ -59,6 +59,12 @@ pub struct StreamFrame<'a> {
     pub data: &'a Value,
 }
 
+impl<'a> StreamFrame<'a> {
+    pub fn as_answer(self) -> Answer<'a> {
+        Answer { status: 200, is_stream: true, body: &[], json: self.data }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
     /// Since the first call. It never runs backwards.

@@ -229,7 +229,8 @@ impl RequiredRefusal {
                 _ => ("error", error),
             };
             let expected = format_args!("to name each of {}", self.allowed.join(", "));
-            judge.field(clause, (answer, path), lists_all(list, self.allowed), expected);
+            let lists_all = self.allowed.iter().all(|word| lists(list, word));
+            judge.field(clause, (answer, path), lists_all, expected);
         }
     }
 }
@@ -249,10 +250,9 @@ impl fmt::Display for RequiredRefusal {
 }
 
 /// Whole words, or "task" would pass for "ask" and "allowed" for "low".
-fn lists_all(list: &Value, words: &[&str]) -> bool {
+pub fn lists(list: &Value, word: &str) -> bool {
     let text = list.to_string().replace("\\n", " ");
-    let listed: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    words.iter().all(|word| listed.contains(word))
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|listed| listed == word)
 }
 
 /// Whether one path is a stretch of the other, leaving indexes aside. Nesting is not documented.

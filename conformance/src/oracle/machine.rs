@@ -124,7 +124,7 @@ impl Oracle {
         let Some((request, demand, mut reader)) = self.streams.remove(&call) else {
             return Vec::new();
         };
-        let answer = Answer { status: 200, is_stream: true, body: &[], json: frame.data };
+        let answer = frame.as_answer();
         let now = self.in_order(now);
         let judge = |case: &mut Case| answers::judge_frame(case, &demand, &mut reader, frame);
         let findings = self.try_case(&request, answer, now, Scope::Frame, judge);

@@ -18,9 +18,11 @@ mod state;
 mod vocabulary;
 
 pub use call::{Address, Answer, CallId, Caller, Moment, SentRequest, StreamFrame};
-pub use demand::names_field;
+pub use demand::{lists, names_field};
 pub use finding::{Cause, FaultKey, Finding, Place, UnchangedLimit};
 pub use json::same;
 pub use machine::Oracle;
 pub use rule::Rule;
-pub use vocabulary::{LIMITS, NOBODYS_ID};
+pub use vocabulary::{
+    DELIVERABLE_KINDS, LIMITS, NOBODYS_ID, PERIODS, SOURCES, TASK_STATUSES, TOOLS,
+};

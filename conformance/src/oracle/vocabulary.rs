@@ -2,19 +2,19 @@
 
 pub const WINDOWS: &[&str] = &["asap", "standard", "flex"];
 pub const WINDOW_MODEL: &str = "zai-org/GLM-5.2-FP8";
-pub const PERIODS: &[&str] = &["total", "day", "week", "month", "year"];
+pub const PERIODS: [&str; 5] = ["total", "day", "week", "month", "year"];
 pub const MODES: &[&str] = &["act", "ask"];
 pub const PRIORITIES: &[&str] = &["normal", "low"];
-pub const SOURCES: &[&str] = &["api", "schedule", "webhook", "agent", "self"];
+pub const SOURCES: [&str; 5] = ["api", "schedule", "webhook", "agent", "self"];
 pub const AGENT_STATUSES: &[&str] = &["idle", "running", "blocked", "braked", "stopped"];
 pub const BLOCKED_REASONS: &[&str] = &["needs_input", "approval", "budget"];
-pub const TASK_STATUSES: &[&str] =
-    &["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
+pub const TASK_STATUSES: [&str; 7] =
+    ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
 pub const ENDED_STATUSES: &[&str] = &["done", "failed", "cancelled", "braked"];
-pub const DELIVERABLE_KINDS: &[&str] =
-    &["report", "doc", "code", "dataset", "image", "video", "pr", "deploy", "other"];
-pub const TOOLS: &[&str] =
-    &["web_search", "browser", "sandbox", "storage", "delegation", "connections"];
+pub const DELIVERABLE_KINDS: [&str; 9] =
+    ["report", "doc", "code", "dataset", "image", "video", "pr", "deploy", "other"];
+pub const TOOLS: [&str; 6] =
+    ["web_search", "browser", "sandbox", "storage", "delegation", "connections"];
 pub const SANDBOX_MODES: &[&str] = &["none", "auto"];
 
 /// With their defaults.

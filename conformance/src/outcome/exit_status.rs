@@ -31,6 +31,15 @@ impl ExitStatus {
             Self::Conforms
         }
     }
+
+    /// The verdict whose colour it takes.
+    pub fn tone(self) -> Verdict {
+        match self {
+            Self::Conforms => Verdict::Pass,
+            Self::Failed => Verdict::Fail,
+            Self::NotEstablished | Self::Usage => Verdict::Inconclusive,
+        }
+    }
 }
 
 impl From<ExitStatus> for u8 {

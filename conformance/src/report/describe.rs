@@ -35,7 +35,6 @@ pub fn clause(clause: &Clause) -> String {
     let defects: Vec<_> =
         agents_fixtures::defects().iter().filter(breaks).map(|defect| &*defect.id).collect();
     screen.prose("broken by", &defects.join(", "));
-    screen.prose("not checked", clause.unobservable.as_deref().unwrap_or_default());
     if !clause.is_documented() {
         screen.prose(
             "not checked",

@@ -42,15 +42,6 @@ impl RunView {
         }
     }
 
-    /// The verdict whose colour the whole run takes.
-    pub fn tone(&self) -> Verdict {
-        match self.run.exit_status {
-            ExitStatus::Conforms => Verdict::Pass,
-            ExitStatus::Failed => Verdict::Fail,
-            ExitStatus::NotEstablished | ExitStatus::Usage => Verdict::Inconclusive,
-        }
-    }
-
     pub fn totals(&self) -> Vec<(Verdict, usize)> {
         Verdict::iter().map(|verdict| (verdict, self.run.count(verdict))).collect()
     }

@@ -136,7 +136,7 @@ impl Deployment {
     }
 
     /// The process may be killed at any moment after an interrupt, so nothing else is cleaned up before this is done.
-    pub async fn stop_spenders_if_interrupted(&self) {
+    async fn stop_spenders_if_interrupted(&self) {
         let stop = async |tracker: &ResourceTracker, agent: TrackedAgent| {
             if self.settings.keep {
                 _ = pause(&agent).await;

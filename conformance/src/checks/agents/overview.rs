@@ -1,9 +1,9 @@
 //! `GET /status`: the primitive as a whole.
 
-use super::toggles::TOOLS;
 use crate::checks::prelude::*;
 use crate::checks::reading::parts;
 use crate::checks::scenarios::{POPULATED_AGENT, ROSTER, Roster};
+use crate::oracle::TOOLS;
 
 const FIELDS: [&str; 7] = [
     "configured",

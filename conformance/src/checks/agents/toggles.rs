@@ -2,9 +2,8 @@
 
 use super::create::bare_agent;
 use crate::checks::prelude::*;
+use crate::oracle::TOOLS;
 
-pub const TOOLS: [&str; 6] =
-    ["web_search", "browser", "sandbox", "storage", "delegation", "connections"];
 const REASONS: [&str; 4] =
     ["no_substrate", "not_configured", "credential_rejected", "credential_foreign"];
 

@@ -61,11 +61,6 @@ impl Cx {
         &self.findings
     }
 
-    /// Notes something odd that breaks no clause.
-    pub fn warn(&self, warning: impl Display) {
-        self.findings.lock().warnings.push(warning.to_string());
-    }
-
     /// Records a figure, to be shown beside the vendor's measurement of `defect`.
     pub fn measure(&self, defect: &'static str, label: &str, value: impl Display) {
         let (label, value) = (label.to_owned(), value.to_string());

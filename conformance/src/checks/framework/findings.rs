@@ -30,7 +30,6 @@ pub(super) struct FindingsState {
     pub only_clauses: Option<Vec<&'static str>>,
     pub misses: Vec<PendingMismatch>,
     pub doubts: Vec<String>,
-    pub warnings: Vec<String>,
     pub figures: Vec<Figure>,
     pub cells: Vec<WindowCell>,
     /// Where the check worked. None if it did not run, or for findings that come with their steps.
@@ -206,7 +205,6 @@ impl FindingsState {
             let Mismatch { clause, subject, expected, actual, .. } = mismatch;
             format!("{clause}: {subject}: expected {expected}, found {actual}")
         });
-        let noted = self.warnings.iter().take(MAX_REPORTED).map(|warning| redactor.line(warning));
-        noted.chain(softened).collect()
+        softened.collect()
     }
 }

@@ -5,7 +5,7 @@ mod endpoints;
 mod hook;
 mod signatures;
 
-pub use hook::hook_task;
+pub use hook::{UNROUTABLE, hook_task};
 
 use super::prelude::*;
 

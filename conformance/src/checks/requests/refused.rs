@@ -5,6 +5,7 @@ use agents_fixtures::{RefusalForm, Resource, Verb};
 use super::Case;
 use super::patch_target::{self, PATCH_TARGET, valid_changes};
 use crate::checks::prelude::*;
+use crate::oracle::lists;
 
 pub fn check(case: Case) -> Check {
     let Case { table, rule, verb, .. } = case;
@@ -96,10 +97,7 @@ fn expect_its_reason(cx: &Cx, case: Case, reply: &Reply) {
     if !rule.allowed.is_empty() {
         let list =
             reply.at(if rule.allowed_in_details { "error.details.allowed" } else { "error" });
-        // Whole words, or "task" would pass for "ask" and "allowed" for "low".
-        let text = list.value().to_string().replace("\\n", " ");
-        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let missing = rule.allowed.iter().find(|word| !words.contains(&word.as_str()));
+        let missing = rule.allowed.iter().find(|word| !lists(list.value(), word));
         cx.expect(&list)
             .to_be(format!("to name each of {}", rule.allowed.join(", ")), missing.is_none())
             .in_steps(&list, Comparison::Mentions(missing.cloned().into()));

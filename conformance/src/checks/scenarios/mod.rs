@@ -22,7 +22,7 @@ pub use paused_agents::{
 pub use populated_agent::{POPULATED_AGENT, PopulatedAgent, manifest, sized, upload_request};
 pub use resumed_queue::RESUMED_QUEUE;
 pub use running_task::{MANY_TURNS, PAUSED_AT_WORK, RunningTask};
-pub use streamed::{FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW, WINDOWS};
+pub use streamed::{FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW};
 pub use task_with_events::{TaskWithEvents, outcome};
 pub use tool_use::{
     ANSWERED_QUESTION, DELEGATION, DELIVERIES, Delivery, TaskWithDeliveries, call, delegate,

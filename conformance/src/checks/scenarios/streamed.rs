@@ -4,8 +4,7 @@ use super::TaskWithEvents;
 use crate::checks::prelude::*;
 use crate::checks::reading::{frames_through, ids, of_kind};
 use crate::client::Frame;
-
-pub const WINDOWS: [&str; 3] = ["asap", "standard", "flex"];
+use crate::outcome::WINDOWS;
 
 pub struct StreamedTask {
     /// The status and the headers of the answer to the `POST`.

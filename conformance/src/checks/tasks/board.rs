@@ -1,22 +1,19 @@
 //! The board's filters, alone and together, and the source that they filter by.
 
-use crate::checks::hooks::hook_task;
+use crate::checks::hooks::{UNROUTABLE, hook_task};
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
 use crate::checks::scenarios::{
     AGENT_WITH_HISTORY, ANSWERED_QUESTION, MIXED_BOARD, MixedBoard, PAUSED_AGENT, PAUSED_AT_WORK,
     SHORT_BOARD,
 };
+use crate::oracle::{SOURCES, TASK_STATUSES};
 
-pub const STATUSES: [&str; 7] =
-    ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
-const SOURCES: [&str; 5] = ["api", "schedule", "webhook", "agent", "self"];
 const ALWAYS_API: &str = "source-always-api";
-const UNROUTABLE: &str = "webhook-url-unroutable";
 
 pub fn checks() -> Vec<Check> {
     let mut checks = Vec::new();
-    for (name, values) in [("status", &STATUSES[..]), ("source", &SOURCES)] {
+    for (name, values) in [("status", &TASK_STATUSES[..]), ("source", &SOURCES)] {
         checks.extend(values.iter().map(|&value| {
             let (id, title) = (
                 format!("tasks/board/{name}/{value}"),

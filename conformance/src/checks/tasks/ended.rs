@@ -1,11 +1,11 @@
 //! The four statuses that a task never leaves.
 
-use super::board::STATUSES;
 use super::parking::not_replyable;
 use crate::checks::prelude::*;
 use crate::checks::reading::ids;
 use crate::checks::scenarios::{AGENT_WITH_HISTORY, ENDED_TASKS};
 use crate::checks::windows::windowless_model;
+use crate::oracle::TASK_STATUSES;
 
 pub fn checks() -> Vec<Check> {
     let terminal = |status: &'static str| {
@@ -36,7 +36,7 @@ pub fn checks() -> Vec<Check> {
 
 async fn known_status(cx: Cx) -> Checked {
     for task in cx.shared(&AGENT_WITH_HISTORY)?.agent.tasks().all().await? {
-        cx.expect(task.at("status")).is_one_of(STATUSES);
+        cx.expect(task.at("status")).is_one_of(TASK_STATUSES);
         cx.expect(task.at("ended_at")).is_set();
     }
     Ok(())

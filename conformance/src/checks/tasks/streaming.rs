@@ -2,10 +2,9 @@
 
 use crate::checks::prelude::*;
 use crate::checks::reading::{carrying, positions, seqs};
-use crate::checks::scenarios::{
-    FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW, WINDOWS, idle_turns,
-};
+use crate::checks::scenarios::{FOLLOWED_AGENT, StreamedTask, TASK_PER_WINDOW, idle_turns};
 use crate::checks::windows::relying_on;
+use crate::outcome::WINDOWS;
 
 pub fn checks() -> Vec<Check> {
     let mut checks = vec![

@@ -2,11 +2,10 @@
 
 use crate::checks::prelude::*;
 use crate::checks::scenarios::{DELIVERIES, Delivery, TaskWithDeliveries, TaskWithEvents, call};
+use crate::oracle::DELIVERABLE_KINDS;
 
 pub const UNRECORDED: &str = "inline-delivery-unrecorded";
 pub const KIND_DROPPED: &str = "deliverable-kind-dropped";
-const KINDS: [&str; 9] =
-    ["report", "doc", "code", "dataset", "image", "video", "pr", "deploy", "other"];
 
 pub fn checks() -> Vec<Check> {
     let of_manifests = [
@@ -112,7 +111,7 @@ async fn finality(cx: Cx) -> Checked {
 }
 
 fn has_known_kind(passed: &Observed) -> bool {
-    KINDS.iter().any(|kind| passed.at("kind").is(*kind))
+    DELIVERABLE_KINDS.iter().any(|kind| passed.at("kind").is(*kind))
 }
 
 pub fn expect_chosen_kinds(cx: &Cx, delivered: &TaskWithDeliveries) -> Checked {
@@ -138,8 +137,8 @@ async fn chosen(cx: Cx) -> Checked {
 
 async fn all_nine(cx: Cx) -> Checked {
     let agent = cx.agent(json!({})).await?;
-    let deliveries =
-        KINDS.map(|kind| json!({"title": kind, "text": kind, "kind": kind, "final": false}));
+    let deliveries = DELIVERABLE_KINDS
+        .map(|kind| json!({"title": kind, "text": kind, "kind": kind, "final": false}));
     let words = format!(
         "Call the deliver tool nine times, five at most in a turn, with exactly these arguments: {}.",
         Value::from(&deliveries[..])
@@ -155,7 +154,10 @@ async fn all_nine(cx: Cx) -> Checked {
     let delivered = TaskWithDeliveries::after(&cx, &agent, job).await?;
     expect_chosen_kinds(&cx, &delivered)?;
     let passed = recorded(&delivered, has_known_kind)?;
-    match KINDS.iter().find(|kind| !passed.iter().any(|(passed, _)| passed.at("kind").is(**kind))) {
+    match DELIVERABLE_KINDS
+        .iter()
+        .find(|kind| !passed.iter().any(|(passed, _)| passed.at("kind").is(**kind)))
+    {
         Some(kind) => Err(Stop::inconclusive(format!("no delivery of the kind {kind} is listed"))),
         None => Ok(()),
     }

@@ -2,7 +2,8 @@
 
 use super::matrix::{NARROWED, relying_on};
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{TASK_PER_WINDOW, WINDOWS, outcome};
+use crate::checks::scenarios::{TASK_PER_WINDOW, outcome};
+use crate::outcome::WINDOWS;
 
 const BYPASSED: &str = "window-gate-bypassed";
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::checks::prelude::*;
-use crate::checks::scenarios::{PAUSED_AGENT, WINDOWS};
+use crate::checks::scenarios::PAUSED_AGENT;
+use crate::outcome::WINDOWS;
 
 const REPLACED: &str = "standard-window-replaced";
 pub const NARROWED: &str = "standard-window-narrowed";

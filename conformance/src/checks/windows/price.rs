@@ -3,7 +3,8 @@
 use super::relying_on;
 use crate::checks::prelude::*;
 use crate::checks::reading::{cached_tokens, output_tokens, prompt_tokens};
-use crate::checks::scenarios::{FLEX_AGENT, TASK_PER_WINDOW, TaskWithEvents, WINDOWS};
+use crate::checks::scenarios::{FLEX_AGENT, TASK_PER_WINDOW, TaskWithEvents};
+use crate::outcome::WINDOWS;
 
 /// The input rate of each of the [`WINDOWS`].
 const RATES: [f64; 3] = [1.0, 0.625, 0.5];

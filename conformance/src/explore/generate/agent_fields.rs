@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::dice::Dice;
 use super::draft::Draft;
-use super::values::{WINDOWS, labels, list, long_text, text, text_within, wide_integer};
+use super::values::{labels, list, long_text, text, text_within, wide_integer};
+use crate::oracle::PERIODS;
+use crate::outcome::WINDOWS;
 use crate::safety::RunId;
 
 /// All but `paused`.
@@ -22,7 +24,6 @@ pub const FIELDS: [&str; 12] = [
     "connections",
     "metadata",
 ];
-pub const PERIODS: [&str; 5] = ["total", "day", "week", "month", "year"];
 const TOOLS: [&str; 6] =
     ["web_search", "browser", "storage", "delegation", "connections", "sandbox"];
 /// The first value of each goes with the first or the default of every other. The second is its default.

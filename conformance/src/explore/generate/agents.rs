@@ -3,9 +3,10 @@
 use agents_fixtures::{Resource, Step, Verb};
 use serde_json::{Value, json};
 
-use super::agent_fields::{self, FIELDS, PERIODS};
+use super::agent_fields::{self, FIELDS};
 use super::draft::{Draft, PlannedAgent, StepBuilder};
 use super::spoil::spoil;
+use crate::oracle::PERIODS;
 use crate::setup::merged;
 
 /// One more can come of a creation that should have been refused.

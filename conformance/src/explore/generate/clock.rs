@@ -4,13 +4,14 @@ use agents_fixtures::{Patience, Step};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::agent_fields::{PERIODS, ZONES};
+use super::agent_fields::ZONES;
 use super::arrange::{able_agent, overspend, run_briefly, run_to_rest};
 use super::conditions::control;
 use super::draft::{Draft, StepBuilder};
 use super::tasks::{self, cancel_task, send_body};
-use super::values::WINDOWS;
 use super::{agents, deliverables, hooks, stock, tenants, work};
+use crate::oracle::PERIODS;
+use crate::outcome::WINDOWS;
 use crate::setup::merged;
 
 fn advance(draft: &mut Draft, by: TimeDelta) {

@@ -8,10 +8,9 @@ use super::paging::read_pages;
 use super::spoil::spoil;
 use super::tasks::some_task;
 use super::values;
+use crate::oracle::DELIVERABLE_KINDS;
 use crate::setup::merged;
 
-const KINDS: [&str; 9] =
-    ["report", "doc", "code", "dataset", "image", "video", "pr", "deploy", "other"];
 const MOST_FOR_A_TASK: usize = 20;
 const MOST_BYTES: u64 = 25_000_000;
 
@@ -19,7 +18,7 @@ const MOST_BYTES: u64 = 25_000_000;
 fn manifest(draft: &mut Draft) -> Value {
     let (task, dice) = (some_task(draft), &draft.dice);
     let mut body = dice.some_fields(70, &["kind", "final", "summary"], |key| match key {
-        "kind" => json!(dice.pick(&KINDS)),
+        "kind" => json!(dice.pick(&DELIVERABLE_KINDS)),
         "final" => json!(dice.chance(60)),
         _ => json!(values::text(dice)),
     });

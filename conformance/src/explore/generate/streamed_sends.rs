@@ -15,9 +15,7 @@ const LONG_ANSWER_DELTAS: u32 = 600;
 /// The stream is closed at its first silence.
 fn send(draft: &mut Draft, say: &str, body: Value) -> PlannedTask {
     draft.add(draft.step("POST /tasks", say).body(body.clone()).streamed());
-    let id = draft.keep("task", "items.0.task_id");
-    draft.add(draft.step(&format!("GET /tasks/{id}"), "Read the task."));
-    tasks::note_task(draft, id, body)
+    tasks::note_streamed(draft, body)
 }
 
 /// Each option must bear on the work as it does in a plain send, with a key and without.

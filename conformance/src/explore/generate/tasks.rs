@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::draft::{Draft, PlannedTask, StepBuilder};
 use super::paging::{follow_pages, read_pages};
 use super::spoil::spoil;
-use super::values::{self, WINDOWS};
+use super::values;
+use crate::oracle::TASK_STATUSES;
+use crate::outcome::WINDOWS;
 
 const OPTIONS: [&str; 6] = ["payload", "mode", "priority", "window", "idempotency_key", "metadata"];
-pub const STATUSES: [&str; 7] =
-    ["queued", "running", "waiting", "done", "failed", "cancelled", "braked"];
 /// Keys that differ only in what a careless comparison overlooks.
 const LOOKALIKE_KEYS: [&str; 6] = ["key", "KEY", "key ", "ke\u{301}y", "k\u{e9}y", "key/1"];
 
@@ -53,6 +53,13 @@ pub fn send_body(draft: &mut Draft, say: &str, body: Value) -> PlannedTask {
     note_task(draft, id, body)
 }
 
+/// The last step sent it as a stream.
+pub fn note_streamed(draft: &mut Draft, body: Value) -> PlannedTask {
+    let id = draft.keep("task", "items.0.task_id");
+    draft.add(draft.step(&format!("GET /tasks/{id}"), "Read the task."));
+    note_task(draft, id, body)
+}
+
 /// The last step shows its record.
 pub fn note_task(draft: &mut Draft, id: String, body: Value) -> PlannedTask {
     let start = body["not_before"].as_str().unwrap_or_default();
@@ -80,7 +87,7 @@ pub fn await_rest(draft: &mut Draft, task: &PlannedTask) {
     if task.is_deferred || draft.agent().is_paused {
         return read_task(draft, task);
     }
-    let at_rest = STATUSES[2..].iter().map(|status| format!(r#"* status="{status}""#));
+    let at_rest = TASK_STATUSES[2..].iter().map(|status| format!(r#"* status="{status}""#));
     draft.add(Step {
         look: vec!["status".to_owned()],
         until: at_rest.chain(["4*".to_owned()]).collect(),
@@ -252,7 +259,7 @@ pub fn list(draft: &mut Draft) {
     let dice = &draft.dice;
     if dice.chance(45) {
         listing =
-            listing.query("status", dice.pick(&[&STATUSES[..], &["queued", "done"]].concat()));
+            listing.query("status", dice.pick(&[&TASK_STATUSES[..], &["queued", "done"]].concat()));
     }
     if dice.chance(40) {
         let sources =

@@ -6,9 +6,10 @@ use serde_json::json;
 use super::agent_fields::{self, FIELDS};
 use super::draft::{Draft, StepBuilder};
 use super::paging::follow_pages;
-use super::tasks::{self, STATUSES, cancel_task, read_task, reply_to, send_body};
+use super::tasks::{self, cancel_task, read_task, reply_to, send_body};
 use super::values::{DISTANT_INSTANTS, IMPOSSIBLE_INSTANTS};
 use super::{agents, deliverables};
+use crate::oracle::TASK_STATUSES;
 use crate::setup::merged;
 
 /// No field's update may disturb what the agent is doing, or has stopped doing.
@@ -25,7 +26,7 @@ pub fn update_each_field(draft: &mut Draft) {
 
 /// Each thing that can be asked of a task is asked of every one.
 pub fn visit_each_task(draft: &mut Draft) {
-    for status in STATUSES {
+    for status in TASK_STATUSES {
         draft.add(draft.step("GET /tasks", "List the tasks.").query("status", status));
     }
     for task in draft.agent().tasks.clone() {

@@ -5,8 +5,6 @@ use serde_json::{Value, json};
 use super::dice::Dice;
 use crate::steps::variables::escape;
 
-pub const WINDOWS: [&str; 3] = ["asap", "standard", "flex"];
-
 /// Every field takes this many bytes.
 const LONGEST_PLAIN_TEXT: usize = 200;
 /// What is trimmed, folded, normalised, escaped, parsed or cut on its way through a careless server.

@@ -117,9 +117,7 @@ pub fn run_streamed(draft: &mut Draft) {
     draft.add(
         draft.watched(draft.step("POST /tasks", "Send a task, and follow it.").body(body.clone())),
     );
-    let id = draft.keep("task", "items.0.task_id");
-    draft.add(draft.step(&format!("GET /tasks/{id}"), "Read the task."));
-    tasks::note_task(draft, id, body);
+    tasks::note_streamed(draft, body);
 }
 
 pub fn question() -> Value {

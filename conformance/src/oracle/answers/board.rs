@@ -96,8 +96,8 @@ pub fn read_list(case: &mut Case) {
         return;
     }
     let filter = TaskFilter {
-        status: listing::filter(&exchange, "status", TASK_STATUSES),
-        source: listing::filter(&exchange, "source", SOURCES),
+        status: listing::filter(&exchange, "status", &TASK_STATUSES),
+        source: listing::filter(&exchange, "source", &SOURCES),
         since: exchange
             .query("since")
             .filter(|_| exchange.has_plain_query())

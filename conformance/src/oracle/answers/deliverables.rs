@@ -19,7 +19,7 @@ const PER_TASK: usize = 20;
 /// No page says how short a text has to be to come inline.
 const SURELY_SHORT: usize = 1_000;
 const SHAPES: &[(&str, Shape, &str)] = &[
-    ("kind", Shape::OneOf(DELIVERABLE_KINDS), "DELIV-1"),
+    ("kind", Shape::OneOf(&DELIVERABLE_KINDS), "DELIV-1"),
     ("final", Shape::Flag, "DELIV-2"),
     ("bytes", Shape::OrNull(&Shape::Count), "DELIV-6"),
     ("sha256", Shape::OrNull(&Shape::Text), "DELIV-6"),

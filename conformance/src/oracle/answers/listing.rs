@@ -78,9 +78,9 @@ pub fn review(case: &mut Case, demand: &mut Demand) {
             }
             (Route::ListAgents, "status") => demand.open_if(!is_in(AGENT_STATUSES)),
             (Route::ListAgents, "paused") => demand.open_if(!is_in(&["true", "false"])),
-            (Route::ListTasks, "status") => demand.open_if(!is_in(TASK_STATUSES)),
+            (Route::ListTasks, "status") => demand.open_if(!is_in(&TASK_STATUSES)),
             (Route::ListTasks, "since") => demand.open_if(plain_instant(value).is_none()),
-            (Route::ListTasks, "source") if is_in(SOURCES) => {}
+            (Route::ListTasks, "source") if is_in(&SOURCES) => {}
             (Route::ListTasks, "source") => {
                 _ = demand.invalid("TASK-11", "source", "does not exist").in_form(INVALID_INPUT)
             }

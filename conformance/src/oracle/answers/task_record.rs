@@ -14,8 +14,8 @@ use crate::oracle::vocabulary::{
 };
 
 const SHAPES: &[(&str, Shape, &str)] = &[
-    ("status", Shape::OneOf(TASK_STATUSES), "TASK-9"),
-    ("source", Shape::OneOf(SOURCES), "TASK-6"),
+    ("status", Shape::OneOf(&TASK_STATUSES), "TASK-9"),
+    ("source", Shape::OneOf(&SOURCES), "TASK-6"),
     ("mode", Shape::OneOf(MODES), "TASK-2"),
     ("priority", Shape::OneOf(PRIORITIES), "TASK-2"),
     ("window", Shape::OneOf(WINDOWS), "WINDOW-2"),
@@ -36,7 +36,7 @@ pub fn read(case: &mut Case, id: &str, record: &Value) {
     let mut task = known.unwrap_or_else(|| task_origin::explain(case, record));
     case.judge.shapes(record, SHAPES);
     task_inputs::read(case, &mut task, record);
-    if let Some(status) = word_of(TASK_STATUSES, record["status"].as_str()) {
+    if let Some(status) = word_of(&TASK_STATUSES, record["status"].as_str()) {
         if standing(case, id, &task, record) {
             fields_of_status(case, &task, record, status);
             note_status(case, &mut task, record, status);

@@ -126,7 +126,7 @@ fn budget(mut field: Field, clause_of_a_partial_one: &'static str) {
         };
         field.clause = "AGENT-1";
         if *key == "period" {
-            field.one_of(PERIODS);
+            field.one_of(&PERIODS);
         } else if field.value.as_f64().is_some_and(|amount| amount <= 0.0) {
             field.refuse("is not positive");
         } else if let Some(amount) = field.integer() {
@@ -144,8 +144,8 @@ fn budget(mut field: Field, clause_of_a_partial_one: &'static str) {
 
 fn tools(mut field: Field) {
     let Some(tools) = field.object() else { return };
-    field.demand.only_keys((tools, "tools"), "AGENT-2", |key| TOOLS.contains(&key), TOOLS);
-    for &tool in TOOLS {
+    field.demand.only_keys((tools, "tools"), "AGENT-2", |key| TOOLS.contains(&key), &TOOLS);
+    for tool in TOOLS {
         let path = format!("tools.{tool}");
         let Some(mut switch) = field.demand.optional(tools, &path, "AGENT-1") else { continue };
         match (tool, switch.value) {

@@ -14,7 +14,7 @@ const MOST_BYTES: f64 = (25 << 20) as f64;
 
 pub fn review_manifest(body: &Value, demand: &mut Demand) {
     if let Some(mut kind) = demand.optional(body, "kind", "DELIV-1") {
-        kind.one_of(DELIVERABLE_KINDS);
+        kind.one_of(&DELIVERABLE_KINDS);
     }
     if let Some(mut field) = demand.optional(body, "text", "DELIV-4")
         && let Some(text) = field.value.as_str()

@@ -49,7 +49,7 @@ pub struct Stretch {
 }
 
 impl EventFilter {
-    pub fn surely_passes(self, event: &KnownEvent) -> bool {
+    fn surely_passes(self, event: &KnownEvent) -> bool {
         self.kind.is_none_or(|kind| kind == event.kind)
             && (self.task.is_none() || self.task == event.task)
     }

@@ -57,7 +57,7 @@ impl DeliverableTraits {
     pub fn of(fields: &Value, task: Option<&str>) -> Self {
         Self {
             id: fields["id"].as_str().map(hash),
-            kind: word_of(DELIVERABLE_KINDS, fields["kind"].as_str()),
+            kind: word_of(&DELIVERABLE_KINDS, fields["kind"].as_str()),
             title: fields["title"].as_str().map(hash),
             bytes: integer(&fields["bytes"]),
             task: task.map(hash),

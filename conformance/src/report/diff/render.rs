@@ -3,7 +3,6 @@
 use askama::Template;
 
 use super::model::{Diff, Trend, groups, totals};
-use crate::outcome::{ExitStatus, Verdict};
 use crate::report::style::{BOLD, DIM, TerminalText, of_verdict, paint};
 use crate::report::text::{clip, wrap};
 
@@ -66,19 +65,11 @@ impl Diff {
                 }
             }
         }
-        let headline = paint(of_verdict(self.tone()), self.headline().to_uppercase());
+        let headline = paint(of_verdict(self.exit_status.tone()), self.headline().to_uppercase());
         screen.heading(format!("{headline}  {}", self.doubt.as_deref().unwrap_or_default()));
         for (label, run) in self.runs() {
             screen.prose(&format!("{} run", label.to_lowercase()), &run);
         }
         screen.finish()
-    }
-
-    fn tone(&self) -> Verdict {
-        match self.exit_status {
-            ExitStatus::Conforms => Verdict::Pass,
-            ExitStatus::Failed => Verdict::Fail,
-            ExitStatus::NotEstablished | ExitStatus::Usage => Verdict::Inconclusive,
-        }
     }
 }

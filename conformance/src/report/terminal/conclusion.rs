@@ -11,7 +11,8 @@ const LEFTOVER_LIMIT: usize = 400;
 
 pub fn write(screen: &mut TerminalText, view: &RunView, invocation: &Invocation) {
     let (run, is_verbose) = (&view.run, invocation.is_verbose);
-    let headline = paint(style::of_verdict(view.tone()), view.headline().to_uppercase());
+    let headline =
+        paint(style::of_verdict(view.run.exit_status.tone()), view.headline().to_uppercase());
     screen.line(format!("{headline}  {}", view.summary()));
     screen.prose("clauses", &view.coverage.summary());
     let widenings = view.coverage.widenings.iter().take(if is_verbose { usize::MAX } else { 1 });

@@ -8,7 +8,6 @@ use super::{clause_link, defect_link, list, table};
 
 const PUBLIC: &str = "through the public API";
 const CONTROL: &str = "only with the control routes";
-const UNOBSERVABLE: &str = "not observable";
 
 const INTRODUCTION: &str = "\
 # The checks
@@ -38,24 +37,19 @@ fn is_public(check: &Check) -> bool {
 fn class(clause: &Clause) -> Option<&'static str> {
     // The oracle judges only the exchanges that the other checks make.
     let senders = checks_of(clause).filter(|check| Rule::iter().all(|rule| rule.id() != check.id));
-    match senders.map(is_public).max().or(checks_of(clause).next().map(is_public)) {
-        Some(true) => Some(PUBLIC),
-        Some(false) => Some(CONTROL),
-        None => clause.unobservable.as_ref().map(|_| UNOBSERVABLE),
-    }
+    let is_public = senders.map(is_public).max().or(checks_of(clause).next().map(is_public))?;
+    Some(if is_public { PUBLIC } else { CONTROL })
 }
 
 pub fn page() -> String {
-    let totals = [PUBLIC, CONTROL, UNOBSERVABLE].map(|name| {
+    let totals = [PUBLIC, CONTROL].map(|name| {
         vec![
             name.to_owned(),
             documented().filter(|clause| class(clause) == Some(name)).count().to_string(),
         ]
     });
     let by_clause = documented().map(|clause| {
-        let reason =
-            clause.unobservable.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        let class = format!("{}{reason}", class(clause).unwrap_or("not checked"));
+        let class = class(clause).unwrap_or("not checked").to_owned();
         vec![
             clause_link(&clause.id),
             clause.title.clone(),
@@ -94,18 +88,10 @@ fn row(check: &Check) -> Vec<String> {
 }
 
 #[test]
-fn every_documented_clause_has_a_check_or_a_reason_why_it_cannot() {
+fn every_documented_clause_has_a_check() {
     for clause in documented() {
-        let (is_checked, is_excused) =
-            (checks_of(clause).count() > 0, clause.unobservable.is_some());
-        assert!(
-            is_checked || is_excused,
-            "{} needs a check, or an `unobservable` reason",
-            clause.id
-        );
-        assert!(!(is_checked && is_excused), "{} is checked, so it is not unobservable", clause.id);
+        assert!(checks_of(clause).next().is_some(), "{} needs a check", clause.id);
     }
-    assert!(documented().filter(|clause| clause.unobservable.is_some()).count() < 5);
 }
 
 #[test]
