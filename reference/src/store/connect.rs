@@ -13,10 +13,10 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, SqlStr};
 
-use super::Store;
 use super::lookup_cache::LookupCache;
 use super::sql::{Connections, Pool};
 use super::unindexed::UnindexedTasks;
+use super::{SqliteFiles, Store};
 use crate::domain::size::json_bytes;
 
 /// In order. A released migration is never edited: databases hold its checksum.
@@ -70,14 +70,6 @@ impl FromStr for Database {
             Ok(Self::Sqlite(text.into()))
         }
     }
-}
-
-/// Held for as long as a SQLite file is open.
-pub(super) struct SqliteFiles {
-    /// Closing it sooner would give up the POSIX locks that SQLite holds on the same file.
-    pub database: Arc<File>,
-    /// Keeps other processes out.
-    _lock: File,
 }
 
 impl Store {

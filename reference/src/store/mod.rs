@@ -27,6 +27,7 @@ mod turns;
 mod unindexed;
 mod users;
 
+use std::fs::File;
 use std::sync::Arc;
 
 use uuid::Uuid;
@@ -38,7 +39,6 @@ pub use self::changes::Changes;
 pub use self::checkpoints::Checkpoints;
 pub use self::chunks::ChunkSummary;
 pub use self::connect::Database;
-use self::connect::SqliteFiles;
 pub use self::hooks::Hook;
 pub use self::leases::GrantedLease;
 pub use self::live_agents::LiveAgent;
@@ -62,6 +62,14 @@ pub struct Store {
     users: LookupCache<Uuid, Arc<User>>,
     live_agents: LookupCache<Uuid, LiveAgent>,
     unindexed: UnindexedTasks,
+}
+
+/// Held for as long as a SQLite file is open.
+struct SqliteFiles {
+    /// Closing it sooner would give up the POSIX locks that SQLite holds on the same file.
+    database: Arc<File>,
+    /// Keeps other processes out.
+    _lock: File,
 }
 
 impl Store {
