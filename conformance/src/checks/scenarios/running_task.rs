@@ -1,5 +1,7 @@
 //! A task that is caught while it runs.
 
+use std::time::{Duration, Instant};
+
 use super::idle_turns;
 use crate::checks::prelude::*;
 use crate::checks::reading::{ids, of_kind};
@@ -11,12 +13,15 @@ pub const MANY_TURNS: &str = "Call the deliver tool four times, one call in each
 const SIMULATED_SCRIPT: (usize, u64) = (200, 100);
 /// Within the turn limit, for a deployment that plays scripts without saying so. A real model is paid to read this.
 const PAID_SCRIPT: (usize, u64) = (5, 3_000);
+/// If several turns began in less than this, it is the model that was quick, and another try would fare no better.
+const PROMPT_PAUSE: Duration = Duration::from_secs(3);
 
 pub struct RunningTask {
     pub agent: Agent,
     pub task: Observed,
     /// How many turns it takes if it is left alone.
     pub turns_in_all: i64,
+    sent_at: Instant,
     _step: TimedStep,
 }
 
@@ -38,7 +43,7 @@ impl RunningTask {
         let script = idle_turns(script.0, json!({"delay_ms": script.1}));
         let _step = project.timed_step().await?;
         let task = agent.start(scripted(MANY_TURNS, script)).await?;
-        let busy = Self { agent, task, turns_in_all, _step };
+        let busy = Self { agent, task, turns_in_all, sent_at: Instant::now(), _step };
         running(busy.reach_turn(project, 1).await?)?;
         Ok(busy)
     }
@@ -109,13 +114,16 @@ async fn pause_at_work(project: Project) -> Result<PausedAtWork, Stop> {
 
     agent.pause().await?;
     let (turn, mut wait) = (busy.turns().await? + 2, project.wait("a task to take a turn"));
+    // Whatever held it up: a lost stream and a slow answer leave no mark on the lane.
+    let came_late = turn as i64 > busy.turns_in_all && busy.sent_at.elapsed() > PROMPT_PAUSE;
     let followed = agent.await_turns(turn).await;
     loop {
         let went_on = followed >= turn || busy.turns().await? >= turn;
         let after_the_pause = agent.reread(&task).await?;
         if went_on || !after_the_pause.at("status").is("running") {
-            if !went_on && project.client().lane().was_late() {
-                return Err(Stop::inconclusive("the pause may have come in the task's last turns"));
+            let is_done = after_the_pause.at("status").is("done");
+            if !went_on && is_done && (came_late || project.client().lane().was_late()) {
+                return Err(Stop::error("the pause may have come in the task's last turns"));
             }
             return Ok(PausedAtWork { listed, reply, task, went_on, after_the_pause });
         }
