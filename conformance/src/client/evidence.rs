@@ -20,16 +20,6 @@ const SHOWN_CHARS: usize = 2_000;
 const MAX_FLAWS: usize = 8;
 const SHOWN_HEADERS: usize = 30;
 const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(2 << 20).expect("it is not zero");
-
-/// Every reader of a stream has the same limit, so that no frame is read whose secrets were not learnt.
-pub fn frame_decoder() -> SseDecoder {
-    SseDecoder::with_limit(MAX_FRAME_BYTES)
-}
-
-pub(super) fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
-    let stated = headers.get("content-type").and_then(|value| value.to_str().ok());
-    stated.is_some_and(|stated| stated.to_ascii_lowercase().starts_with(media_type))
-}
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// A header whose name holds one of these is a credential.
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "secret", "signature", "token"];
@@ -132,7 +122,7 @@ impl Evidence {
         let mut answer = self.answer.lock();
         answer.status = Some(status);
         answer.message.headers = headers;
-        let is_stream = has_type(&answer.message.headers, "text/event-stream");
+        let is_stream = is_event_stream(&answer.message.headers);
         answer.frames = is_stream.then(frame_decoder);
     }
 
@@ -242,4 +232,18 @@ impl Evidence {
             flaws: answer.flaws.iter().map(shown).collect(),
         }
     }
+}
+
+/// Every reader of a stream has the same limit, so that no frame is read whose secrets were not learnt.
+pub fn frame_decoder() -> SseDecoder {
+    SseDecoder::with_limit(MAX_FRAME_BYTES)
+}
+
+pub(super) fn is_event_stream(headers: &HeaderMap) -> bool {
+    has_type(headers, "text/event-stream")
+}
+
+fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let stated = headers.get("content-type").and_then(|value| value.to_str().ok());
+    stated.is_some_and(|stated| stated.to_ascii_lowercase().starts_with(media_type))
 }

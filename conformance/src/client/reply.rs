@@ -8,7 +8,7 @@ use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::evidence::has_type;
+use super::evidence::is_event_stream;
 use super::{Error, Evidence, Observed, json};
 
 #[derive(Clone)]
@@ -116,8 +116,4 @@ impl fmt::Debug for Reply {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.evidence.summary())
     }
-}
-
-pub(super) fn is_event_stream(headers: &HeaderMap) -> bool {
-    has_type(headers, "text/event-stream")
 }

@@ -13,9 +13,9 @@ use tokio::time::timeout;
 use super::clock::Clock;
 use super::connection::is_loopback;
 use super::error::root_cause;
+use super::evidence::is_event_stream;
 use super::pacing::{LONGEST_WAIT, RateSignals};
 use super::recorder::{Recorder, Recording};
-use super::reply::is_event_stream;
 use super::request::Repeat;
 use super::retry::{Attempts, NextStep, NoAnswer};
 use super::{
